@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# Put before each command that starts Ray: for example, one that takes the network away.
+RUN ?=
+
+.PHONY: install demo test test-slow lint notebook check-wheel bench study
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+demo: install
+	$(RUN) $(BIN)/cotrain demo
+
+test: install
+	$(RUN) $(BIN)/pytest
+
+test-slow: install
+	$(RUN) $(BIN)/pytest -m slow
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+notebook: demo
+	$(RUN) $(BIN)/jupyter-execute examples/results.ipynb
+
+check-wheel:
+	RUN="$(RUN)" PYTHON="$(PYTHON)" .ci/check-wheel
+
+bench: install
+	$(BIN)/pip install --quiet --constraint constraints.txt "ray[tune]"
+	$(BIN)/python benchmarks/environments.py modssc
+	$(RUN) $(BIN)/python benchmarks/speed.py
+
+# Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
+STUDY ?= results/study
+study: install
+	PYTHONPATH=examples $(RUN) $(BIN)/cotrain run analysis/study/corpora.toml --out $(STUDY)/corpora
+	$(RUN) $(BIN)/cotrain run analysis/study/dials.toml --out $(STUDY)/dials
+	$(BIN)/python analysis/study/summarise.py $(STUDY)
