@@ -1,0 +1,35 @@
+"""The built-in algorithms, by the names that specs use."""
+
+from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.algorithms.baselines import AllLabels, NoExchange, SelfTraining, Supervised
+from cotrain_core.algorithms.co_boost import CoBoost
+from cotrain_core.algorithms.co_forest import CoForest
+from cotrain_core.algorithms.co_testing import CoTesting, RandomLabelling
+from cotrain_core.algorithms.co_training import CoTraining, SequentialCoTraining
+from cotrain_core.algorithms.democratic import Democratic
+from cotrain_core.algorithms.em import CoEm, Em
+from cotrain_core.algorithms.rasco import Rasco
+from cotrain_core.algorithms.tri_training import TriTraining
+from cotrain_core.algorithms.uncertainty_reduction import UncertaintyReduction
+from cotrain_core.algorithms.variations import TwoLearners, TwoSeedSets
+
+ALGORITHMS: dict[str, type[Algorithm]] = {
+    "supervised": Supervised,
+    "all-labels": AllLabels,
+    "self-training": SelfTraining,
+    "no-exchange": NoExchange,
+    "co-training": CoTraining,
+    "co-training-sequential": SequentialCoTraining,
+    "vct-1": TwoLearners,
+    "vct-2": TwoSeedSets,
+    "em": Em,
+    "co-em": CoEm,
+    "co-boost": CoBoost,
+    "co-testing": CoTesting,
+    "random-labelling": RandomLabelling,
+    "uncertainty-reduction": UncertaintyReduction,
+    "tri-training": TriTraining,
+    "democratic": Democratic,
+    "rasco": Rasco,
+    "co-forest": CoForest,
+}

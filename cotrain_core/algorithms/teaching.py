@@ -1,0 +1,140 @@
+"""The loop of co-training and its close relatives, which differ only in who teaches whom."""
+
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cotrain_core import streams
+from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.arrays import Floats, Ints
+from cotrain_core.learners.base import Learner
+from cotrain_core.ranking import lead, predicted
+from cotrain_core.task import Member, Task, View
+
+POOL_EMPTY = "pool-empty"
+PICKING_AXES = frozenset({"m", "k", "quota", "pool", "select"})
+
+
+@dataclass(frozen=True, eq=False)
+class Role:
+    """One classifier's part. Labelled sets and pools are named by their place in the `Lesson`."""
+
+    view: View
+    learner: Learner
+    trains_on: int = 0
+    picks_from: int = 0
+    teaches: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """Who teaches whom, when, and from which pool. Both loops, general and compiled, read it."""
+
+    roles: tuple[Role, ...]
+    labelled_sets: tuple[Ints, ...]
+    pools: tuple[Ints, ...]
+    sequential: bool = False  # each classifier is retrained just before it picks
+
+    def entry_order(self, task: Task, pool: int) -> Ints:
+        """The order in which a pool's rows are put on offer."""
+        rows = self.pools[pool]
+        if task.pool is None:
+            return rows
+        return rows[streams.permutation(task.seed, "pool", len(rows))]
+
+    def draws(self, task: Task) -> Floats:
+        """One random number for each pick that `select = "random"` can make."""
+        if task.select != "random":
+            return np.empty(0)
+        return streams.uniform(task.seed, "select", sum(map(len, self.pools)))
+
+
+class Pool:
+    """Unlabelled rows: those on offer, in ascending order, and those waiting to be."""
+
+    def __init__(self, waiting: Ints, size: int | None) -> None:
+        self.offered = waiting[:0]
+        self._waiting = waiting
+        self._size = size or len(waiting)
+
+    def __len__(self) -> int:
+        return len(self.offered) + len(self._waiting)
+
+    def top_up(self) -> None:
+        entering, self._waiting = np.split(self._waiting, [self._size - len(self.offered)])
+        self.offered = np.sort(np.concatenate([self.offered, entering]))
+
+    def take(self, places: Ints | list[int]) -> Ints:
+        rows = self.offered[places]
+        self.offered = np.delete(self.offered, places)
+        return rows
+
+    def take_best(self, merit: Floats, count: int) -> Ints:
+        """`merit` is that of each row on offer. Ties go to the lower row."""
+        return self.take(np.argsort(-merit, kind="stable")[:count])
+
+
+class Teaching(Algorithm):
+    axes: ClassVar[frozenset[str]] = PICKING_AXES | {"split"}
+
+    @abstractmethod
+    def lesson(self, task: Task) -> Lesson: ...
+
+    def pick(
+        self,
+        task: Task,
+        member: Member,
+        others: Sequence[Member],
+        pool: Pool,
+        label: int,
+        draws: Iterator[float],
+    ) -> Ints:
+        """Take the rows that `member` labels as `label` this round."""
+        scores, count = member.scores[pool.offered], task.picks_per_class[label]
+        if task.select == "confident":
+            return pool.take_best(lead(scores, label, margins=member.learner.margins), count)
+        places = np.flatnonzero(predicted(scores) == label).tolist()
+        count = min(count, len(places))
+        return pool.take([places.pop(int(next(draws) * len(places))) for _ in range(count)])
+
+    def iterate(self, task: Task) -> Iterator[Iteration]:
+        lesson = self.lesson(task)
+        pools = [Pool(lesson.entry_order(task, p), task.pool) for p in range(len(lesson.pools))]
+        draws = iter(lesson.draws(task))
+        picks = np.empty((0, 3), dtype=np.int64)  # row, label, labelled set
+
+        while True:
+            members = [train(task, lesson, role, picks) for role in lesson.roles]
+            exhausted = not all(pools)
+            yield Iteration(
+                members,
+                rows=picks[:, 0],
+                labels=picks[:, 1],
+                n_labelled=len(training_set(task, lesson, lesson.roles[0], picks)[0]),
+                stop_reason=POOL_EMPTY if exhausted else None,
+            )
+            if exhausted:
+                return
+            for pool in pools:
+                pool.top_up()
+            for role, member in zip(lesson.roles, members, strict=True):
+                others = [other for other in members if other is not member]
+                if lesson.sequential and role is not lesson.roles[0]:
+                    member = train(task, lesson, role, picks)
+                for label in range(task.n_classes):
+                    rows = self.pick(task, member, others, pools[role.picks_from], label, draws)
+                    taught = np.broadcast_arrays(rows, label, role.teaches)
+                    picks = np.vstack([picks, np.column_stack(taught)])
+
+
+def training_set(task: Task, lesson: Lesson, role: Role, picks: Ints) -> tuple[Ints, Ints]:
+    given = lesson.labelled_sets[role.trains_on]
+    rows, labels, _ = picks[picks[:, 2] == role.trains_on].T
+    return np.concatenate([given, rows]), np.concatenate([task.labels[given], labels])
+
+
+def train(task: Task, lesson: Lesson, role: Role, picks: Ints) -> Member:
+    return task.train(role.view, *training_set(task, lesson, role, picks), role.learner)

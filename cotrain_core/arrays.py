@@ -1,0 +1,13 @@
+"""Names for the array types that the project passes around."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix, one row per example
+
+UNLABELLED = -1

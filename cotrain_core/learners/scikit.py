@@ -1,0 +1,101 @@
+"""Any scikit-learn classifier as a learner."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.special import softmax
+from sklearn.base import clone
+from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.utils import get_tags
+from sklearn.utils.validation import has_fit_parameter
+
+from cotrain_core.arrays import Floats, Ints, Matrix
+from cotrain_core.component import DataFacts
+from cotrain_core.learners.base import Learner, Model
+
+LOG_OF_ZERO = -745.0  # just below the logarithm of any float, so that scores stay finite
+
+
+@dataclass(frozen=True, eq=False)
+class ScikitModel(Model):
+    estimator: Any
+    method: str
+    log_prior: Floats | None = None
+
+    def scores(self, X: Matrix) -> Floats:
+        with np.errstate(divide="ignore"):
+            scores = np.asarray(getattr(self.estimator, self.method)(X), dtype=np.float64)
+            scores = np.log(scores) if self.method == "predict_proba" else scores
+        scores = np.where(np.isneginf(scores), LOG_OF_ZERO, scores)
+        return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
+
+
+@dataclass(frozen=True, eq=False)
+class ScikitLearner(Learner):
+    estimator: Any
+    classes: Any = None  # the user's own labels, sorted: parameters such as class_weight name them
+
+    def __post_init__(self) -> None:
+        if not hasattr(self.estimator, "fit") or not (
+            hasattr(self.estimator, "predict_proba") or hasattr(self.estimator, "decision_function")
+        ):
+            raise ValueError(
+                "expected a classifier with predict_proba or decision_function, got "
+                + type(self.estimator).__name__
+            )
+
+    @property
+    def margins(self) -> bool:
+        return not hasattr(self.estimator, "predict_proba")
+
+    @property
+    def kind(self) -> object:
+        return type(self.estimator), self.margins
+
+    def refusal(self, facts: DataFacts) -> str | None:
+        tags = get_tags(self.estimator)
+        if facts.has_negatives and tags.input_tags.positive_only:
+            return 'it cannot take negative values; "linear-svm" can'
+        if facts.n_classes > 2 and tags.classifier_tags and not tags.classifier_tags.multi_class:
+            return 'it takes only two classes; "linear-svm" takes more'
+        return None
+
+    def prepare(self, X: Matrix) -> Matrix:
+        needs_array = sparse.issparse(X) and not get_tags(self.estimator).input_tags.sparse
+        return X.toarray() if needs_array else X
+
+    def train(self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None) -> Model:
+        estimator = clone(self.estimator)
+        for name, value in estimator.get_params().items():
+            if name.endswith("random_state") and value is None:
+                estimator.set_params(**{name: seed})
+            elif name.endswith("decision_function_shape"):  # a score per class, not per pair
+                estimator.set_params(**{name: "ovr"})
+        is_weighted = weights is not None and has_fit_parameter(estimator, "sample_weight")
+        labels = y if self.classes is None else self.classes[y]
+        estimator.fit(X, labels, **{"sample_weight": weights} if is_weighted else {})
+        if hasattr(estimator, "predict_joint_log_proba"):
+            return ScikitModel(estimator, "predict_joint_log_proba", _log_prior(estimator))
+        if self.margins or _decides_in_log_odds(estimator, X[:20]):
+            return ScikitModel(estimator, "decision_function")
+        has_logs = hasattr(estimator, "predict_log_proba")
+        return ScikitModel(estimator, "predict_log_proba" if has_logs else "predict_proba")
+
+
+def _log_prior(estimator: Any) -> Floats | None:
+    if isinstance(estimator, GaussianNB):
+        return np.log(np.asarray(estimator.class_prior_, dtype=np.float64))
+    return (
+        estimator.class_log_prior_ if isinstance(estimator, MultinomialNB | BernoulliNB) else None
+    )
+
+
+def _decides_in_log_odds(estimator: Any, X: Matrix) -> bool:
+    """If so, its decision function still ranks the rows whose probabilities have reached 1."""
+    if not hasattr(estimator, "decision_function"):
+        return False
+    implied = softmax(ScikitModel(estimator, "decision_function").scores(X), axis=1)
+    stated = estimator.predict_proba(X)
+    return bool(implied.shape == stated.shape and np.allclose(implied, stated, rtol=0, atol=1e-6))

@@ -1,0 +1,88 @@
+"""Looks for two sets of features that are independent given the class.
+
+Nigam and Ghani proposed this cut, and Fader wrote it without running it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import eigsh
+from scipy.special import xlogy
+
+from cotrain_core import streams
+from cotrain_core.arrays import Bools, Floats, Ints, Matrix
+from cotrain_core.ranking import predicted, rounded
+from cotrain_core.splits.simple import Random
+from cotrain_core.task import Task, View
+
+BAND = 16  # rows of the graph worked out at a time, so that they stay in the processor's cache
+
+
+@dataclass(frozen=True)
+class Spectral(Random):
+    features: int = 2000  # the commonest, which form the graph
+
+    def __post_init__(self) -> None:
+        if not 2 <= self.features <= 10_000:
+            raise ValueError(f"features must be from 2 to 10,000, got {self.features}")
+
+    def views(self, task: Task) -> tuple[View, ...]:
+        columns = task.whole.columns
+        occurs = _occurrences(task.features.select(task.source_rows[: task.n_training], columns))
+        classes = predicted(task.train(task.whole, task.labelled, task.labels).scores)
+        classes[: task.n_labelled] = task.labels
+
+        common = np.argsort(-occurs.sum(axis=0), kind="stable")[: self.features]
+        in_first = balanced_cut(conditional_mutual_information(occurs[:, common], classes))
+        # A rarer feature joins the side that it occurs with most. Ties are dealt out in turns.
+        pull = occurs.T @ (occurs[:, common] @ np.where(in_first, 1, -1))
+        first = np.where(pull == 0, np.arange(len(columns)) % 2 == 0, pull > 0)
+        first[common] = in_first
+        return View(columns[first]), View(columns[~first])
+
+
+def _occurrences(X: Matrix) -> Matrix:
+    """A word occurs if it is there; a measurement, if it is above its median."""
+    return sparse.csr_array((0 if sparse.issparse(X) else np.median(X, axis=0)) < X, dtype=np.int32)
+
+
+def conditional_mutual_information(occurs: Matrix, classes: Ints) -> Floats:
+    """Between each two binary columns, in nats."""
+    counts = np.arange(len(classes) + 1)
+    n_log_n = xlogy(counts, counts)
+    total = np.zeros((occurs.shape[1],) * 2)
+    for label in np.unique(classes):
+        rows = occurs[classes == label]
+        n, both = rows.shape[0], (rows.T @ rows).toarray()
+        one = both.diagonal()
+        alone = n_log_n[one] + n_log_n[n - one]
+        for start in range(0, len(one), BAND):
+            band = slice(start, start + BAND)
+            only_first = one[band, None] - both[band]
+            # Cells that mirror each other are added once here, and again by the transpose below.
+            total[band] += (n_log_n[both[band]] + n_log_n[n - one - only_first] + n_log_n[n]) / 2
+            total[band] += n_log_n[only_first] - alone[band, None]
+    information: Floats = total + total.T
+    np.maximum(information, 0, out=information)
+    information /= len(classes)
+    np.fill_diagonal(information, 0)
+    return information
+
+
+def balanced_cut(weights: Floats) -> Bools:
+    """Halve a graph at the median of its Fiedler vector (of the normalised Laplacian)."""
+    size = len(weights)
+    weights = weights + 1e-9  # a graph in pieces has no single Fiedler vector
+    scale = 1 / np.sqrt(weights.sum(axis=1))
+    weights *= scale
+    weights *= scale[:, None]
+    if size < 100:
+        vector = np.linalg.eigh(weights)[1][:, -2]
+    else:
+        vector = eigsh(weights, k=2, which="LA", v0=streams.uniform(0, "cut", size))[1][:, 0]
+    fiedler = vector * scale
+    fiedler = rounded(fiedler / fiedler[np.abs(fiedler).argmax()])  # its sign is arbitrary
+    first = np.zeros(size, dtype=bool)
+    first[np.argsort(-fiedler, kind="stable")[: size // 2]] = True
+    return first

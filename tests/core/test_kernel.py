@@ -1,0 +1,217 @@
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from sklearn import metrics
+from sklearn.naive_bayes import BernoulliNB, MultinomialNB
+
+import naive
+from cotrain_core import compiled
+from cotrain_core.algorithms import ALGORITHMS
+from cotrain_core.algorithms.teaching import Teaching
+from cotrain_core.kernel import jit, tally
+from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
+from cotrain_core.learners.svm import LinearSvm
+from cotrain_core.measures import CURVES, Thresholds, highest_bar, measure
+from cotrain_core.splits import SPLITS
+from cotrain_core.trajectory import _scored, general_trajectory, trajectory
+from making import make_task, word_counts
+
+THRESHOLDS = [Thresholds("confidence", (0.8, 0.6)), Thresholds("quantile", (0.7, 0.5))]
+LEARNERS = {Multinomial: MultinomialNB, Bernoulli: BernoulliNB}
+
+
+@st.composite
+def tasks(draw, **more):
+    n_classes = draw(st.integers(2, 4))
+    views, y = word_counts(draw(st.integers(0, 10_000)), n_classes=n_classes)
+    task = make_task(
+        views,
+        y,
+        n_labelled=draw(st.integers(n_classes, 11)),
+        n_unlabelled=draw(st.integers(1, 30)),
+        learner=draw(st.sampled_from(list(LEARNERS)))(draw(st.sampled_from([1.0, 0.5]))),
+        seed=draw(st.integers(0, 100)),
+        doc_length=draw(st.sampled_from(["raw", "mean", 5.0])),
+        m=draw(st.integers(1, 3)),
+        k=draw(st.integers(0, 8)),
+        **{name: draw(values) for name, values in more.items()},
+    )
+    split = SPLITS[draw(st.sampled_from(list(SPLITS)))]()
+    return replace(task, views=split.views(task)), views, y
+
+
+def followed(stretches):
+    """Each iteration's picks, and its scores less each row's constant."""
+    return [
+        (
+            list(zip(stretch.rows[:n].tolist(), stretch.labels[:n].tolist(), strict=True)),
+            scores - scores[:, :1] if scores.shape[1] > 1 else scores.copy(),
+        )
+        for stretch in stretches
+        for n, scores in zip(stretch.n_taught, stretch.scores, strict=True)
+    ]
+
+
+def naive_steps(name, task, views, y):
+    X = naive.scaled(views, task.doc_length_of(task.learner))
+    seen = [task.whole] if name == "self-training" else task.views
+    matrices = [X[task.rows_of(view)][:, view.columns] for view in seen]
+    model = partial(LEARNERS[type(task.learner)], alpha=task.learner.smoothing)
+    pool = task.unlabelled.tolist()
+    return naive.teach(name, matrices, task.labels, pool, task.n_classes, task.m, task.k, model)
+
+
+@pytest.mark.parametrize(
+    "name", ["self-training", "no-exchange", "co-training", "co-training-sequential"]
+)
+@given(case=tasks())
+def test_the_kernel_picks_the_rows_and_gives_the_curves_of_scikit_learn(name, case):
+    task, views, y = case
+    algorithm, steps = ALGORITHMS[name](), naive_steps(name, task, views, y)
+    assert compiled.lesson_of(algorithm, task)
+    assert [picks for picks, _ in followed(trajectory(algorithm, task))] == [s.picks for s in steps]
+
+    pool, test = task.unlabelled, np.arange(task.n_training, len(y))
+    found = measure(
+        trajectory(algorithm, task), y[pool], y[test], task.n_labelled, task.n_classes, THRESHOLDS
+    )
+    for iteration, step in enumerate(steps):
+        members = step.scores[0], step.scores[-2]
+        one, two, both = map(naive.votes, (*members, step.scores[-1]))
+        right = [y[row] == label for row, label in step.picks]
+        assert dict(zip(CURVES, found.curves[iteration], strict=True)) == pytest.approx(
+            {
+                "accuracy": metrics.accuracy_score(y[test], both[test]),
+                "balanced_accuracy": metrics.balanced_accuracy_score(y[test], both[test]),
+                "macro_f1": metrics.f1_score(y[test], both[test], average="macro"),
+                "accuracy_1": np.mean((one == y)[test]),
+                "accuracy_2": np.mean((two == y)[test]),
+                "both_wrong": np.mean(((one != y) & (two != y))[test]),
+                "disagreement": np.mean((one != two)[test]),
+                "disagreement_unlabelled": np.mean((one != two)[pool]),
+                "pseudo_label_accuracy": np.mean(right) if right else np.nan,
+            },
+            nan_ok=True,
+        )
+        for rows, counts in zip(
+            (test, pool), found.counts[:, :, iteration, 0].swapaxes(0, 1), strict=True
+        ):
+            sure = [naive.confidence(own[rows]) for own in members]
+            assert counts[0].tolist() == naive.certainty_counts(*sure, (0.8, 0.6), (0.8, 0.6))
+            odds = [naive.top_log_odds(own[rows]) for own in members]
+            bars = [np.quantile(own, (0.7, 0.5)) for own in odds]
+            assert counts[1].tolist() == naive.certainty_counts(*odds, *bars)
+
+
+TEACHING = [
+    name for name, cls in ALGORITHMS.items() if issubclass(cls, Teaching) and "select" in cls.axes
+]
+
+
+@pytest.mark.parametrize("name", TEACHING)
+@given(
+    case=tasks(
+        quota=st.sampled_from(["equal", "proportional"]),
+        pool=st.sampled_from([None, 3, 10, 1000]),
+        select=st.sampled_from(["confident", "random"]),
+    )
+)
+def test_the_compiled_loop_agrees_with_the_general_one(name, case):
+    algorithm, task = ALGORITHMS[name](), case[0]
+    if name == "vct-1":
+        algorithm = replace(algorithm, second=replace(task.learner, smoothing=0.1))
+    assert compiled.lesson_of(algorithm, task)
+    fast = followed(trajectory(algorithm, task))
+    slow = followed(general_trajectory(algorithm, task))
+    assert [picks for picks, _ in fast] == [picks for picks, _ in slow]
+    np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
+
+
+def test_where_stretches_are_cut_changes_nothing(monkeypatch):
+    task = make_task(*word_counts(0), 6, 30, k=20)
+    whole = followed(trajectory(ALGORITHMS["co-training"](), task))
+    monkeypatch.setattr(compiled, "STRETCH_BYTES", 3000)
+    pieces = followed(trajectory(ALGORITHMS["co-training"](), task))
+    assert len(whole) == 9
+    assert [picks for picks, _ in pieces] == [picks for picks, _ in whole]
+    np.testing.assert_array_equal([s for _, s in pieces], [s for _, s in whole])
+
+
+def test_rows_are_ranked_even_where_probabilities_are_all_one():
+    X = np.array([[50.0, 0], [0, 50], [300, 0], [900, 0], [0, 800], [0, 200]])
+    task = make_task([X], np.array([0, 1, 0, 0, 1, 1]), 2, 4, k=1)
+    assert followed(trajectory(ALGORITHMS["self-training"](), task))[1][0] == [(3, 0), (4, 1)]
+
+
+@pytest.mark.parametrize("n_levels", [4, 8])
+def test_bernoulli_words_past_the_top_level_count_in_full(n_levels, monkeypatch):
+    task = make_task(*word_counts(0, rate=2), 6, 40, Bernoulli(), k=9)
+    algorithm = ALGORITHMS["co-training"]()
+    monkeypatch.setattr(compiled, "MOST_LEVELS", n_levels)
+    fast = followed(trajectory(algorithm, task))
+    slow = followed(general_trajectory(algorithm, task))
+    np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
+
+
+def test_rare_fractional_and_large_values_stay_out_of_the_dense_columns():
+    views, y = word_counts(0, 61)
+    views[0][:, 0], views[0][5, 1], views[0][7, 2], views[0][1:, 3] = 0.5, 300, 255, 0
+    task, algorithm = make_task(views, y, 6, 40, k=9), ALGORITHMS["co-training"]()
+    assert (task.features.compact.slot[:4] >= 0).tolist() == [False, False, True, False]
+    fast = followed(trajectory(algorithm, task))
+    slow = followed(general_trajectory(algorithm, task))
+    np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("vct-1", {}), ("vct-1", {"second": Bernoulli()}), ("co-training", {}), ("no-exchange", {})],
+)
+@given(case=tasks(), C=st.sampled_from([0.3, 5.0]), gram_rows=st.sampled_from([0, 12, 100]))
+def test_warm_started_and_unlike_members_agree_with_training_afresh(
+    name, params, case, C, gram_rows
+):
+    """On the same picks and to the solver's tolerance; with no Gram matrix, one outgrown, or one kept."""
+    task = replace(case[0], learner=Multinomial() if name == "vct-1" else LinearSvm(C))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compiled, "_rows_worth_a_gram", lambda *_: gram_rows)
+        stretches = list(trajectory(ALGORITHMS[name](**params), task))
+    for stretch in stretches:
+        for step in {0, len(stretch) - 1}:
+            ((_, afresh),) = followed([_scored(stretch.iteration(step), task)])
+            scores = followed([stretch])[step][1]
+            np.testing.assert_allclose(scores[:-1], afresh[:-1], atol=2e-3)
+            if task.n_unlabelled > 10:  # else the spread that divides it is mostly that tolerance
+                np.testing.assert_allclose(scores[-1], afresh[-1], atol=0.02, rtol=0.02)
+
+
+def test_the_compiled_svm_picks_the_rows_of_scikit_learns():
+    random, y = np.random.default_rng(0), np.arange(90) % 3
+    task = make_task([random.normal(size=(90, 6)) + np.eye(3, 6)[y]], y, 12, 50, LinearSvm(), k=4)
+    fast, slow = (
+        followed(run(ALGORITHMS["self-training"](), task))
+        for run in (trajectory, general_trajectory)
+    )
+    assert fast[-1][0] == slow[-1][0]
+
+
+@given(
+    seed=st.integers(0, 1000), n_classes=st.integers(3, 20), alpha=st.sampled_from([0.3, 0.8, 0.99])
+)
+def test_skipping_the_exponentials_of_clear_leads_changes_no_count(seed, n_classes, alpha):
+    scores = np.random.default_rng(seed).normal(scale=4, size=(1, 3, n_classes, 200))
+    bar = highest_bar([Thresholds("confidence", (alpha, 0.2))])
+    _, log_odds = tally.judge(scores, np.zeros(2, dtype=bool), bar)
+    for own, theirs in zip(log_odds[0], scores[0], strict=False):
+        exact = naive.top_log_odds(theirs.T)
+        np.testing.assert_allclose(np.minimum(own, bar), np.minimum(exact, bar), atol=1e-8)
+
+
+def test_a_function_is_compiled_even_with_nowhere_to_keep_it():
+    made = {}
+    exec("def twice(x): return 2 * x", made)  # numba has no folder for code without a file
+    assert jit.entry(made["twice"])(21) == 42

@@ -1,0 +1,110 @@
+"""Small tasks and sweeps for tests."""
+
+import json
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pandas as pd
+from click.testing import CliRunner
+from scipy import sparse
+
+import cotrain
+from cotrain.cli import main
+from cotrain_core.features import Features
+from cotrain_core.learners.naive_bayes import Multinomial
+from cotrain_core.task import Task, View
+
+TINY = {"source": "synthetic", "rows": 200, "vocabulary": 100, "words": 15}
+TINY_TOML = '[[dataset]]\nsource = "synthetic"\nrows = 200\nvocabulary = 100\nwords = 15\n'
+KEYS = {
+    "runs": ["run_id"],
+    "iterations": ["fit_id", "iteration"],
+    "ca": [
+        *("fit_id", "iteration", "member_1", "member_2", "measured_on", "scale"),
+        *("alpha1", "alpha2", "margin_alpha1", "margin_alpha2"),
+    ],
+}
+
+
+def word_counts(seed, n_rows=60, n_classes=2, widths=(12, 9), rate=0.6):
+    """Two views with some empty and some repeated rows, so that scores tie."""
+    random = np.random.default_rng(seed)
+    y = np.arange(n_rows) % n_classes
+    views = [
+        random.poisson(rate * random.exponential(size=(n_classes, width))[y]).astype(float)
+        for width in widths
+    ]
+    for view in views:
+        view[random.integers(n_rows, size=3)] = 0
+        view[random.integers(n_rows, size=4)] = view[random.integers(n_rows)]
+    return views, y
+
+
+def make_task(views, y, n_labelled, n_unlabelled, learner=None, seed=0, **settings):
+    features = Features.of([sparse.csr_array(view) for view in views])
+    natural = tuple(View(features.columns_of(view)) for view in range(len(views)))
+    return Task(
+        features=features,
+        source_rows=np.arange(len(y)),
+        labels=y[:n_labelled],
+        n_unlabelled=n_unlabelled,
+        n_classes=len(set(y)),
+        natural=natural,
+        whole=View(np.arange(features.n_columns)),
+        learner=learner or Multinomial(),
+        seed=seed,
+        views=natural,
+        **settings,
+    )
+
+
+def tiny_spec(dataset=TINY, baselines=True, **grid):
+    axes = {"seed": [0, 1], "labelled": 6, "unlabelled": 60, "k": 4} | grid
+    return {"dataset": dataset, "baselines": baselines, "grid": axes}
+
+
+def sweep(spec, out, **options):
+    summary = cotrain.run_sweep(spec, out, serial=True, progress=False, **options)
+    results = cotrain.load_results(out)
+    assert not summary.failed, results.errors.traceback.iloc[-1]
+    return results
+
+
+def assert_same_rows(out, other):
+    """As plain Parquet, so that doubled or uncommitted rows would show."""
+    for table, keys in KEYS.items():
+        first, second = (
+            pd.read_parquet(folder / table)
+            .drop(columns="seconds", errors="ignore")
+            .sort_values(keys, ignore_index=True)
+            for folder in (out, other)
+        )
+        assert len(first) and not first.duplicated(keys).any()
+        pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def status(out):
+    return SimpleNamespace(**json.loads(cli("status", out, "--json").stdout))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
+
+
+def python(*arguments, **options):
+    command = [sys.executable, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.1)
