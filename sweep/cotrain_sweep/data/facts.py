@@ -1,0 +1,105 @@
+"""What a corpus holds, and what in it would spoil a study."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from cotrain_core.arrays import UNLABELLED
+from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.data.labels import identity
+
+TINY_CLASS = 10
+LIKELY_MARKS = (
+    "-1",
+    "?",
+    "-",
+    "unlabelled",
+    "unlabeled",
+    "unknown",
+    "unsup",
+    "n/a",
+    "#n/a",
+    "null",
+    "nan",
+)
+
+
+def facts(corpus: Corpus) -> dict[str, Any]:
+    return {
+        "rows": len(corpus.labels),
+        "unlabelled": corpus.n_unlabelled,
+        "text": corpus.is_text,
+        "classes": dict(zip(corpus.classes, corpus.class_sizes.tolist(), strict=True)),
+        "views": dict(
+            zip(corpus.view_names, np.diff(corpus.features.bounds).tolist(), strict=True)
+        ),
+    }
+
+
+def warnings(corpus: Corpus) -> list[str]:
+    checks = (_marks_as_classes, _tiny_classes, _duplicates, _empty_views, _giveaways)
+    return [warning for check in checks for warning in check(corpus)]
+
+
+def _marks_as_classes(corpus: Corpus) -> Iterator[str]:
+    for name in corpus.classes:
+        if identity(name) in LIKELY_MARKS and len(corpus.classes) > 2:
+            yield f'"{name}" counts as a class. If it means no label, set unlabelled_mark = "{name}".'
+
+
+def _tiny_classes(corpus: Corpus) -> Iterator[str]:
+    sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
+    if tiny := [f'"{name[:40]}" ({size})' for name, size in sizes if size < TINY_CLASS]:
+        yield (
+            f"Tiny classes: {', '.join(tiny[:8])}{', ...' * (len(tiny) > 8)}. Their accuracy is "
+            "mostly chance. Mend mistyped labels, or choose others with `classes`."
+        )
+
+
+def _duplicates(corpus: Corpus) -> Iterator[str]:
+    start, column, value = corpus.features.by_row
+    rows = [
+        hash((column[a:b].tobytes(), value[a:b].tobytes()))
+        for a, b in pairwise(start.tolist())
+        if b > a
+    ]
+    if n_repeats := len(rows) - len(set(rows)):
+        yield (
+            f"Duplicate documents, once prepared: {n_repeats:,}. Copies that fall into both "
+            "training and test rows flatter accuracy."
+        )
+
+
+def _empty_views(corpus: Corpus) -> Iterator[str]:
+    features = corpus.features
+    for name, (first, last) in zip(corpus.view_names, pairwise(features.bounds), strict=True):
+        entries = slice(*features.by_column.start[[first, last]])
+        filled = np.count_nonzero(np.bincount(features.by_column.other[entries].view(np.int32)))
+        if n_empty := features.n_rows - filled:
+            yield f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.'
+
+
+def _giveaways(corpus: Corpus) -> Iterator[str]:
+    rows = np.flatnonzero(corpus.labels != UNLABELLED)
+    X, y, sizes = corpus.features.csr()[rows], corpus.labels[rows], corpus.class_sizes
+    found: dict[int, int] = {}  # column: the class that it marks
+    membership = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
+    holding = (membership @ (X != 0)).tocoo()
+    elsewhere = holding.sum(axis=0)[holding.col] - holding.data
+    size = sizes[holding.row]
+    marks = (
+        (size >= TINY_CLASS) & (holding.data >= 0.98 * size) & (elsewhere <= 0.01 * (len(y) - size))
+    )
+    found |= zip(holding.col[marks].tolist(), holding.row[marks].tolist(), strict=True)
+    if corpus.features.dense:  # a measurement whose ranges in the classes do not meet
+        by_class = [X[y == label].toarray() for label in range(len(sizes))]
+        low, high = (
+            np.sort([f(own, axis=0) for own in by_class], axis=0) for f in (np.min, np.max)
+        )
+        found |= dict.fromkeys(np.flatnonzero((low[1:] > high[:-1]).all(axis=0)).tolist(), -1)
+    for column, label in list(found.items())[:5]:
+        what = "the label" if label < 0 else f'the class "{corpus.classes[label]}"'
+        yield f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?"

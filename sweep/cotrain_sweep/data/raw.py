@@ -1,0 +1,19 @@
+"""A data set as a source gives it, before any preparation."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cotrain_sweep.data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class RawData:
+    views: Mapping[str, Any]  # each a list of texts, or a matrix with a row per example
+    labels: Sequence[str | None]  # None for an unlabelled row
+    word_counts: bool = False  # its matrices count words, so they are treated like text
+    origin: str | None = None
+    column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
+    notes: Sequence[str] = ()  # what the user should know of the reading
+    table: Table | None = None  # that it was picked out of
+    settled: Mapping[str, Any] = field(default_factory=dict)  # spec keys that it was read with

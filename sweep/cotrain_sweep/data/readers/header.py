@@ -1,0 +1,133 @@
+"""Makes a table of the rows of a text file or a worksheet: finds the header, and what lies above."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from itertools import zip_longest
+from typing import Any, TypeAlias
+
+from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.options import LABEL_NAMES, TEXT_NAMES, Dataset
+from cotrain_sweep.data.table import Table
+from cotrain_sweep.errors import InputError
+
+Row: TypeAlias = tuple[int, Sequence[Any]]  # the line's number, and its cells
+SEARCHED_ROWS, SAMPLE_ROWS = 30, 2000
+NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
+
+
+def is_blank(cell: Any) -> bool:
+    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+
+
+def width(cells: Sequence[Any]) -> int:
+    """Without empty cells at the end."""
+    size = len(cells)
+    while size and is_blank(cells[size - 1]):
+        size -= 1
+    return size
+
+
+def table_of(rows: list[Row], dataset: Dataset) -> Table:
+    rows = [row for row in rows if width(row[1])]
+    if not rows:
+        raise InputError("it is empty. Check the path, or export it again.")
+    start, has_header = _start(rows, dataset)
+    notes = [
+        f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".'
+        for line, cells in rows[:start]
+    ]
+    body = rows[start + has_header :]
+    if has_header:
+        header = rows[start][1]
+        used = max(min(width(cells), len(header)) for _, cells in rows[start:])
+        names = [tidy(cell) for cell in header[:used]]
+        repeats = [line for line, cells in body if cells == header]
+        if repeats:
+            notes.append(f"The header comes again, and is passed over, at line {repeats[0]}.")
+            body = [row for row in body if row[1] != header]
+    else:
+        names = [f"column {n}" for n in range(1, _usual_width(body) + 1)]
+        if dataset.header is None and not dataset.columns:
+            notes.append(
+                f"Line {body[0][0]} is taken for data. If it is a header, set header = true."
+            )
+    if dataset.columns:
+        if len(dataset.columns) != len(names) and (
+            has_header or len(dataset.columns) > len(body[0][1])
+        ):
+            raise InputError(
+                f"dataset.columns has {len(dataset.columns)} names for {len(names)} columns."
+            )
+        names = list(dataset.columns)
+    if not body:
+        raise InputError("it has a header, but no rows.")
+    for line, cells in body:
+        if len(cells) > len(names) and width(cells) > len(names):
+            raise InputError(
+                f"line {line} has {width(cells)} fields, but there are {len(names)} columns. Put "
+                "that field in quotes, or set dataset.separator, dataset.quote or dataset.header."
+            )
+    if short := [line for line, cells in body if len(cells) < len(names)]:
+        notes.append(
+            f"{len(short):,} rows, the first at line {short[0]}, have too few fields; the rest count "
+            "as blank. Is a line break in a field without quotes?"
+        )
+    columns: list[Sequence[Any]] = list(zip_longest(*(cells[: len(names)] for _, cells in body)))
+    columns += [[None] * len(body)] * (len(names) - len(columns))
+    settled = {} if has_header else {"header": False}
+    return Table(names, columns, [line for line, _ in body], notes, settled)
+
+
+def _usual_width(rows: list[Row]) -> int:
+    """The full width, even if the last column (a label, say) is mostly empty."""
+    fields = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
+    return max(min(width(cells), fields) for _, cells in rows)
+
+
+def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
+    """The first row that belongs to the table, and whether it is a header."""
+    if dataset.header is False:
+        return 0, False
+    if dataset.header is not None and dataset.header is not True:
+        for start, (line, _) in enumerate(rows):
+            if line == dataset.header:
+                return start, True
+        raise InputError(f"dataset.header = {dataset.header}, but that line is empty or missing.")
+    if named := set(map(identity, dataset.columns or dataset.column_names)):
+        for start, (_, cells) in enumerate(rows[:SEARCHED_ROWS]):
+            if named <= set(map(identity, cells)):
+                return start, True
+    if dataset.columns and dataset.header is None:
+        return 0, False
+    usual = Counter(width(cells) for _, cells in rows[:SAMPLE_ROWS]).most_common(1)[0][0]
+    filled = [
+        start
+        for start, (_, cells) in enumerate(rows[:SEARCHED_ROWS])
+        if width(cells) >= usual and sum(not is_blank(cell) for cell in cells) > max(usual / 2, 1)
+    ]
+    # A title can fill a row too, so a row that names a label column goes first.
+    naming = [start for start in filled if set(map(identity, rows[start][1])) & set(LABEL_NAMES)]
+    for start in naming[:1] + filled[:1]:
+        below = rows[start + 1 : start + SAMPLE_ROWS]
+        if _is_header(rows[start][1], below) or (dataset.header and start == filled[0]):
+            return start, True
+    if filled and all(len(above) < usual for _, above in rows[: filled[0]]):
+        return filled[0], False
+    return 0, bool(dataset.header)
+
+
+def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
+    looks_like_data = False
+    for place, name in enumerate(map(identity, cells)):
+        column = {identity(row[place]) for _, row in below if place < len(row) and row != cells} - {
+            ""
+        }
+        is_number = bool(NUMBER.fullmatch(name))
+        all_numbers = bool(column) and all(map(NUMBER.fullmatch, column))
+        is_a_name = name in LABEL_NAMES + TEXT_NAMES or (all_numbers and not is_number)
+        is_no_class = not is_number and 1 < len(column) <= len(below) / 10
+        if name and name not in column and (is_a_name or is_no_class):
+            return True
+        looks_like_data |= name in column or is_number or len(name.split()) > 4
+    return not looks_like_data

@@ -1,0 +1,79 @@
+"""Finds and loads what a [[dataset]] block names."""
+
+import re
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cotrain_sweep.components import import_attribute
+from cotrain_sweep.data.built_in import BUILT_IN
+from cotrain_sweep.data.corpus import Corpus, prepare
+from cotrain_sweep.data.files import resolve
+from cotrain_sweep.data.options import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
+from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.table import Table
+from cotrain_sweep.errors import InputError, located, suggestion
+
+LOADER = re.compile(r"[\w.]+:[\w.]+")
+
+
+def load_corpus(dataset: Dataset, folder: Path) -> Corpus:
+    with located(f'data set "{dataset.name}"'):
+        return prepare(load_raw(dataset, folder), dataset)
+
+
+def load_raw(dataset: Dataset, folder: Path) -> RawData:
+    source = dataset.source
+    name = source.strip().casefold() if isinstance(source, str) else ""
+    is_loader = bool(LOADER.fullmatch(name)) and not (folder / source).exists()
+    unfit = dataset.model_fields_set & (DIALS if is_loader else DIALS | LOADER_KEYS)
+    if name in BUILT_IN:
+        unfit = dataset.model_fields_set - COMMON_KEYS - BUILT_IN[name].keys
+    for key in sorted(unfit):
+        raise InputError(f"dataset.{key} does not apply to this source. Remove it.")
+    if name in BUILT_IN:
+        return replace(BUILT_IN[name].load(dataset), origin=BUILT_IN[name].origin)
+    if re.fullmatch(r"[\w-]+", name) and not (folder / source).exists():
+        raise InputError(
+            f'dataset.source: "{source}" is no file and no built-in. {suggestion(name, BUILT_IN)}'
+        )
+    return _users_data(_call_loader(dataset, folder) if is_loader else source, dataset, folder)
+
+
+def _call_loader(dataset: Dataset, folder: Path) -> Any:
+    with located("dataset.source"):
+        loader = import_attribute(dataset.source.strip(), str(folder))
+    arguments = [resolve(dataset.path, folder)] if dataset.path else []
+    try:
+        return loader(*arguments, **dataset.params)
+    except Exception as error:  # the user's code
+        raise InputError(
+            f'dataset.source: "{dataset.source}" failed ({type(error).__name__}: {error}).'
+        ) from error
+
+
+def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
+    import pandas as pd  # slow to import, and the built-ins do without
+
+    from cotrain_sweep.data.columns import from_table
+    from cotrain_sweep.data.readers import formats, matrices
+
+    def read_other(path: str, options: Dataset) -> Table:
+        other = formats.read([path], options, folder)
+        if not isinstance(other, Table):
+            raise InputError(f"dataset.views: {path} must be a table to be joined.")
+        return other
+
+    paths = [source] if isinstance(source, str | Path) else source
+    if isinstance(source, pd.DataFrame):
+        found: Table | RawData = Table.of_frame(source)
+    elif isinstance(paths, list) and paths and all(isinstance(path, str | Path) for path in paths):
+        found = formats.read(list(map(str, paths)), dataset, folder)
+    elif isinstance(source, tuple) and len(source) == 2:
+        found = matrices.from_arrays(source[0], source[1], dataset)
+    else:
+        raise InputError(
+            "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame or a "
+            f"pair (views, labels), got {type(source).__name__}."
+        )
+    return from_table(found, dataset, read_other) if isinstance(found, Table) else found

@@ -1,0 +1,18 @@
+"""The settings that `init` and `label` choose for a corpus that they know nothing else about."""
+
+import math
+
+from cotrain_core.measures import Thresholds
+from cotrain_sweep.data.corpus import Corpus
+
+THRESHOLDS = Thresholds("confidence", (0.8, 0.6), (1.0, 0.8))
+ROUNDS = 30
+SHARE_TAKEN = 0.5  # of U, by the last round: the rows left over are the doubtful ones
+
+
+def picks_per_class(n_unlabelled: int, n_classes: int) -> int:
+    return max(1, math.floor(SHARE_TAKEN * n_unlabelled / (2 * n_classes * ROUNDS) + 0.5))
+
+
+def default_learner(corpus: Corpus) -> str:
+    return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"

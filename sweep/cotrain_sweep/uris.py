@@ -1,0 +1,39 @@
+"""Paths that may be URIs of `pyarrow.fs`."""
+
+import os
+import re
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pyarrow as pa
+from pyarrow import fs
+
+from cotrain_sweep.errors import InputError
+
+SECRET_IN_QUERY = re.compile(r"(^|&)[^=&]*(sig|token|secret|password|key)[^=&]*=", re.IGNORECASE)
+
+
+def is_uri(location: object) -> bool:
+    return isinstance(location, str) and bool(re.match(r"\w{2,}://", location))
+
+
+def check_no_secret(uri: str) -> None:
+    """A URI is printed, stored with the spec and shown in a cluster's list of jobs."""
+    has_password = re.match(r"\w+://[^/@:]*:[^@]*@|https?://[^/@]*@", uri, re.IGNORECASE)
+    if has_password or SECRET_IN_QUERY.search(urlsplit(uri).query):
+        raise InputError(
+            "a URI may not hold a password, key or token, as it would end up in logs and results. "
+            "Put those in the environment, as in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+        )
+
+
+def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]:
+    """The file system, and the path within it."""
+    if not is_uri(location):
+        return fs.LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
+    check_no_secret(str(location))
+    try:
+        filesystem, path = fs.FileSystem.from_uri(location)
+    except (pa.ArrowException, OSError, ImportError, ValueError) as error:
+        raise InputError(f"{location} cannot be opened ({error}). Check the URI.") from None
+    return filesystem, path.rstrip("/")

@@ -1,0 +1,59 @@
+from pathlib import Path
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cotrain_core.shares import sainte_lague
+from cotrain_sweep.data.options import Dataset
+from cotrain_sweep.data.sources import load_corpus
+from cotrain_sweep.partition import partition, resolve_sizes
+from making import TINY
+
+SKEWED = load_corpus(Dataset(**TINY, n_classes=3, imbalance=8), Path())
+
+
+def rows(seed, labelled, unlabelled, test="rest", balanced=False):
+    sizes = resolve_sizes(SKEWED, labelled, unlabelled, test, balanced)
+    return partition(SKEWED.labels, sizes, seed)
+
+
+@given(st.lists(st.integers(1, 50), min_size=2, max_size=6), st.integers(0, 40))
+def test_sainte_lague_is_seat_by_seat_allotment(weights, total):
+    seats = [0] * len(weights)
+    for _ in range(total):
+        seats[max(range(len(seats)), key=lambda c: (weights[c] / (2 * seats[c] + 1), -c))] += 1
+    assert sainte_lague(total, np.array(weights)).tolist() == seats
+
+
+@given(st.integers(0, 99), st.integers(3, 40), st.integers(0, 100), st.integers(3, 60))
+def test_the_sets_have_their_sizes_never_overlap_and_l_has_every_class(seed, n_l, n_u, n_test):
+    found = rows(seed, n_l, n_u, n_test)
+    assert list(map(len, found)) == [n_l, n_u, n_test]
+    assert len(set(np.concatenate(found))) == n_l + n_u + n_test
+    assert set(SKEWED.labels[found.labelled]) == {0, 1, 2}
+
+
+@given(st.integers(0, 99), st.integers(3, 40), st.integers(1, 20))
+def test_a_larger_l_contains_a_smaller_one_and_leaves_the_test_set_alone(seed, n_l, more):
+    small, large = rows(seed, n_l, 50, 40), rows(seed, n_l + more, 50, 40)
+    assert set(small.labelled) < set(large.labelled)
+    assert small.test.tolist() == large.test.tolist()
+
+
+def test_balanced_makes_l_and_u_equal_across_classes():
+    found = rows(0, 6, 24, balanced=True)
+    assert np.bincount(SKEWED.labels[found.labelled]).tolist() == [2, 2, 2]
+    assert np.bincount(SKEWED.labels[found.unlabelled]).tolist() == [8, 8, 8]
+
+
+def test_shares_and_rest_become_counts():
+    assert list(map(len, rows(0, 0.1, "rest", 0.25))) == [20, 130, 50]
+
+
+def test_the_order_of_u_says_nothing_of_its_classes():
+    places = np.arange(100)
+    slopes = [
+        np.corrcoef(places, SKEWED.labels[rows(s, 6, 100).unlabelled])[0, 1] for s in range(30)
+    ]
+    assert abs(np.mean(slopes)) < 0.06

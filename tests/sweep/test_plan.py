@@ -1,0 +1,112 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from cotrain import InputError
+from cotrain_core.trajectory import trajectory
+from cotrain_sweep import settings
+from cotrain_sweep.fitting import Workbench
+from cotrain_sweep.partition import partition
+from cotrain_sweep.plan import make_plan
+from cotrain_sweep.spec import read_spec
+from making import TINY, tiny_spec
+
+
+def planned(spec):
+    return make_plan(read_spec(spec))
+
+
+def run_ids(spec):
+    return [settings.run_id(f.id, r) for f in planned(spec).missing({}) for r in f.readings]
+
+
+def test_runs_that_differ_in_k_or_alpha_share_a_fit():
+    spec = tiny_spec(baselines=False, k=[2, 4, 8], alpha=[[0.8, 0.6], [0.9, 0.9]])
+    assert planned(spec).size == (12, 2)
+
+
+def test_baselines_are_added_at_twice_the_m_and_ignored_axes_multiply_nothing():
+    spec = tiny_spec(seed=0, m=3, split=["natural", "random"], k=[1, 2])
+    found = [
+        (
+            f.method.algorithm.name,
+            f.method.split and f.method.split.name,
+            f.method.m,
+            len(f.readings),
+        )
+        for f in planned(spec).missing({})
+    ]
+    assert sorted(found, key=str) == [
+        ("all-labels", None, None, 1),
+        ("co-training", "natural", 3, 2),
+        ("co-training", "random", 3, 2),
+        ("no-exchange", "natural", 6, 2),
+        ("no-exchange", "random", 6, 2),
+        ("self-training", None, 6, 2),
+        ("supervised", None, None, 1),
+    ]
+
+
+def test_several_grids_give_their_union_without_repeats():
+    first, second = tiny_spec(seed=[0, 1, 1], m=[1, 2]), tiny_spec(seed=[1, 2], k=[4, 9], m=2)
+    both = first | {"grid": [first["grid"], second["grid"]]}
+    assert sorted(run_ids(both)) == sorted({*run_ids(first), *run_ids(second)})
+    assert planned(both).size.runs == len(run_ids(both))
+
+
+def test_ids_hang_on_content_not_on_spelling():
+    spelt_out = tiny_spec(
+        dataset=TINY | {"name": "other"},
+        labelled=0.03,
+        test=134,
+        seed=[1, 0],
+        quota="equal",
+        doc_length="mean",
+        learner={"name": "multinomial-nb", "smoothing": 1},
+    )
+    assert sorted(run_ids(spelt_out)) == sorted(run_ids(tiny_spec()))
+
+
+def test_golden_ids():
+    """If these change, stored results are no longer found."""
+    fit = next(planned(tiny_spec()).missing({}))
+    ids = fit.partition.corpus_id, fit.partition.id, fit.id, run_ids(tiny_spec())[0]
+    assert ids == ("602b50c117b38444", "9f4d5ec711c42e57", "1703cfa350fce3e8", "f46fd95597fb467c")
+
+
+def test_a_combination_that_cannot_exist_is_left_out_with_its_reason(corpora):
+    dataset = {"source": "20newsgroups", "classes": ["comp.graphics", "alt.atheism"]}
+    (reason,) = planned(tiny_spec(dataset, split=["natural", "random"])).left_out
+    assert '"natural"' in reason and "only one view" in reason
+    with pytest.raises(InputError, match=r"nothing is left.*only one view"):
+        planned(tiny_spec(dataset, split="natural"))
+
+
+def test_hidden_labels_do_not_change_what_is_learned():
+    plan = planned(tiny_spec(seed=0, split=["natural", "random"]))
+    (corpus,) = plan.corpora.values()
+    for fit in plan.missing({}):
+        bench = Workbench.of(corpus, fit.partition)
+        misled = Workbench.of(corpus, fit.partition)
+        misled._labels[6:] = 1 - misled._labels[6:]
+        algorithm = fit.method.algorithm.component
+        k = fit.readings[0].k or 0
+        first, second = (
+            np.concatenate([s.scores.copy() for s in trajectory(algorithm, b.task(fit.method, k))])
+            for b in (bench, misled)
+        )
+        assert np.array_equal(first, second) != algorithm.is_ceiling
+
+
+def test_a_small_partition_of_a_large_corpus_is_scaled_like_a_large_one():
+    plan = planned(tiny_spec({"source": "digits"}, labelled=20, test=50, doc_length="mean"))
+    (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
+    sliced = Workbench.of(corpus, fit.partition).task(fit.method, 3)
+    rows = np.concatenate(partition(corpus.labels, fit.partition.sizes, fit.partition.seed))
+    in_place = replace(sliced, features=corpus.features, source_rows=rows)
+    assert sliced.features.n_rows == 130
+    first, second = (
+        next(trajectory(fit.method.algorithm.component, t)) for t in (sliced, in_place)
+    )
+    np.testing.assert_allclose(first.scores, second.scores, atol=1e-9)
