@@ -1,0 +1,1 @@
+"""Sweeps on Ray, local or on a cluster. Nothing else in cotrain imports Ray."""

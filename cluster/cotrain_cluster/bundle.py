@@ -1,0 +1,83 @@
+"""The folder that a job is sent with: our code, the spec, its corpora and the user's modules."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from importlib import metadata, util
+from pathlib import Path
+
+from cotrain_sweep.data.packing import pack
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.plan import Plan
+from cotrain_sweep.uris import is_uri
+
+PACKAGES = ("cotrain", "cotrain_core", "cotrain_sweep", "cotrain_cluster", "cotrain_analysis")
+SPEC, CORPORA, START = "sweep.toml", "cotrain-corpora", "start_cotrain.py"
+MAX_BYTES = 100 * 2**20  # Ray's limit on a working directory
+NO_CACHES = shutil.ignore_patterns("__pycache__", ".*")
+# Old syntax on purpose: this must run on any Python, to say that it is too old.
+START_SCRIPT = """\
+import sys
+
+if sys.version_info < (3, 11):
+    print("Error: the cluster has Python %d.%d, and cotrain needs 3.11 or later." % sys.version_info[:2])
+    sys.exit(2)
+try:
+    import cotrain_sweep.driver
+    from cotrain.cli import main
+except ImportError as error:
+    print("Error: the cluster lacks a library (%s). Submit without --preinstalled." % error)
+    sys.exit(2)
+main()
+"""
+
+
+def write_bundle(plan: Plan, folder: Path, include: Iterable[Path] = ()) -> None:
+    for path in (*_users_modules(plan.spec.folder), *(own.resolve() for own in include)):
+        _copy(path, folder)
+    for package in PACKAGES:
+        found = util.find_spec(package)
+        assert found and found.origin
+        _copy(Path(found.origin).parent, folder)
+    version = metadata.version("cotrain")
+    (about := folder / f"cotrain-{version}.dist-info").mkdir()
+    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: cotrain\nVersion: {version}\n")
+    (folder / START).write_text(START_SCRIPT)
+    (folder / SPEC).write_text(plan.spec.text, encoding="utf-8")
+
+    # Prepared, so that no node needs the raw files, a download, or the same tokeniser.
+    (folder / CORPORA).mkdir()
+    by_uri = {dataset.name for dataset in plan.spec.datasets if is_uri(dataset.source)}
+    for corpus in plan.corpora.values():
+        if corpus.name not in by_uri:
+            pack(corpus, folder / CORPORA / f"{corpus.id}.npz")
+    size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
+    if size > MAX_BYTES:
+        raise InputError(
+            f"the job would be sent with {size / 2**20:,.0f} MiB, and Ray takes {MAX_BYTES // 2**20}. "
+            "Put the data where the cluster can read it, and give dataset.source as a URI."
+        )
+
+
+def _copy(path: Path, folder: Path) -> None:
+    if path.is_dir():
+        shutil.copytree(path, folder / path.name, ignore=NO_CACHES, dirs_exist_ok=True)
+    else:
+        shutil.copy(path, folder)
+
+
+def _users_modules(spec_folder: Path) -> Iterator[Path]:
+    """The modules and packages beside the spec that planning has imported."""
+    for name in sorted({name.partition(".")[0] for name in sys.modules} - {*PACKAGES, "__main__"}):
+        module = sys.modules.get(name)
+        places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
+        own = {Path(place) for place in places if isinstance(place, str)}
+        yield from own & {spec_folder / f"{name}.py", spec_folder / name}
+
+
+def requirements() -> list[str]:
+    """Our dependencies, at the versions installed here. Ray is the cluster's own."""
+    wanted = [line for line in metadata.requires("cotrain") or () if "extra ==" not in line]
+    names = {re.split(r"[^\w.-]", line)[0] for line in wanted} - {"ray"}
+    return [f"{name}=={metadata.version(name)}" for name in sorted(names)]

@@ -1,0 +1,171 @@
+"""Starts a private local Ray, or joins one. Ray is imported only once its settings are in place."""
+
+import logging
+import os
+import secrets
+import site
+import socket
+import sys
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import psutil
+
+from cotrain_sweep.errors import InputError
+
+QUIET = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    "RAY_USAGE_STATS_REPORT_URL": "off",  # a head node reports once even with statistics off
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would pack the working directory
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # or a stray call would start a second cluster
+    "AWS_EC2_METADATA_DISABLED": "true",
+}
+ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
+    "VECLIB_MAXIMUM_THREADS": "1"
+}
+LOOPBACK_ONLY = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # "0" means loopback, on Linux too
+MISMATCH = "\nTo join a cluster, Ray and Python must be the same on both sides. `cotrain submit` has no such need."
+MAX_TEMP_PATH = 36  # Ray's sockets lie some 70 characters deeper, and a socket path has 107
+
+
+def count_cpus() -> int:
+    """Unlike Ray's own count, this obeys the affinity mask and rounds a CPU quota up."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@contextmanager
+def environment(settings: Mapping[str, str], *, overrule: bool = False) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in settings}
+    os.environ.update({n: v for n, v in settings.items() if overrule or before[n] is None})
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            os.environ.pop(name, None)
+            if value is not None:
+                os.environ[name] = value
+
+
+def is_running() -> bool:
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def _reread_settings() -> None:
+    """Ray reads these two once, on import, which may have been long before."""
+    from ray._private import ray_constants
+    from ray._private.authentication_test_utils import reset_auth_token_state
+
+    default = "1" if sys.platform == "linux" else "0"
+    ray_constants.ENABLE_RAY_CLUSTER = os.environ.get(LOOPBACK_ONLY, default).lower() in (
+        "1",
+        "true",
+    )
+    reset_auth_token_state()
+
+
+@contextmanager
+def local_ray(n_cpus: int) -> Iterator[None]:
+    """A Ray that listens on loopback alone, needs a token, and contacts nobody."""
+    private = {LOOPBACK_ONLY: "0", "RAY_AUTH_MODE": "token"}
+    if "RAY_AUTH_TOKEN_PATH" not in os.environ:
+        private["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    # Workers inherit the stand-in HOME below, and must still find what lies under the real one.
+    real_home = {
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
+    }
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    parent = parent if len(parent) + len("/ray-12345678") <= MAX_TEMP_PATH else "/tmp"
+    try:
+        with (
+            environment(QUIET | ONE_THREAD | private | real_home),
+            tempfile.TemporaryDirectory(
+                prefix="ray-", dir=parent, ignore_cleanup_errors=True
+            ) as home,
+        ):
+            import ray
+
+            _reread_settings()
+            # Unless this file is in HOME, Ray asks cloud metadata services what it runs on.
+            Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+            try:
+                with environment({"HOME": home}, overrule=True):
+                    ray.init(
+                        address="local",
+                        num_cpus=n_cpus,
+                        num_gpus=0,
+                        include_dashboard=False,
+                        log_to_driver=False,
+                        logging_level=logging.ERROR,
+                        _temp_dir=home,
+                    )
+                yield
+            finally:
+                started = _processes_using(home)
+                ray.shutdown()
+                end_processes(started)
+    finally:
+        _reread_settings()
+
+
+def _processes_using(folder: str) -> set[psutil.Process]:
+    """Our descendants that Ray started with this temp folder, and theirs."""
+    found = set()
+    for process in psutil.Process().children():
+        with suppress(psutil.Error):
+            if any(folder in argument for argument in process.cmdline()):
+                found |= {process, *process.children(recursive=True)}
+    return found
+
+
+def end_processes(processes: set[psutil.Process]) -> None:
+    """Ray's agents would linger for a minute, and all of it if `ray.init` was interrupted."""
+    for process in processes:
+        with suppress(psutil.Error):
+            process.kill()
+    psutil.wait_procs(processes, timeout=1)
+
+
+def check_reachable(address: str) -> None:
+    """Ray would try for minutes before it gave up."""
+    if address == "auto":
+        return
+    try:
+        parts = urlsplit(address if "//" in address else f"//{address}")
+        if not parts.hostname or not parts.port:
+            raise ValueError("expected HOST:PORT")
+        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"--address {address}: no Ray answers there ({error}). Check it, and the cluster."
+        ) from None
+
+
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    check_reachable(address)
+    with environment(QUIET):
+        import ray
+
+        try:
+            ray.init(
+                address=address,
+                runtime_env={"env_vars": ONE_THREAD},
+                log_to_driver=False,
+                logging_level=logging.ERROR,
+            )
+        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+            ray.shutdown()
+            way_out = MISMATCH if "version mismatch" in str(error).lower() else ""
+            raise InputError(
+                f"--address {address}: cannot join this Ray. {error}{way_out}"
+            ) from None
+        try:
+            yield
+        finally:
+            ray.shutdown()

@@ -1,0 +1,21 @@
+import re
+from pathlib import Path
+
+import cotrain
+from making import python
+
+
+def test_the_examples_of_the_manual_run_on_ray(tmp_path):
+    page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
+    for name, language in (("mine.py", "python"), ("sweep.toml", "toml")):
+        (tmp_path / name).write_text(
+            "\n\n".join(re.findall(rf"```{language}\n(.*?)```", page, re.DOTALL))
+        )
+    ran = python("-m", "cotrain", "run", tmp_path / "sweep.toml", "--out", tmp_path / "out")
+    assert ran.returncode == 0, ran.stderr
+    runs = cotrain.load_results(tmp_path / "out").runs
+    own = runs.query("algorithm == 'mine:Unanimous'")
+    assert (
+        len(own) == 8 and set(own.algorithm_params) == {'{"threshold":0.95}'} and own.m.isna().all()
+    )
+    assert (own.iterations == 5).all() and own.accuracy.mean() > 0.6
