@@ -1,0 +1,5 @@
+"""Each paper's table, claims and figures, to be checked against a store."""
+
+from cotrain_analysis.papers import blum_mitchell, fader, shen
+
+PAPERS = {"fader": fader.PAPER, "shen": shen.PAPER, "blum-mitchell": blum_mitchell.PAPER}

@@ -1,0 +1,1 @@
+"""The report: one HTML file, and the same content as JSON."""

@@ -1,0 +1,153 @@
+import json
+import shutil
+
+import numpy as np
+import pandas as pd
+import pytest
+from playwright.sync_api import sync_playwright
+
+import cotrain_analysis as analysis
+import naive
+from cotrain_analysis.report.content import content_of
+from cotrain_analysis.report.findings import findings
+from making import TINY, cli, python, sweep, tiny_spec
+
+AWKWARD = "=<script>alert(1)</script> 5% $x_& _"
+GRID = {
+    "split": ["natural", "random", "noise"],
+    "seed": range(6),
+    "labelled": [6, 20],
+    "doc_length": 10,
+}
+GRID |= {"alpha": [[0.8, 0.6], [0.9, 0.9]], "quantile_alpha": [0.5, 0.5]}
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    """Grown, so that its fits are spread over several parts."""
+    out = tmp_path_factory.mktemp("store")
+    for k in (3, 12):
+        sweep(tiny_spec(TINY | {"name": AWKWARD}, k=k, **GRID), out)
+    assert cli("report", out).exit_code == 0
+    return out
+
+
+def test_signals_steps_and_stops_agree_with_the_tables_read_plainly(store):
+    opened = analysis.Sweep(store)
+    ca, steps = pd.read_parquet(store / "ca"), pd.read_parquet(store / "iterations")
+    changes = []
+    for fit in opened.cases.itertuples():
+        own = ca[(ca.fit_id == fit.fit_id) & (ca.measured_on == "test")].sort_values("iteration")
+        curve = steps[steps.fit_id == fit.fit_id].sort_values("iteration")
+        usual = own[own.alpha1 == 0.8]
+        assert (fit.ca_start, fit.ca_early, fit.ca_whole) == pytest.approx(
+            (usual.ca.iloc[0], usual.ca.iloc[:10].mean(), usual.ca.mean()), nan_ok=True
+        )
+        assert fit.ucc_whole == pytest.approx((usual.n_uu / usual.n).mean())
+        assert fit.quantile_ca_whole == pytest.approx(own[own.scale == "quantile"].ca.mean())
+        assert fit.disagreement_early == pytest.approx(curve.disagreement.iloc[:10].mean())
+        assert fit.ensemble == curve.accuracy.iloc[0] - fit.supervised
+        assert fit.ensemble + fit.self_labelling + fit.exchange == pytest.approx(fit.gain)
+        changes.append(
+            curve.accuracy.iloc[naive.stopping_iteration(usual.ca, 0.3, 3)] - fit.accuracy
+        )
+    assert len(changes) == 24 and any(changes)
+    stops = analysis.stopping(opened).set_index(["rule", "measure"]).estimate
+    assert stops["CA < 0.3", "change"] == pytest.approx(np.mean(changes))
+
+
+def test_an_axis_effect_is_a_paired_difference(store):
+    paired = analysis.Sweep(store).paired.query("algorithm == 'co-training' and split != 'noise'")
+    by_k = paired.groupby("k").gain.mean()
+    (row,) = analysis.axis_effects(store).query("axis == 'k'").itertuples()
+    assert row.estimate == pytest.approx(by_k[float(row.value)] - by_k[float(row.against)])
+
+
+def test_folders_together_count_shared_runs_once(store, tmp_path):
+    sweep(tiny_spec(k=12, **GRID | {"seed": range(4, 8)}), tmp_path / "more")
+    sweep(tiny_spec(k=12, **GRID | {"seed": range(8)}), tmp_path / "all")
+    together = analysis.predictors([store, tmp_path / "more"])
+    once = analysis.predictors(tmp_path / "all")
+    pd.testing.assert_frame_equal(together, once)
+
+
+def test_the_analysis_needs_neither_ray_nor_the_kernels(store):
+    script = "import sys, cotrain_analysis as a; a.regret(sys.argv[1]); print({'ray', 'numba'} & set(sys.modules))"
+    assert python("-c", script, store).stdout == "set()\n"
+
+
+def test_exports_keep_users_text_as_text(store):
+    report = json.loads((store / "report.json").read_text())
+    assert report["datasets"] == [AWKWARD]
+    assert all(row["low"] is not None for table in report["tables"].values() for row in table)
+    assert set(pd.read_csv(store / "tables/gains.csv").dataset) == {f"'{AWKWARD}"}
+    assert r"5\% \$x\_\& \_" in (store / "tables/gains.tex").read_text()
+    assert len(list(store.glob("figures/*.pdf"))) == len(list(store.glob("figures/*.svg"))) == 6
+
+
+def test_the_page_stands_alone_in_a_browser(store, tmp_path):
+    browser_path = (
+        shutil.which("chromium")
+        or shutil.which("chromium-browser")
+        or shutil.which("google-chrome")
+    )
+    if not browser_path:
+        pytest.skip("needs Chromium on the PATH")
+    alone = shutil.copy(store / "report.html", tmp_path)
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser_path).new_page()
+        requests, trouble = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happening: trouble.append(happening))
+        page.goto(f"file://{alone}")
+        assert page.locator("#findings dt").first.inner_text() == "Did co-training help?"
+        assert "hold for these corpora only" in page.inner_text("#findings")
+        assert "10 seeds or more" in page.inner_text("#what-to-add")
+        assert AWKWARD in page.inner_text("body") and page.locator("script").count() == 0
+        assert (
+            page.evaluate("[...document.images].map(image => image.naturalWidth > 500)")
+            == [True] * 6
+        )
+    assert [url for url in requests if not url.startswith("data:")] == [f"file://{alone}"]
+    assert trouble == []
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "spec",
+    [
+        tiny_spec(seed=0),
+        tiny_spec(algorithm="supervised"),
+        tiny_spec(algorithm="self-training"),
+        tiny_spec(baselines=False),
+        tiny_spec(k=0, unlabelled=0, learner="linear-svm"),
+    ],
+)
+def test_a_sweep_too_small_for_a_question_says_what_to_add(spec, tmp_path):
+    sweep(spec, tmp_path)
+    assert cli("report", tmp_path).exit_code == 0
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["what_to_add"] and "nan" not in " ".join(report["findings"].values()).split()
+
+
+def test_an_unfinished_sweep_is_reported_as_such(store, tmp_path):
+    shutil.copytree(store, tmp_path / "cut")
+    max((tmp_path / "cut/runs").glob("part-*"), key=lambda part: part.stat().st_mtime_ns).unlink()
+    assert cli("report", tmp_path / "cut", "--metric", "balanced_accuracy").exit_code == 0
+    assert "is not finished" in (tmp_path / "cut/report.html").read_text()
+
+
+def test_methods_are_ranked_only_where_all_of_them_ran(tmp_path):
+    easy, hard = TINY | {"name": "easy", "signal": 0.5}, TINY | {"name": "hard", "signal": 0.05}
+    grid = tiny_spec(seed=range(4))["grid"]
+    grids = [grid | {"algorithm": ["vct-2", "em", "co-testing"]}, grid | {"dataset": "easy"}]
+    sweep({"dataset": [easy, hard], "grid": grids}, tmp_path)
+    content = content_of(analysis.Sweep(tmp_path))
+    said = findings(content)
+    on_easy = content.sweep.cases.query("dataset == 'easy'").groupby("method").gain.mean()
+    assert f"{on_easy.idxmax()}: {100 * on_easy.max():+.1f} points" in said["Did co-training help?"]
+    assert "For co-testing, em, see" in said["How sure is this?"]
+    assert "4 seeds" in said["Did Co-Testing ask well?"]
+    hurt = content.tables["by_dataset"].query("measure == 'hurt'")
+    assert hurt.low.min() == 0 and hurt.high.max() <= 1

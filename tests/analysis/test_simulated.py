@@ -1,0 +1,165 @@
+"""The statistics on made-up results, where the truth is known."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import stats
+from sklearn.metrics import roc_auc_score
+
+from cotrain_analysis.advisor.fitting import fit_rule, held_out_forecasts, track_record
+from cotrain_analysis.association import auc, rank_correlation
+from cotrain_analysis.decisions import price_rules
+from cotrain_analysis.intervals import mean_of
+from cotrain_analysis.prediction import race
+from cotrain_analysis.rivals import gain_from_settings, start_of_others
+
+
+def simulated(seed, rho, n_corpora, n_seeds, repeats=3):
+    """Standard normal x and gain, correlated by rho. Runs of a unit share half of their variance."""
+    random = np.random.default_rng(seed)
+    rows = pd.DataFrame(
+        [(c, s) for c in range(n_corpora) for s in range(n_seeds) for _ in range(repeats)],
+        columns=["origin", "seed"],
+    )
+    unit = rows.origin if n_corpora > 1 else rows.seed
+    x, noise = (
+        random.normal(size=(2, unit.max() + 1))[:, unit] + random.normal(size=(2, len(rows)))
+    ) / np.sqrt(2)
+    return rows.assign(dataset=rows.origin, x=x, gain=rho * x + np.sqrt(1 - rho**2) * noise)
+
+
+def test_the_estimates_are_those_of_scipy_and_scikit_learn():
+    rows = simulated(0, 0.5, 1, 30).round(1)
+    assert rank_correlation(rows, "x", "gain").estimate == pytest.approx(
+        stats.spearmanr(rows.x, rows.gain)[0]
+    )
+    assert auc(rows, "x", "gain").estimate == pytest.approx(roc_auc_score(rows.gain > 0, rows.x))
+    by_seed = rows.groupby("seed").gain.mean()
+    assert mean_of(rows, rows.gain)[1:3] == pytest.approx(
+        stats.ttest_1samp(by_seed, 0).confidence_interval()
+    )
+
+
+@pytest.mark.parametrize("shape", [(12, 5), (5, 20), (1, 20)], ids=["corpora", "few", "seeds"])
+@pytest.mark.parametrize("rho", [0, 0.5])
+def test_intervals_cover_at_about_their_stated_rate(rho, shape):
+    large = simulated(0, rho, 1, 40_000, 1)
+    truths = 0, 6 / np.pi * np.arcsin(rho / 2), roc_auc_score(large.gain > 0, large.x)
+    covered = []
+    for seed in range(200):
+        rows = simulated(seed, rho, *shape)
+        found = (
+            mean_of(rows, rows.gain),
+            rank_correlation(rows, "x", "gain"),
+            auc(rows, "x", "gain"),
+        )
+        covered.append(
+            [own.low <= truth <= own.high for own, truth in zip(found, truths, strict=True)]
+        )
+    assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
+
+
+def test_a_planted_effect_is_found_and_a_borrowed_one_is_not():
+    rows = simulated(0, 0.6, 12, 30)
+    rows["echo"] = rows.x + 0.5 * np.random.default_rng(1).normal(size=len(rows))
+    assert rank_correlation(rows, "x", "gain", ["echo"]).low > 0
+    assert rank_correlation(rows, "echo", "gain").low > 0.1
+    beyond = rank_correlation(rows, "echo", "gain", ["x"])
+    assert beyond.low < 0 < beyond.high
+
+
+def test_a_difference_between_data_sets_is_no_effect_within_them():
+    rows = simulated(0, 0, 12, 30)
+    rows[["x", "gain"]] = rows[["x", "gain"]].add(2 * rows.origin, axis=0)
+    within = rank_correlation(rows, "x", "gain", within="dataset")
+    assert rank_correlation(rows, "x", "gain").low > 0.8 and within.low < 0 < within.high
+
+
+def test_a_large_corpus_weighs_no_more_than_a_small_one():
+    rows = pd.DataFrame({"origin": ["a"] * 9 + ["b"], "seed": range(10), "gain": [1.0] * 9 + [0]})
+    assert mean_of(rows, rows.gain).estimate == pytest.approx(0.5)
+
+
+def test_headroom_comes_from_other_seeds_and_does_not_give_a_runs_own_start_away():
+    same = dict.fromkeys(
+        ["dataset", "views", "labelled", "balanced", "learner", "learner_params", "doc_length"]
+    )
+    fits = pd.DataFrame(same | {"seed": [0, 2, 4, 6], "supervised": [0.5, 0.6, 0.7, 0.9]})
+    assert start_of_others(fits).tolist() == pytest.approx([0.75, 0.6, 0.75, 0.6])
+
+
+def raced(rows, setting, gain):
+    rows = rows.assign(setting=setting, gain=gain, ca_whole=rows.x, start_of_others=np.nan)
+    rows["disagreement_whole"] = np.random.default_rng(2).normal(size=len(rows))
+    table = race(rows.assign(settings=gain_from_settings(rows)), "gain")
+    return table.set_index(["predictor", "statistic"])
+
+
+@pytest.mark.parametrize("shape", [(13, 10), (1, 60)], ids=["corpora", "seeds"])
+def test_holding_the_settings_fixed_keeps_a_real_effect_and_removes_theirs(shape):
+    rows = simulated(0, 0.6, *shape, repeats=2)
+    setting = rows.index % 2
+    found = raced(rows, setting, rows.gain + setting)
+    assert found.estimate["ca", "beyond_rivals"] == pytest.approx(0.58, abs=0.15)
+    assert found.low["settings", "across"] > 0
+
+    rows = simulated(0, 0, *shape, repeats=2)
+    found = raced(rows.assign(x=rows.x + 3 * setting), setting, rows.gain + 3 * setting)
+    assert found.low["ca", "across"] > 0.3
+    assert found.low["ca", "beyond_rivals"] < 0 < found.high["ca", "beyond_rivals"]
+
+
+def test_one_setting_foretells_nothing():
+    rows = simulated(0, 0.6, 1, 30)
+    assert "settings" not in raced(rows, 0, rows.gain).index
+
+
+def test_fixed_groups_agree_with_a_dummy_for_each():
+    rows = simulated(0, 0.5, 1, 12).assign(group=[0, 1, 2] * 12)
+    rows = rows.assign(gain=rows.gain + rows.group, a=rows.group == 1, b=rows.group == 2)
+    assert rank_correlation(rows, "x", "gain", fixed="group")[:3] == pytest.approx(
+        rank_correlation(rows, "x", "gain", ["a", "b"])[:3]
+    )
+
+
+def test_a_planted_threshold_is_learned_from_the_other_corpora():
+    rows = simulated(0, 0, 8, 20)
+    rows["ca_whole"], rows["disagreement_whole"] = stats.norm.cdf(rows[["x", "gain"]]).T
+    rows["ca_start"], rows["disagreement_start"] = rows.disagreement_whole, rows.ca_whole
+    rows["gain"] = np.where(rows.ca_whole > 0.6, 0.1, -0.1)
+    regret = price_rules(rows).query("measure == 'regret'").set_index("rule").estimate
+    assert regret["hindsight"] == regret["CA > the best threshold elsewhere"] == 0
+    assert regret["disagreement at iteration 0 > the best threshold elsewhere"] == 0
+    assert regret["always"] + regret["never"] == pytest.approx(0.1)
+    assert regret["CA > 0.3"] == pytest.approx(0.1 * rows.ca_whole.between(0.3, 0.6).mean())
+    assert regret["disagreement > the best threshold elsewhere"] > 0.02
+
+
+def study(effect):
+    random = np.random.default_rng(0)
+    rows = simulated(0, 0, 8, 30).assign(candidate=["random", "spectral", "self-training"] * 240)
+    signals = [
+        "disagreement_start",
+        "disagreement_whole",
+        "ca_whole",
+        "certain_1_whole",
+        "certain_2_whole",
+    ]
+    rows[signals] = random.uniform(size=(len(rows), 5))
+    gain = effect * (0.5 - rows.disagreement_whole) + 0.01 * random.normal(size=len(rows))
+    return rows.assign(gain=gain, partition_id=rows.index // 3, views=None, labels=5, n_classes=2)
+
+
+def test_the_advisor_learns_a_planted_signal_and_claims_nothing_from_noise():
+    rule = fit_rule(study(0.3))
+    assert rule.slopes["disagreement"] == pytest.approx(-0.15, abs=0.02)
+    assert rule.regret["advisor"] < 0.1 * rule.regret["always co-train"]
+    edge = track_record(study(0)).set_index(["rule", "measure"]).loc["never", "advisor_less_rule"]
+    assert edge.low < 0 < edge.high
+
+
+def test_a_corpus_has_no_say_in_its_own_forecast():
+    rows = study(0.3)
+    changed = rows.assign(gain=rows.gain + (rows.origin == 0))
+    same = np.isclose(held_out_forecasts(rows), held_out_forecasts(changed))
+    assert same.tolist() == (rows.origin == 0).tolist()
