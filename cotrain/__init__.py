@@ -1,0 +1,41 @@
+"""Find out whether co-training will help on a data set, and why.
+
+The names in `__all__` are the public API. Each is imported when first used, as Ray, numba and
+scikit-learn take seconds to load.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_ESTIMATORS = (
+    "CoTraining", "SelfTraining", "NoExchange", "VCT1", "VCT2", "EM", "CoEM", "CoBoost", "CoTesting",
+    "UncertaintyReduction", "TriTraining", "Democratic", "Rasco", "CoForest",
+)  # fmt: skip
+_HOMES = {
+    "run_sweep": "cotrain.api",
+    "load_results": "cotrain.api",
+    "collaborative_ability": "cotrain_core.ca",
+    "ca_measures": "cotrain_sweep.store.derived",
+    "Algorithm": "cotrain_core.algorithms.base",
+    "Iteration": "cotrain_core.algorithms.base",
+    "Learner": "cotrain_core.learners.base",
+    "Model": "cotrain_core.learners.base",
+    "Split": "cotrain_core.splits.base",
+    "View": "cotrain_core.task",
+    **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
+    "InputError": "cotrain_sweep.errors",
+    "StoreError": "cotrain_sweep.errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("cotrain")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'cotrain' has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,57 @@
+"""Running a sweep, and reading its results."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.store.folder import Folder, Location
+from cotrain_sweep.store.results import Results
+
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+    from cotrain_sweep.data.corpus import Corpus
+    from cotrain_sweep.driver import Summary
+    from cotrain_sweep.spec import SpecSource
+
+
+def run_sweep(
+    spec: "SpecSource",
+    out: Location,
+    *,
+    workers: int | None = None,
+    serial: bool = False,
+    address: str | None = None,
+    timeout: float | None = None,
+    progress: bool = True,
+    _prepared: "Iterable[Corpus]" = (),
+) -> "Summary":
+    """Run what `out` lacks of `spec`: a TOML file, or a dict with the same content.
+
+    Returns the numbers of runs `planned`, `reused`, `added` and `failed`. A failing fit raises
+    nothing; bad input raises InputError before any work starts.
+    """
+    from cotrain.progress import ProgressBar
+    from cotrain_cluster.launch import open_ray
+    from cotrain_sweep.driver import run_plan
+    from cotrain_sweep.executor import open_serial
+    from cotrain_sweep.plan import make_plan
+    from cotrain_sweep.spec import read_spec
+
+    if serial and (workers is not None or address is not None):
+        raise InputError("--serial runs without Ray. Drop it, or drop --workers and --address.")
+    if workers is not None and workers < 1:
+        raise InputError(f"--workers must be 1 or more, got {workers}.")
+    if timeout is not None and not 0 < timeout < 1e8:
+        raise InputError(f"--timeout must be a number of seconds above 0, got {timeout}.")
+    parsed, folder = read_spec(spec), Folder(out)
+    folder.manifest()  # refuses the wrong folder before the data, which takes time, is read
+    plan = make_plan(parsed, _prepared)
+    open_executor = open_serial if serial else partial(open_ray, workers=workers, address=address)
+    with ProgressBar(shown=progress) as listener:
+        return run_plan(plan, folder, open_executor, listener, timeout)
+
+
+def load_results(out: Location) -> Results:
+    """A store's tables as the DataFrames `.runs`, `.iterations`, `.ca` and `.errors`."""
+    return Results(out)

@@ -1,0 +1,33 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import sys
+from typing import Any
+
+import click
+
+from cotrain.cli import cluster, own_data, results, sweeps
+from cotrain_sweep.errors import InputError, StoreError
+
+BAD_INPUT, INTERRUPTED = 2, 130
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (InputError, StoreError) as error:
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else sweeps.SOME_FAILED)
+        except KeyboardInterrupt:
+            click.echo("\nInterrupted. What was finished is kept: run again to go on.", err=True)
+            sys.exit(INTERRUPTED)
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*sweeps.COMMANDS, *results.COMMANDS, *own_data.COMMANDS, *cluster.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+@click.version_option(package_name="cotrain")
+def main() -> None:
+    """Find out whether co-training will help on a data set, and why."""

@@ -1,0 +1,100 @@
+"""Tables and JSON on stdout."""
+
+import json
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from cotrain_sweep.data.corpus import Corpus
+
+MAX_LISTED = 25
+
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+
+
+def print_json(content: Any) -> None:
+    click.echo(json.dumps(content, indent=2, allow_nan=False))
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(cell(value)) for value in row))  # Text: names are not markup
+    console = Console()
+    (console if console.is_terminal else Console(width=1000)).print(table)
+
+
+def cell(value: object) -> str:
+    if value is None or value != value:
+        return ""
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
+
+
+def points(share: float, sign: str = "") -> str:
+    """A share in percentage points."""
+    return "" if share != share else f"{100 * share:{sign}.1f}"
+
+
+def interval(low: float, high: float, sign: str = "+") -> str:
+    return "" if low != low else f"{points(low, sign)} to {points(high, sign)}"
+
+
+def print_corpus(corpus: "Corpus", *, err: bool = False) -> None:
+    from cotrain_sweep.data.facts import facts, warnings
+
+    def listed(sizes: dict[str, int]) -> str:
+        shown = [f"{name[:40]} ({size:,})" for name, size in sizes.items()]
+        return ", ".join(shown[:MAX_LISTED]) + (", ..." if len(shown) > MAX_LISTED else "")
+
+    found = facts(corpus)
+    lines = [
+        f"{corpus.name}: {found['rows']:,} rows, {found['unlabelled']:,} of them unlabelled",
+        f"{len(corpus.classes)} classes: {listed(found['classes'])}",
+        f"views, with their features: {listed(found['views'])}",
+        *corpus.notes,
+        *(f"Warning: {warning}" for warning in warnings(corpus)),
+    ]
+    click.echo("\n  ".join(lines), err=err)
+
+
+def print_gains(out: str) -> None:
+    from cotrain.api import load_results
+    from cotrain_analysis.pairing import ASKING
+    from cotrain_analysis.summary import gain_table
+
+    runs = load_results(out).runs
+    if runs.empty:
+        return
+    table, averaged_over = gain_table(runs)
+    settings = list(table.columns[: table.columns.get_loc("supervised")])
+    print_table(
+        [*settings, "supervised", "accuracy", "gain", "95% interval", "seeds"],
+        (
+            [
+                *(row[name] for name in settings),
+                *(points(row["supervised"]), points(row["accuracy"]), points(row["gain"], "+")),
+                *(interval(row["low"], row["high"]), row["seeds"]),
+            ]
+            for row in table.to_dict("records")
+        ),
+    )
+    click.echo("Gain: points of test accuracy over supervised learning on the same partition.")
+    if {"self-training", "no-exchange"} & set(table.algorithm):
+        click.echo(
+            "As baselines, self-training and no-exchange pick as many rows: m times the views."
+        )
+    if asking := sorted(set(ASKING) & set(table.algorithm)):
+        click.echo(
+            f"More true labels went to {' and '.join(asking)}. The report compares equal budgets."
+        )
+    if averaged_over:
+        click.echo(f"Each row is a mean over {', '.join(averaged_over)}.")

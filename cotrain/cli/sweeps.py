@@ -1,0 +1,157 @@
+"""Commands that plan and run sweeps."""
+
+import math
+import sys
+from collections.abc import Callable
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import click
+
+from cotrain.cli.output import json_option, print_corpus, print_gains, print_json, print_table
+from cotrain.cli.results import make_report
+
+SOME_FAILED = 1
+DEFAULT_OUT = "results"
+
+timeout_option = click.option(
+    "--timeout",
+    type=click.FloatRange(0, min_open=True),
+    metavar="SECONDS",
+    help="Fail a fit that takes longer.",
+)
+
+
+def executor_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in (
+        timeout_option,
+        click.option("--address", metavar="A", help="Join the Ray at HOST:PORT, or 'auto'."),
+        click.option("--serial", is_flag=True, help="Run in this process, without Ray."),
+        click.option("--workers", type=int, metavar="N", help="Use N cores. [default: all]"),
+    ):
+        command = option(command)
+    return command
+
+
+def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -> None:
+    from cotrain.api import run_sweep
+
+    summary = run_sweep(spec, out, **executor)
+    click.echo(f"{out}: {summary.added:,} runs added, {summary.reused:,} there already.", err=True)
+    if summary.added or summary.reused:
+        show()
+    if summary.failed:
+        click.echo(
+            f"{summary.failed:,} runs failed. For the causes: cotrain status {out}", err=True
+        )
+        sys.exit(SOME_FAILED)
+
+
+@click.command()
+@click.argument("spec", default="sweep.toml")
+@click.option(
+    "--out", default=DEFAULT_OUT, metavar="DIR", show_default=True, help="For the results."
+)
+@executor_options
+@click.option("--prepared", type=Path, hidden=True, help="The corpora that `submit` sent along.")
+def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
+    """Run what DIR lacks of the sweep in SPEC (by default sweep.toml)."""
+    from cotrain_sweep.data.packing import unpack
+
+    corpora = map(unpack, prepared.glob("*.npz") if prepared else ())
+    sweep_then(lambda: print_gains(out), spec, out, _prepared=corpora, **executor)
+
+
+@click.command()
+@click.option("--out", default="cotrain-demo", metavar="DIR", show_default=True)
+@executor_options
+def demo(out: str, **executor: Any) -> None:
+    """Run a sweep on data that needs no download, and write its report."""
+    from cotrain_sweep.presets import preset
+
+    def show() -> None:
+        print_gains(out)
+        make_report([out])
+
+    sweep_then(show, preset("demo"), out, **executor)
+
+
+@click.command()
+@click.argument(
+    "paper", type=click.Choice(["fader", "shen", "blum-mitchell"], case_sensitive=False)
+)
+@click.option("--out", required=True, metavar="DIR", help="The folder of results.")
+@executor_options
+def reproduce(paper: str, out: str, **executor: Any) -> None:
+    """Run a paper's experiments, and print our figures beside theirs."""
+    from cotrain.cli.reproduction import print_reproduction
+    from cotrain_sweep.presets import preset
+
+    sweep_then(lambda: print_reproduction(paper, out), preset(paper), out, **executor)
+
+
+@click.command()
+@click.argument("spec", default="sweep.toml")
+@click.option("--out", metavar="DIR", help="Count what it has already. [default: results, if any]")
+@json_option
+def plan(spec: str, out: str | None, as_json: bool) -> None:
+    """Check SPEC, count its runs and fits, and estimate time and disk."""
+    from cotrain_cluster.session import count_cpus
+    from cotrain_sweep.data.facts import facts, warnings
+    from cotrain_sweep.estimate import estimate
+    from cotrain_sweep.plan import make_plan
+    from cotrain_sweep.spec import read_spec
+    from cotrain_sweep.store.folder import MANIFEST, Folder
+    from cotrain_sweep.store.survey import survey
+    from cotrain_sweep.store.writer import stored_names
+
+    planned, stored = make_plan(read_spec(spec)), {}
+    if not out and Path(DEFAULT_OUT, MANIFEST).exists():
+        out = DEFAULT_OUT
+    if out:
+        stored_names(Folder(out), planned.corpora.values())
+        stored = survey(Folder(out)).stored_fits()
+    size, missing, cores = planned.size, planned.count_missing(stored), count_cpus()
+    cost = estimate(planned, stored, missing.fits)
+    found = {
+        "runs": size.runs,
+        "fits": size.fits,
+        "done": size.runs - missing.runs,
+        "fits_to_do": missing.fits,
+        "datasets": {
+            c.name: facts(c) | {"notes": c.notes, "warnings": warnings(c)}
+            for c in (planned.corpora.values() if as_json else ())
+        },
+        "left_out": planned.left_out,
+        "cores": cores,
+        "estimated_seconds": round(cost.core_seconds / cores, 1),
+        "estimated_bytes": cost.bytes,
+    }
+    if as_json:
+        return print_json(found)
+    for corpus in planned.corpora.values():
+        print_corpus(corpus)
+    for reason in planned.left_out:
+        click.echo(f"Left out: {reason}.")
+    click.echo(f"{size.runs:,} runs from {size.fits:,} fits; {found['done']:,} runs done.")
+    duration = timedelta(seconds=math.ceil(cost.core_seconds / cores))
+    click.echo(
+        f"To do: {missing.fits:,} fits, roughly {duration} on {cores} cores after start-up, "
+        f"and {cost.bytes / 1e6:,.1f} MB."
+    )
+
+
+@click.command()
+def datasets() -> None:
+    """List the built-in data sets."""
+    from cotrain_sweep.data.built_in import BUILT_IN
+
+    print_table(
+        ["source", "at hand", "what it is", "credit"],
+        ([name, "yes" if d.at_hand() else "no", d.about, d.credit] for name, d in BUILT_IN.items()),
+    )
+    click.echo("One that is not at hand is downloaded once, unless $COTRAIN_DATA holds its file.")
+
+
+COMMANDS = [demo, datasets, plan, reproduce, run]
