@@ -1,0 +1,32 @@
+"""Counts the arithmetic and the memory traffic that one long fit cannot do without.
+
+A round changes the weight of each word in its new documents, and so the score of every row that
+holds the word. The counts are for the first seed.
+"""
+
+import numpy as np
+
+from cotrain_core.features import LANES
+from cotrain_core.trajectory import trajectory
+from cotrain_sweep.fitting import Workbench
+from cotrain_sweep.plan import make_plan
+from cotrain_sweep.spec import read_spec
+from tasks import LONG, spec_of
+
+if __name__ == "__main__":
+    plan = make_plan(read_spec(spec_of(LONG, 1)))
+    (corpus,), (fit,) = plan.corpora.values(), plan.missing({})
+    task = Workbench.of(corpus, fit.partition).task(fit.method, fit.readings[0].k)
+    stretches = list(trajectory(fit.method.algorithm.component, task))
+    ends = np.concatenate([stretch.n_taught for stretch in stretches])
+    rounds = [task.labelled, *np.split(stretches[-1].rows, ends)[1:-1]]
+    X, compact = task.features.csr(), task.features.compact
+    columns = np.concatenate([np.unique(X[task.source_rows[rows]].indices) for rows in rounds])
+    entries, is_dense = np.diff(task.features.by_column.start)[columns], compact.slot[columns] >= 0
+    scattered, dense = int(entries[~is_dense].sum()), int(is_dense.sum()) * compact.block.shape[1]
+    n_scores = len(ends) * len(task.views) * (len(task.source_rows) - task.n_labelled)
+    print(f"{len(columns):,} weights change, each by one logarithm")
+    print(f"{entries.sum():,} multiply-adds, of which {scattered:,} are scattered")
+    print(f"the others take {dense // LANES:,} vector operations on dense columns")
+    print(f"{n_scores:,} scores are read, compared and counted")
+    print(f"{(4 * scattered + dense) / 1e6:.0f} MB of columns are read")

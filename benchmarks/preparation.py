@@ -1,0 +1,21 @@
+"""Time and memory from a CSV file to a corpus, first with an empty cache and then again."""
+
+import os
+import tempfile
+from pathlib import Path
+
+from documents import write_documents
+from measuring import cost_of
+
+PREPARE = "import sys; from cotrain_sweep.opening import open_data; open_data(sys.argv[1], {})"
+
+if __name__ == "__main__":
+    for n_documents in (20_000, 200_000):
+        with tempfile.TemporaryDirectory() as folder:
+            path = Path(folder, "documents.csv")
+            write_documents(path, n_documents)
+            env = os.environ | {"COTRAIN_CACHE": folder}
+            first, again = (cost_of("-c", PREPARE, path, env=env) for _ in range(2))
+            print(
+                f"{n_documents:,} documents, {path.stat().st_size / 1e6:.0f} MB: {first}; cached {again}"
+            )

@@ -1,0 +1,50 @@
+"""Our own fits under Ray Tune, which reuses its actors and is told of every iteration."""
+
+import tempfile
+import time
+
+from cotrain_cluster.launch import open_ray
+from cotrain_cluster.session import count_cpus, environment, local_ray
+from cotrain_core.measures import CURVES
+from cotrain_sweep.driver import Listener, run_plan
+from cotrain_sweep.fitting import Workbench
+from cotrain_sweep.store.folder import Folder
+
+
+def time_tune(plan, out):
+    from ray import tune
+    from ray.tune.logger import CSVLoggerCallback
+
+    def trial(config, corpus, fits):
+        fit = fits[config["number"]]
+        for row in Workbench.of(corpus, fit.partition).run(fit).curves.tolist():
+            tune.report(dict(zip(CURVES, row, strict=True)))
+
+    (corpus,), fits = plan.corpora.values(), list(plan.missing({}))
+    tuner = tune.Tuner(
+        tune.with_parameters(trial, corpus=corpus, fits=fits),
+        param_space={"number": tune.grid_search(range(len(fits)))},
+        tune_config=tune.TuneConfig(reuse_actors=True),
+        run_config=tune.RunConfig(storage_path=out, verbose=0, callbacks=[CSVLoggerCallback()]),
+    )
+    started = time.perf_counter()
+    with environment({"TUNE_DISABLE_AUTO_CALLBACK_LOGGERS": "1"}):  # one log is enough
+        results = tuner.fit()
+    assert len(results) == len(fits) and not results.errors
+    return time.perf_counter() - started
+
+
+def against_tune(plan):
+    """Seconds per fit of Tune and of our sweep, on all cores. Each has a Ray started for it."""
+    seconds = []
+    for side in (time_tune, time_ours):
+        with tempfile.TemporaryDirectory() as out, local_ray(count_cpus()):
+            seconds.append(side(plan, out) / plan.size.fits)
+    return seconds
+
+
+def time_ours(plan, out):
+    started = time.perf_counter()
+    summary = run_plan(plan, Folder(out), open_ray, Listener())
+    assert summary.added == plan.size.runs
+    return time.perf_counter() - started
