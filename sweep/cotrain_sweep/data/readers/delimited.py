@@ -79,8 +79,8 @@ def _likely_separator(data: bytes, encoding: str) -> str:
 
 def _likely_quote(data: bytes, encoding: str, separator: str) -> str:
     """A double quote, unless the file only makes sense with quote marks as plain text."""
+    sample = [cells for _, cells in islice(_rows(data, encoding, separator, ""), SAMPLE_LINES)]
     for mark in "'\u201c":
-        sample = [cells for _, cells in islice(_rows(data, encoding, separator, ""), SAMPLE_LINES)]
         if sum(any(cell.startswith(mark) for cell in cells) for cells in sample) > len(sample) / 2:
             raise InputError(
                 f'many fields begin with {mark}. Set dataset.quote = "{mark}" if that is their '
