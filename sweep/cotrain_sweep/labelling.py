@@ -46,15 +46,13 @@ def method_for(
     with located("--learner"):
         first = resolve(Learner, learner or recipe.default_learner(corpus), ".")
     with located("--split"):
-        views = resolve(
-            Split, split or ("natural" if len(corpus.view_names) > 1 else "random"), "."
-        )
+        views = resolve(Split, split or recipe.default_split(corpus), ".")
     method = Method(
         algorithm=named,
         learner=first,
         split=views if "split" in named.component.axes else None,
         views=None,
-        doc_length="mean" if corpus.is_text else "raw",
+        doc_length=recipe.default_doc_length(corpus),
         # Alone, a classifier must pick as many rows as two would.
         m=m
         or recipe.picks_per_class(corpus.n_unlabelled, len(corpus.classes))

@@ -12,6 +12,7 @@ from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.component import DataFacts
 from cotrain_core.learners.base import Learner
 from cotrain_core.splits.base import Split
+from cotrain_sweep import recipe
 from cotrain_sweep.components import Named, resolve
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.labels import identity
@@ -113,8 +114,8 @@ class Expansion:
 
     def _points(self) -> Iterator[dict[str, Any]]:
         defaults = {
-            "split": resolve(Split, "natural" if len(self.corpus.view_names) > 1 else "random"),
-            "doc_length": "mean" if self.corpus.is_text else "raw",
+            "split": resolve(Split, recipe.default_split(self.corpus)),
+            "doc_length": recipe.default_doc_length(self.corpus),
         }
         axes = ("learner", "doc_length", "split", "algorithm", "m", "quota", "pool", "select")
         choices = {"views": list(self._facts)} | {

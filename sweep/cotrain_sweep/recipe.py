@@ -1,7 +1,8 @@
-"""The settings that `init` and `label` choose for a corpus that they know nothing else about."""
+"""The settings chosen for a corpus where the user gives none."""
 
 import math
 
+from cotrain_core.features import DocLength
 from cotrain_core.measures import Thresholds
 from cotrain_sweep.data.corpus import Corpus
 
@@ -16,3 +17,11 @@ def picks_per_class(n_unlabelled: int, n_classes: int) -> int:
 
 def default_learner(corpus: Corpus) -> str:
     return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"
+
+
+def default_split(corpus: Corpus) -> str:
+    return "natural" if len(corpus.view_names) > 1 else "random"
+
+
+def default_doc_length(corpus: Corpus) -> DocLength:
+    return "mean" if corpus.is_text else "raw"

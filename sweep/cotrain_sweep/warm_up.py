@@ -14,9 +14,10 @@ from cotrain_core.features import Features
 from cotrain_core.kernel import jit
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Multinomial
-from cotrain_core.measures import Thresholds, measure
+from cotrain_core.measures import measure
 from cotrain_core.task import Task, View
 from cotrain_core.trajectory import trajectory
+from cotrain_sweep import recipe
 from cotrain_sweep.ids import digest
 from cotrain_sweep.settings import Method
 
@@ -34,8 +35,7 @@ def _tiny_fit(first: Learner, second: Learner) -> None:
         learner=first,
         seed=0,
     )
-    thresholds = [Thresholds("confidence", (0.8, 0.6), (1.0, 0.8))]
-    measure(trajectory(TwoLearners(second), task), labels, labels, 2, 2, thresholds)
+    measure(trajectory(TwoLearners(second), task), labels, labels, 2, 2, [recipe.THRESHOLDS])
 
 
 def warm_up(method: Method) -> None:
