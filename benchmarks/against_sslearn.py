@@ -7,9 +7,10 @@ import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from cotrain_sweep.partition import partition
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_core.features.views import Form
+from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from environments import run_in
 from sslearn_side import measure, ours
 from tasks import SHORT, spec_of
@@ -17,8 +18,10 @@ from tasks import SHORT, spec_of
 if __name__ == "__main__":
     plan = make_plan(read_spec(spec_of(SHORT, 30)))
     (corpus,), (block,) = plan.corpora.values(), plan.blocks
-    rows = [partition(corpus.labels, block.sizes, seed) for seed in block.seeds]
-    X = corpus.features.select(np.arange(len(corpus.labels)), corpus.features.columns_of(0), "mean")
+    rows = [partition(corpus, block.sizes, seed) for seed in block.seeds]
+    X = corpus.features.select(
+        np.arange(len(corpus.labels)), corpus.features.columns_of(0), Form("mean")
+    )
     train = [np.append(own.labelled, own.unlabelled) for own in rows]
     test = [own.test for own in rows]
     with tempfile.TemporaryDirectory() as folder, threadpool_limits(1):

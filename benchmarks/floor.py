@@ -6,20 +6,20 @@ holds the word. The counts are for the first seed.
 
 import numpy as np
 
-from cotrain_core.features import LANES
-from cotrain_core.trajectory import trajectory
-from cotrain_sweep.fitting import Workbench
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_core.engine.trajectory import trajectory
+from cotrain_core.features.layout import LANES
+from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from tasks import LONG, spec_of
 
 if __name__ == "__main__":
     plan = make_plan(read_spec(spec_of(LONG, 1)))
     (corpus,), (fit,) = plan.corpora.values(), plan.missing({})
-    task = Workbench.of(corpus, fit.partition).task(fit.method, fit.readings[0].k)
-    stretches = list(trajectory(fit.method.algorithm.component, task))
-    ends = np.concatenate([stretch.n_taught for stretch in stretches])
-    rounds = [task.labelled, *np.split(stretches[-1].rows, ends)[1:-1]]
+    task = Fitter.of(corpus, fit.partition).task(fit.method, fit.work.k)
+    blocks = list(trajectory(fit.method.algorithm.component, task))
+    ends = np.concatenate([block.n_taught for block in blocks])
+    rounds = [task.labelled, *np.split(blocks[-1].rows, ends)[1:-1]]
     X, compact = task.features.csr(), task.features.compact
     columns = np.concatenate([np.unique(X[task.source_rows[rows]].indices) for rows in rounds])
     entries, is_dense = np.diff(task.features.by_column.start)[columns], compact.slot[columns] >= 0

@@ -5,9 +5,9 @@ import tracemalloc
 
 from threadpoolctl import threadpool_limits
 
-from cotrain_sweep.fitting import Workbench
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from speed import TURNS, time_sweep
 from tasks import spec_of
 
@@ -23,7 +23,7 @@ def memory_of(plan):
     """MiB of the shared corpus, and the most that a fit adds to it."""
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
     tracemalloc.start()
-    Workbench.of(corpus, fit.partition).run(fit)
+    Fitter.of(corpus, fit.partition).run(fit)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     arrays = [*corpus.features.by_row, *corpus.features.by_column, *corpus.features.compact]

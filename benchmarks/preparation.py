@@ -7,7 +7,9 @@ from pathlib import Path
 from documents import write_documents
 from measuring import cost_of
 
-PREPARE = "import sys; from cotrain_sweep.opening import open_data; open_data(sys.argv[1], {})"
+PREPARE = (
+    "import sys; from cotrain_sweep.labelling.opening import open_data; open_data(sys.argv[1], {})"
+)
 
 if __name__ == "__main__":
     for n_documents in (20_000, 200_000):

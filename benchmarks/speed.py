@@ -20,12 +20,12 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
 
-from cotrain_sweep.driver import Listener, run_plan
-from cotrain_sweep.executor import open_serial
-from cotrain_sweep.fitting import Workbench
-from cotrain_sweep.partition import partition
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_sweep.execution.driver import Listener, run_plan
+from cotrain_sweep.execution.executor import open_serial
+from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.results import Results
 from environments import run_in
@@ -47,17 +47,17 @@ def time_sweep(plan):
 def rival_inputs(plan, fit):
     """The views and the partition of one of the sweep's fits, made off the rival's clock."""
     corpus, method = plan.corpora[fit.partition.corpus_id], fit.method
-    task = Workbench.of(corpus, fit.partition).task(method, fit.readings[0].k)
+    task = Fitter.of(corpus, fit.partition).task(method, fit.work.k)
     everything = np.arange(len(corpus.labels))
     views = [
         role.learner.prepare(
-            corpus.features.select(everything, role.view.columns, task.doc_length_of(role.learner))
+            corpus.features.select(everything, role.view.columns, task.form_of(role.learner))
         )
-        for role in method.algorithm.component.lesson(task).roles
+        for role in method.algorithm.component.teaching_plan(task).roles
     ]
-    rows = partition(corpus.labels, fit.partition.sizes, fit.partition.seed)
+    labelled, unlabelled, _, test = partition(corpus, fit.partition.sizes, fit.partition.seed)
     settings = task.m, task.k, method.algorithm.name == "co-training-sequential"
-    return views, (corpus.labels, *rows, *settings)
+    return views, (corpus.labels, labelled, unlabelled, test, *settings)
 
 
 def time_lean(inputs, first=MultinomialNB, second=None):

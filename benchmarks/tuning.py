@@ -5,9 +5,8 @@ import time
 
 from cotrain_cluster.launch import open_ray
 from cotrain_cluster.session import count_cpus, environment, local_ray
-from cotrain_core.measures import CURVES
-from cotrain_sweep.driver import Listener, run_plan
-from cotrain_sweep.fitting import Workbench
+from cotrain_sweep.execution.driver import Listener, run_plan
+from cotrain_sweep.execution.fitting import Fitter
 from cotrain_sweep.store.folder import Folder
 
 
@@ -17,8 +16,9 @@ def time_tune(plan, out):
 
     def trial(config, corpus, fits):
         fit = fits[config["number"]]
-        for row in Workbench.of(corpus, fit.partition).run(fit).curves.tolist():
-            tune.report(dict(zip(CURVES, row, strict=True)))
+        curves = Fitter.of(corpus, fit.partition).run(fit)[0].curves
+        for row in zip(*(curve.tolist() for curve in curves.values()), strict=True):
+            tune.report(dict(zip(curves, row, strict=True)))
 
     (corpus,), fits = plan.corpora.values(), list(plan.missing({}))
     tuner = tune.Tuner(

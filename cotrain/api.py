@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
     from cotrain_sweep.data.corpus import Corpus
-    from cotrain_sweep.driver import Summary
-    from cotrain_sweep.spec import SpecSource
+    from cotrain_sweep.execution.driver import Summary
+    from cotrain_sweep.spec.reading import SpecSource
 
 
 def run_sweep(
@@ -33,10 +33,10 @@ def run_sweep(
     """
     from cotrain.progress import ProgressBar
     from cotrain_cluster.launch import open_ray
-    from cotrain_sweep.driver import run_plan
-    from cotrain_sweep.executor import open_serial
-    from cotrain_sweep.plan import make_plan
-    from cotrain_sweep.spec import read_spec
+    from cotrain_sweep.execution.driver import run_plan
+    from cotrain_sweep.execution.executor import open_serial
+    from cotrain_sweep.plan.planning import make_plan
+    from cotrain_sweep.spec.reading import read_spec
 
     if serial and (workers is not None or address is not None):
         raise InputError("--serial runs without Ray. Drop it, or drop --workers and --address.")
@@ -53,5 +53,5 @@ def run_sweep(
 
 
 def load_results(out: Location) -> Results:
-    """A store's tables as the DataFrames `.runs`, `.iterations`, `.ca` and `.errors`."""
+    """A store's tables as the DataFrames `.runs`, `.iterations`, `.ca`, `.baselines`, `.measures` and `.errors`."""
     return Results(out)

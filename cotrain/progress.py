@@ -7,8 +7,8 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
-from cotrain_sweep.driver import Listener
-from cotrain_sweep.plan import Count
+from cotrain_sweep.execution.driver import Listener
+from cotrain_sweep.plan.planning import Count
 
 LOG_SECONDS = 10.0
 

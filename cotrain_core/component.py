@@ -1,4 +1,4 @@
-"""What learners, splits and algorithms have in common."""
+"""What learners, splits, algorithms and measures have in common."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -14,6 +14,7 @@ class DataFacts:
     n_features: int
     has_negatives: bool
     has_hidden_labels: bool  # the true label of every unlabelled row is known
+    has_validation: bool = False
 
 
 class Component:

@@ -6,6 +6,7 @@ import sys
 import time
 from types import SimpleNamespace
 
+import duckdb
 import numpy as np
 import pandas as pd
 from click.testing import CliRunner
@@ -13,20 +14,14 @@ from scipy import sparse
 
 import cotrain
 from cotrain.cli import main
-from cotrain_core.features import Features
+from cotrain_core.features.task import Task, View
+from cotrain_core.features.views import Features
 from cotrain_core.learners.naive_bayes import Multinomial
-from cotrain_core.task import Task, View
+from cotrain_sweep.store import schema
 
 TINY = {"source": "synthetic", "rows": 200, "vocabulary": 100, "words": 15}
 TINY_TOML = '[[dataset]]\nsource = "synthetic"\nrows = 200\nvocabulary = 100\nwords = 15\n'
-KEYS = {
-    "runs": ["run_id"],
-    "iterations": ["fit_id", "iteration"],
-    "ca": [
-        *("fit_id", "iteration", "member_1", "member_2", "measured_on", "scale"),
-        *("alpha1", "alpha2", "margin_alpha1", "margin_alpha2"),
-    ],
-}
+KEYS = {table: keys for table, keys in schema.KEYS.items() if table != "errors"}
 
 
 def word_counts(seed, n_rows=60, n_classes=2, widths=(12, 9), rate=0.6):
@@ -82,8 +77,16 @@ def assert_same_rows(out, other):
             .sort_values(keys, ignore_index=True)
             for folder in (out, other)
         )
-        assert len(first) and not first.duplicated(keys).any()
+        assert (len(first) or table in ("baselines", "measures")) and not first.duplicated(
+            keys
+        ).any()
         pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+def n_rows_in_duckdb(out, table):
+    """DuckDB refuses files whose columns differ."""
+    query = "select * from read_parquet(?)"
+    return len(duckdb.execute(query, [f"{out}/{table}/*.parquet"]).fetchall())
 
 
 def status(out):

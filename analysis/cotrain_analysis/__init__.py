@@ -4,16 +4,26 @@ Each function takes a folder of results, a list of folders or a `Sweep`, and ret
 DataFrame whose `estimate` lies between `low` and `high` with 95% confidence.
 """
 
-from cotrain_analysis.decisions import regret, stopping
-from cotrain_analysis.effects import axis_effects, breakdown, controls, gains
-from cotrain_analysis.prediction import calibration, predictors, threshold_sensitivity
-from cotrain_analysis.sweep import Sweep
+from cotrain_analysis.statistics.choosing import chosen_on_validation, chosen_runs
+from cotrain_analysis.statistics.decisions import regret, stopping
+from cotrain_analysis.statistics.effects import (
+    against_baselines,
+    axis_effects,
+    breakdown,
+    controls,
+    gains,
+)
+from cotrain_analysis.statistics.prediction import calibration, predictors, threshold_sensitivity
+from cotrain_analysis.sweeps.sweep import Sweep
 
 __all__ = [
     "Sweep",
+    "against_baselines",
     "axis_effects",
     "breakdown",
     "calibration",
+    "chosen_on_validation",
+    "chosen_runs",
     "controls",
     "gains",
     "predictors",

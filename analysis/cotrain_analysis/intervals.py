@@ -27,7 +27,15 @@ class Estimate(NamedTuple):
 
 
 ANY, SHARE, POSITIVE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf)
-SHARES = ("hurt", "ca_whole", "quantile_ca_whole", "disagreement_whole")
+SHARES = (
+    "accuracy",
+    "balanced_accuracy",
+    "macro_f1",
+    "hurt",
+    "ca_whole",
+    "quantile_ca_whole",
+    "disagreement_whole",
+)
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
@@ -42,13 +50,14 @@ class Units:
     number: NDArray[np.int64]
     weight: Floats
     kind: str
+    origin: NDArray[np.int64]
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> Self:
         origin = pd.factorize(rows.origin, sort=True)[0]
         seed = pd.factorize(rows.seed, sort=True)[0] % MAX_SEED_UNITS
         number, kind = (origin, "corpora") if units_are_corpora(rows) else (seed, "seeds")
-        return cls(number, 1 / np.bincount(origin)[origin], kind)
+        return cls(number, 1 / np.bincount(origin)[origin], kind, origin)
 
     @property
     def count(self) -> int:
@@ -60,15 +69,22 @@ class Units:
         return np.column_stack([np.bincount(self.number, own * self.weight) for own in columns])
 
     def jackknife(
-        self, sums: Floats, statistic: Callable[[Floats], float], bounds: tuple[float, float] = ANY
+        self, statistic: Callable[[Floats], float], bounds: tuple[float, float] = ANY
     ) -> Estimate:
-        """`statistic` of the total of the units' `sums`. It cannot lie outside `bounds`."""
-        total, n = sums.sum(axis=0), len(sums)
+        """`statistic` is worked out afresh from each row's weight, which is 0 in the unit left out.
+
+        It cannot lie outside `bounds`.
+        """
+
+        def without(unit: int) -> float:
+            kept = self.number != unit
+            return statistic(kept / np.bincount(self.origin, kept).clip(1)[self.origin])
+
         with np.errstate(all="ignore"):
-            estimate = float(statistic(total))
+            estimate, n = float(statistic(self.weight)), self.count
             if n < 2:
                 return Estimate(estimate, np.nan, np.nan)
-            error = np.sqrt((n - 1) * np.var([statistic(total - own) for own in sums]))
+            error = np.sqrt((n - 1) * np.var([without(unit) for unit in range(n)]))
         reach = float(stdtrit(n - 1, 0.975) * error)
         low, high = np.clip([estimate - reach, estimate + reach], *bounds).tolist()
         kind = "groups of seeds" if (n, self.kind) == (MAX_SEED_UNITS, "seeds") else self.kind
@@ -82,8 +98,8 @@ def mean_of(rows: pd.DataFrame, values: Any, bounds: tuple[float, float] = ANY) 
     if not known.any():
         return UNKNOWN
     units = Units.of(rows.loc[known, ["origin", "seed"]])
-    sums = units.sums(np.column_stack([values[known], np.ones(known.sum())]))
-    return units.jackknife(sums, lambda total: total[0] / total[1], bounds)
+    values = values[known]
+    return units.jackknife(lambda weight: values @ weight / weight.sum(), bounds)
 
 
 def means_by(rows: pd.DataFrame, by: list[str], values: list[str]) -> pd.DataFrame:

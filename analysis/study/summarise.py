@@ -10,15 +10,15 @@ import matplotlib
 import pandas as pd
 
 from cotrain_analysis import Sweep
-from cotrain_analysis.advisor.fitting import candidates_in, fit_rule, track_record
-from cotrain_analysis.advisor.rule import RULE_FILE, UNSPLIT
-from cotrain_analysis.decisions import price_rules
 from cotrain_analysis.export import csv_text, figure_bytes
+from cotrain_analysis.forecast.fitting import candidates_in, fit_rule, track_record
+from cotrain_analysis.forecast.rule import RULE_FILE, UNSPLIT
 from cotrain_analysis.intervals import means_by
-from cotrain_analysis.prediction import race
 from cotrain_analysis.report.content import content_of
 from cotrain_analysis.report.figures import STYLE, drawings
 from cotrain_analysis.report.page import write_report
+from cotrain_analysis.statistics.decisions import price_rules
+from cotrain_analysis.statistics.prediction import race
 from cotrain_sweep.store.folder import Folder
 
 HERE = Path(__file__).parent
@@ -35,7 +35,9 @@ def main(results):
     default = candidates[~candidates.candidate.isin(UNSPLIT)]
     tables = content.tables | {
         "advisor": track_record(candidates),
-        "by_learner": means_by(cases[cases.split.notna()], ["learner", "doc_length"], steps),
+        "by_learner": means_by(
+            cases[cases.algorithm == "co-training"], ["learner", "doc_length"], steps
+        ),
         "default_learner": means_by(default, ["split"], steps),
         "predictors_default_learner": pd.concat([race(default, t) for t in ("gain", "exchange")]),
         "regret_default_learner": price_rules(default),

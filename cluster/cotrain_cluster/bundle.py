@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cotrain_sweep.data.packing import pack
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.plan import Plan
+from cotrain_sweep.plan.planning import Plan
 from cotrain_sweep.uris import is_uri
 
 PACKAGES = ("cotrain", "cotrain_core", "cotrain_sweep", "cotrain_cluster", "cotrain_analysis")
@@ -24,7 +24,7 @@ if sys.version_info < (3, 11):
     print("Error: the cluster has Python %d.%d, and cotrain needs 3.11 or later." % sys.version_info[:2])
     sys.exit(2)
 try:
-    import cotrain_sweep.driver
+    import cotrain_sweep.execution.driver
     from cotrain.cli import main
 except ImportError as error:
     print("Error: the cluster lacks a library (%s). Submit without --preinstalled." % error)

@@ -6,9 +6,9 @@ from typing import Any
 
 import ray
 
-from cotrain_sweep.batch import Batch, Outcome, run_batch
 from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.executor import Lost
+from cotrain_sweep.execution.batch import Batch, Outcome, run_batch
+from cotrain_sweep.execution.executor import Lost
 
 BATCHES_PER_WORKER = 2  # one running and one waiting, so that no worker waits for the driver
 POLL_SECONDS = 1.0

@@ -17,7 +17,7 @@ from cotrain_cluster import session
 from cotrain_sweep.errors import InputError
 
 if TYPE_CHECKING:
-    from cotrain_sweep.plan import Plan
+    from cotrain_sweep.plan.planning import Plan
 
 POLL_SECONDS = 0.5
 OUT_KEY = "cotrain_out"

@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 from cotrain_cluster import session
 from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.executor import Executor
+from cotrain_sweep.execution.executor import Executor
 
 
 @contextmanager

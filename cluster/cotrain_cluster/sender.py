@@ -14,7 +14,16 @@ if __name__ == "__main__":
     root = Path(request["out"]).expanduser()
     if "names" not in request:
         # `runs` first: in a running sweep, every part listed then has its details too.
-        for folder in ("runs", "iterations", "ca", "errors", "specs", "provenance"):
+        for folder in (
+            "runs",
+            "iterations",
+            "ca",
+            "baselines",
+            "measures",
+            "errors",
+            "specs",
+            "provenance",
+        ):
             for path in sorted(root.glob(folder + "/[!.]*")):
                 print("=" + json.dumps([folder + "/" + path.name, path.stat().st_size]))
     for name in request.get("names", ()):

@@ -5,9 +5,9 @@ from typing import Any
 import click
 
 from cotrain.cli.output import interval, points, print_table
-from cotrain_analysis.advisor.rule import Rule, advise, no_advice
+from cotrain_analysis.forecast.rule import Rule, advise, no_advice
 from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.probing import probe, why_not
+from cotrain_sweep.labelling.probing import probe, why_not
 
 SHOWN_SIGNALS = ("ca", "disagreement_at_start", "disagreement", "gap_in_certainty")
 

@@ -64,8 +64,8 @@ def submit(
     """Run SPEC as a job on a Ray cluster. Submit it again to resume."""
     from cotrain_cluster.bundle import requirements
     from cotrain_cluster.jobs import Jobs
-    from cotrain_sweep.plan import make_plan
-    from cotrain_sweep.spec import read_spec
+    from cotrain_sweep.plan.planning import make_plan
+    from cotrain_sweep.spec.reading import read_spec
     from cotrain_sweep.uris import check_no_secret
 
     check_no_secret(out)

@@ -60,6 +60,7 @@ def print_corpus(corpus: "Corpus", *, err: bool = False) -> None:
         f"{corpus.name}: {found['rows']:,} rows, {found['unlabelled']:,} of them unlabelled",
         f"{len(corpus.classes)} classes: {listed(found['classes'])}",
         f"views, with their features: {listed(found['views'])}",
+        *([f"labelled rows by part: {listed(found['parts'])}"] if "parts" in found else []),
         *corpus.notes,
         *(f"Warning: {warning}" for warning in warnings(corpus)),
     ]
@@ -67,14 +68,18 @@ def print_corpus(corpus: "Corpus", *, err: bool = False) -> None:
 
 
 def print_gains(out: str) -> None:
-    from cotrain.api import load_results
-    from cotrain_analysis.pairing import ASKING
-    from cotrain_analysis.summary import gain_table
+    from cotrain_analysis import Sweep
+    from cotrain_analysis.statistics.summary import gain_table
+    from cotrain_analysis.sweeps.settings import ASKING
 
-    runs = load_results(out).runs
-    if runs.empty:
-        return
-    table, averaged_over = gain_table(runs)
+    sweep = Sweep(out)
+    table, averaged_over = gain_table(sweep)
+    if "pool" in table:
+        table["pool"] = table.pool.astype(object).where(
+            table.pool.notna()
+            | ~table.algorithm.isin(sweep.runs.algorithm[sweep.runs.pool.notna()]),
+            "all",
+        )
     settings = list(table.columns[: table.columns.get_loc("supervised")])
     print_table(
         [*settings, "supervised", "accuracy", "gain", "95% interval", "seeds"],
@@ -90,7 +95,7 @@ def print_gains(out: str) -> None:
     click.echo("Gain: points of test accuracy over supervised learning on the same partition.")
     if {"self-training", "no-exchange"} & set(table.algorithm):
         click.echo(
-            "As baselines, self-training and no-exchange pick as many rows: m times the views."
+            "As baselines, self-training and no-exchange pick as many rows of each class as their run."
         )
     if asking := sorted(set(ASKING) & set(table.algorithm)):
         click.echo(
@@ -98,3 +103,5 @@ def print_gains(out: str) -> None:
         )
     if averaged_over:
         click.echo(f"Each row is a mean over {', '.join(averaged_over)}.")
+    for note in sweep.notes:
+        click.echo(note)

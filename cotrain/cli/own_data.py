@@ -66,14 +66,14 @@ def _key_and_value(setting: str) -> tuple[str, Any]:
 @data_options
 def init(data: str, keys: dict[str, Any]) -> None:
     """Look at DATA, and write a sweep.toml for it. Without DATA, write an example."""
-    from cotrain_sweep.opening import open_data
-    from cotrain_sweep.starter import starter_spec
+    from cotrain_sweep.labelling.opening import open_data
+    from cotrain_sweep.labelling.starter import starter_spec
 
     if SPEC.exists() or SPEC.is_symlink():
         raise InputError(f"{SPEC} exists already. Move it away, or work in another folder.")
     if data.lower().endswith(".toml"):
         raise InputError(f"{data} is a spec already. Run it with `cotrain run {data}`.")
-    opened = open_data(data, keys)
+    opened = open_data(data, keys, by_parts=True)
     print_corpus(opened.corpus)
     text = starter_spec(opened.keys, opened.corpus)
     try:
@@ -105,10 +105,10 @@ def label(
 ) -> None:
     """Learn from the labels in DATA (a file or a spec), and write its rows with a label for each."""
     from cotrain.cli.advice import advice_for, in_words
-    from cotrain_sweep import recipe
-    from cotrain_sweep.data.writers import check_writable, write_table
-    from cotrain_sweep.labelling import label_rows, labelled_table, method_for
-    from cotrain_sweep.opening import open_data
+    from cotrain_sweep.labelling.opening import open_data
+    from cotrain_sweep.labelling.predicting import label_rows, labelled_table, method_for
+    from cotrain_sweep.labelling.writers import check_writable, write_table
+    from cotrain_sweep.plan import defaults
 
     check_writable(out)
     opened = open_data(data, keys)
@@ -131,7 +131,7 @@ def label(
     for axis in ("split", "m"):
         if choice[axis] and axis not in method.algorithm.component.axes:
             click.echo(f"Warning: {method.algorithm.name} has no use for --{axis}.", err=True)
-    labelling = label_rows(corpus, method, recipe.ROUNDS if k is None else k, seed)
+    labelling = label_rows(corpus, method, defaults.ROUNDS if k is None else k, seed)
     write_table(labelled_table(opened.raw, corpus, labelling), out)
     how = method.algorithm.name + (f" on the {method.split.name} split" if method.split else "")
     click.echo(
@@ -147,7 +147,7 @@ def label(
 def advise(data: str, keys: dict[str, Any], seed: int, as_json: bool) -> None:
     """Should the partly labelled DATA (a file or a spec) be co-trained, and on which split?"""
     from cotrain.cli.advice import advice_for, print_advice
-    from cotrain_sweep.opening import open_data
+    from cotrain_sweep.labelling.opening import open_data
 
     corpus = open_data(data, keys).corpus
     print_corpus(corpus, err=True)

@@ -19,9 +19,7 @@ def status(out: str, as_json: bool) -> None:
     from cotrain_sweep.store.status import status
     from cotrain_sweep.store.survey import survey
 
-    folder = Folder(out)
-    folder.require_manifest()
-    found = status(survey(folder))
+    found = status(survey(Folder(out).require_results()))
     if as_json:
         return print_json(asdict(found))
     click.echo(f"{found.done:,} done, {found.failed:,} failed, {found.pending:,} pending")
@@ -36,10 +34,13 @@ def status(out: str, as_json: bool) -> None:
 def make_report(folders: Sequence[str], out: str | None = None, metric: str = "accuracy") -> None:
     from cotrain_analysis.report.content import content_of
     from cotrain_analysis.report.page import write_report
-    from cotrain_analysis.sweep import Sweep
+    from cotrain_analysis.sweeps.sweep import Sweep
     from cotrain_sweep.store.folder import Folder
 
-    page = write_report(content_of(Sweep(folders, metric)), Folder(out or folders[0]))
+    sweep = Sweep(folders, metric)
+    page = write_report(content_of(sweep), Folder(out or folders[0]))
+    for note in sweep.notes:
+        click.echo(note, err=True)
     click.echo(f"Wrote {page}")
 
 

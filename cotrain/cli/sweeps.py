@@ -68,7 +68,7 @@ def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
 @executor_options
 def demo(out: str, **executor: Any) -> None:
     """Run a sweep on data that needs no download, and write its report."""
-    from cotrain_sweep.presets import preset
+    from cotrain_sweep.spec.presets import preset
 
     def show() -> None:
         print_gains(out)
@@ -86,7 +86,7 @@ def demo(out: str, **executor: Any) -> None:
 def reproduce(paper: str, out: str, **executor: Any) -> None:
     """Run a paper's experiments, and print our figures beside theirs."""
     from cotrain.cli.reproduction import print_reproduction
-    from cotrain_sweep.presets import preset
+    from cotrain_sweep.spec.presets import preset
 
     sweep_then(lambda: print_reproduction(paper, out), preset(paper), out, **executor)
 
@@ -99,19 +99,20 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     """Check SPEC, count its runs and fits, and estimate time and disk."""
     from cotrain_cluster.session import count_cpus
     from cotrain_sweep.data.facts import facts, warnings
-    from cotrain_sweep.estimate import estimate
-    from cotrain_sweep.plan import make_plan
-    from cotrain_sweep.spec import read_spec
-    from cotrain_sweep.store.folder import MANIFEST, Folder
+    from cotrain_sweep.execution.estimate import estimate
+    from cotrain_sweep.plan.planning import make_plan
+    from cotrain_sweep.spec.reading import read_spec
+    from cotrain_sweep.store.folder import EMPTY_PART, Folder
     from cotrain_sweep.store.survey import survey
     from cotrain_sweep.store.writer import stored_names
 
     planned, stored = make_plan(read_spec(spec)), {}
-    if not out and Path(DEFAULT_OUT, MANIFEST).exists():
+    if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
         out = DEFAULT_OUT
     if out:
-        stored_names(Folder(out), planned.corpora.values())
-        stored = survey(Folder(out)).stored_fits()
+        there = survey(Folder(out))
+        stored_names(there, planned.corpora.values())
+        stored = there.stored_fits()
     size, missing, cores = planned.size, planned.count_missing(stored), count_cpus()
     cost = estimate(planned, stored, missing.fits)
     found = {
@@ -145,7 +146,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
 @click.command()
 def datasets() -> None:
     """List the built-in data sets."""
-    from cotrain_sweep.data.built_in import BUILT_IN
+    from cotrain_sweep.data.built_in.catalogue import BUILT_IN
 
     print_table(
         ["source", "at hand", "what it is", "credit"],

@@ -1,20 +1,27 @@
 """The built-in algorithms, by the names that specs use."""
 
 from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.algorithms.baselines import AllLabels, NoExchange, SelfTraining, Supervised
-from cotrain_core.algorithms.co_boost import CoBoost
-from cotrain_core.algorithms.co_forest import CoForest
-from cotrain_core.algorithms.co_testing import CoTesting, RandomLabelling
+from cotrain_core.algorithms.baselines import (
+    AllLabels,
+    NoExchange,
+    SelfTraining,
+    Supervised,
+    WithValidation,
+)
 from cotrain_core.algorithms.co_training import CoTraining, SequentialCoTraining
-from cotrain_core.algorithms.democratic import Democratic
-from cotrain_core.algorithms.em import CoEm, Em
-from cotrain_core.algorithms.rasco import Rasco
-from cotrain_core.algorithms.tri_training import TriTraining
-from cotrain_core.algorithms.uncertainty_reduction import UncertaintyReduction
+from cotrain_core.algorithms.relatives.co_boost import CoBoost
+from cotrain_core.algorithms.relatives.co_forest import CoForest
+from cotrain_core.algorithms.relatives.co_testing import CoTesting, RandomLabelling
+from cotrain_core.algorithms.relatives.democratic import Democratic
+from cotrain_core.algorithms.relatives.em import CoEm, Em
+from cotrain_core.algorithms.relatives.rasco import Rasco
+from cotrain_core.algorithms.relatives.tri_training import TriTraining
+from cotrain_core.algorithms.relatives.uncertainty_reduction import UncertaintyReduction
 from cotrain_core.algorithms.variations import TwoLearners, TwoSeedSets
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
     "supervised": Supervised,
+    "supervised-with-validation": WithValidation,
     "all-labels": AllLabels,
     "self-training": SelfTraining,
     "no-exchange": NoExchange,

@@ -9,8 +9,8 @@ import numpy as np
 
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.component import Component
+from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner
-from cotrain_core.task import Member, Task
 
 NO_CHANGE = "no-change"  # why a fit stopped, if its algorithm simply ran out of iterations
 
@@ -31,7 +31,7 @@ class Iteration:
     stop_reason: str | None = None  # set if no round can follow
 
     @classmethod
-    def of_lessons(
+    def each_taught(
         cls,
         task: Task,
         members: Sequence[Member],
@@ -48,11 +48,21 @@ class Algorithm(Component, ABC):
     # Its paired baselines besides `supervised` and `all-labels`
     baselines: ClassVar[tuple[str, ...]] = ("self-training", "no-exchange")
     asks_oracle: ClassVar[bool] = False
+    # Its parameters that are learners, and bring the same baselines as the `learner` axis
+    paired_learners: ClassVar[tuple[str, ...]] = ()
     is_ceiling: ClassVar[bool] = False  # it is handed U as part of L, with the true labels
+    learns_validation: ClassVar[bool] = False  # the same for the validation set
+    combines_views: ClassVar[bool] = False  # it takes views with learners of their own, unsplit
 
     def learners(self, first: Learner) -> tuple[Learner, ...]:
         """Every learner that it trains, given the one on the `learner` axis."""
         return (first,)
+
+    def pickers(self, n_views: int) -> tuple[int, int]:
+        """How many classifiers pick m rows of a class in a round, and in how many turns."""
+        if self.asks_oracle:
+            return 1, 1
+        return (n_views, n_views) if "split" in self.axes else (2, 2)
 
     def learner_refusal(self, learner: Learner) -> str | None:
         """Why it cannot work with this learner, if it cannot."""

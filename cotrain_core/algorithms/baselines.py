@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from cotrain_core.algorithms.teaching import PICKING_AXES, Lesson, Role, Teaching
+from cotrain_core.algorithms.teaching import PICKING_AXES, Role, Teaching, TeachingPlan
 from cotrain_core.component import DataFacts
-from cotrain_core.task import Task
+from cotrain_core.features.task import Task
 
 
 @dataclass(frozen=True)
@@ -15,15 +15,31 @@ class SelfTraining(Teaching):
     axes: ClassVar[frozenset[str]] = PICKING_AXES
     baselines: ClassVar[tuple[str, ...]] = ()
 
-    def lesson(self, task: Task) -> Lesson:
-        return Lesson((Role(task.whole, task.learner),), (task.labelled,), (task.unlabelled,))
+    def teaching_plan(self, task: Task) -> TeachingPlan:
+        return TeachingPlan((Role(task.whole, task.learner),), (task.labelled,), (task.unlabelled,))
 
 
 @dataclass(frozen=True)
 class Supervised(SelfTraining):
-    """One classifier, on all features, and no rounds."""
+    """One classifier on all features, or each view's own learner combined; and no rounds."""
 
     axes: ClassVar[frozenset[str]] = frozenset()
+    combines_views: ClassVar[bool] = True
+
+    def teaching_plan(self, task: Task) -> TeachingPlan:
+        views = task.natural if task.natural[0].learner else (task.whole,)
+        roles = tuple(Role(view, task.learner_of(view)) for view in views)
+        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,))
+
+
+@dataclass(frozen=True)
+class WithValidation(Supervised):
+    """What the labels of the validation set would have been worth in L."""
+
+    learns_validation: ClassVar[bool] = True
+
+    def refusal(self, facts: DataFacts) -> str | None:
+        return None if facts.has_validation else "there is no validation set"
 
 
 @dataclass(frozen=True)
@@ -42,9 +58,9 @@ class NoExchange(Teaching):
 
     baselines: ClassVar[tuple[str, ...]] = ()
 
-    def lesson(self, task: Task) -> Lesson:
+    def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(
-            Role(view, task.learner, trains_on=own, picks_from=own, teaches=own)
+            Role(view, task.learner_of(view), trains_on=own, picks_from=own, teaches=own)
             for own, view in enumerate(task.views)
         )
-        return Lesson(roles, (task.labelled,) * len(roles), (task.unlabelled,) * len(roles))
+        return TeachingPlan(roles, (task.labelled,) * len(roles), (task.unlabelled,) * len(roles))

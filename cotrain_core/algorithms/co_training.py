@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from cotrain_core.algorithms.teaching import Lesson, Role, Teaching
-from cotrain_core.task import Task
+from cotrain_core.algorithms.teaching import Role, Teaching, TeachingPlan
+from cotrain_core.features.task import Task
 
 
 @dataclass(frozen=True)
@@ -13,9 +13,9 @@ class CoTraining(Teaching):
 
     sequential: ClassVar[bool] = False
 
-    def lesson(self, task: Task) -> Lesson:
-        roles = tuple(Role(view, task.learner) for view in task.views)
-        return Lesson(roles, (task.labelled,), (task.unlabelled,), self.sequential)
+    def teaching_plan(self, task: Task) -> TeachingPlan:
+        roles = tuple(Role(view, task.learner_of(view)) for view in task.views)
+        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,), self.sequential)
 
 
 @dataclass(frozen=True)

@@ -10,9 +10,9 @@ import numpy as np
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Algorithm, Iteration
 from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.task import Member, Task, View
 from cotrain_core.learners.base import Learner
 from cotrain_core.ranking import lead, predicted
-from cotrain_core.task import Member, Task, View
 
 POOL_EMPTY = "pool-empty"
 PICKING_AXES = frozenset({"m", "k", "quota", "pool", "select"})
@@ -20,7 +20,7 @@ PICKING_AXES = frozenset({"m", "k", "quota", "pool", "select"})
 
 @dataclass(frozen=True, eq=False)
 class Role:
-    """One classifier's part. Labelled sets and pools are named by their place in the `Lesson`."""
+    """One classifier's part. Labelled sets and pools are named by their place in the `TeachingPlan`."""
 
     view: View
     learner: Learner
@@ -30,7 +30,7 @@ class Role:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TeachingPlan:
     """Who teaches whom, when, and from which pool. Both loops, general and compiled, read it."""
 
     roles: tuple[Role, ...]
@@ -81,7 +81,7 @@ class Teaching(Algorithm):
     axes: ClassVar[frozenset[str]] = PICKING_AXES | {"split"}
 
     @abstractmethod
-    def lesson(self, task: Task) -> Lesson: ...
+    def teaching_plan(self, task: Task) -> TeachingPlan: ...
 
     def pick(
         self,
@@ -101,40 +101,40 @@ class Teaching(Algorithm):
         return pool.take([places.pop(int(next(draws) * len(places))) for _ in range(count)])
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        lesson = self.lesson(task)
-        pools = [Pool(lesson.entry_order(task, p), task.pool) for p in range(len(lesson.pools))]
-        draws = iter(lesson.draws(task))
+        plan = self.teaching_plan(task)
+        pools = [Pool(plan.entry_order(task, p), task.pool) for p in range(len(plan.pools))]
+        draws = iter(plan.draws(task))
         picks = np.empty((0, 3), dtype=np.int64)  # row, label, labelled set
 
         while True:
-            members = [train(task, lesson, role, picks) for role in lesson.roles]
+            members = [train(task, plan, role, picks) for role in plan.roles]
             exhausted = not all(pools)
             yield Iteration(
                 members,
                 rows=picks[:, 0],
                 labels=picks[:, 1],
-                n_labelled=len(training_set(task, lesson, lesson.roles[0], picks)[0]),
+                n_labelled=len(training_set(task, plan, plan.roles[0], picks)[0]),
                 stop_reason=POOL_EMPTY if exhausted else None,
             )
             if exhausted:
                 return
             for pool in pools:
                 pool.top_up()
-            for role, member in zip(lesson.roles, members, strict=True):
+            for role, member in zip(plan.roles, members, strict=True):
                 others = [other for other in members if other is not member]
-                if lesson.sequential and role is not lesson.roles[0]:
-                    member = train(task, lesson, role, picks)
-                for label in range(task.n_classes):
+                if plan.sequential and role is not plan.roles[0]:
+                    member = train(task, plan, role, picks)
+                for label in [*range(task.n_classes)] * task.turns:
                     rows = self.pick(task, member, others, pools[role.picks_from], label, draws)
                     taught = np.broadcast_arrays(rows, label, role.teaches)
                     picks = np.vstack([picks, np.column_stack(taught)])
 
 
-def training_set(task: Task, lesson: Lesson, role: Role, picks: Ints) -> tuple[Ints, Ints]:
-    given = lesson.labelled_sets[role.trains_on]
+def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tuple[Ints, Ints]:
+    given = plan.labelled_sets[role.trains_on]
     rows, labels, _ = picks[picks[:, 2] == role.trains_on].T
     return np.concatenate([given, rows]), np.concatenate([task.labels[given], labels])
 
 
-def train(task: Task, lesson: Lesson, role: Role, picks: Ints) -> Member:
-    return task.train(role.view, *training_set(task, lesson, role, picks), role.learner)
+def train(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
+    return task.train(role.view, *training_set(task, plan, role, picks), role.learner)

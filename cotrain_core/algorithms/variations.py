@@ -6,11 +6,11 @@ from typing import ClassVar
 import numpy as np
 
 from cotrain_core import streams
-from cotrain_core.algorithms.teaching import PICKING_AXES, Lesson, Role, Teaching
+from cotrain_core.algorithms.teaching import PICKING_AXES, Role, Teaching, TeachingPlan
 from cotrain_core.arrays import Ints
+from cotrain_core.features.task import Task
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.svm import LinearSvm
-from cotrain_core.task import Task
 
 
 @dataclass(frozen=True)
@@ -18,14 +18,20 @@ class TwoLearners(Teaching):
     """VCT-1: two learners see all features and share one labelled set."""
 
     axes: ClassVar[frozenset[str]] = PICKING_AXES
+    paired_learners: ClassVar[tuple[str, ...]] = ("second",)
     second: Learner = field(default=LinearSvm())
 
     def learners(self, first: Learner) -> tuple[Learner, ...]:
         return first, self.second
 
-    def lesson(self, task: Task) -> Lesson:
+    def learner_refusal(self, learner: Learner) -> str | None:
+        if learner == self.second:
+            return "its two learners are the same, with nothing to tell each other; change `learner` or `second`"
+        return None
+
+    def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(Role(task.whole, learner) for learner in self.learners(task.learner))
-        return Lesson(roles, (task.labelled,), (task.unlabelled,))
+        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,))
 
 
 @dataclass(frozen=True)
@@ -34,13 +40,16 @@ class TwoSeedSets(Teaching):
 
     axes: ClassVar[frozenset[str]] = PICKING_AXES
 
-    def lesson(self, task: Task) -> Lesson:
+    def pickers(self, n_views: int) -> tuple[int, int]:
+        return 2, 1  # each from a pool of its own
+
+    def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(
             Role(task.whole, task.learner, trains_on=own, picks_from=own, teaches=1 - own)
             for own in (0, 1)
         )
         pool = task.unlabelled[streams.permutation(task.seed, "halves of U", task.n_unlabelled)]
-        return Lesson(roles, _halves_of_l(task), (np.sort(pool[::2]), np.sort(pool[1::2])))
+        return TeachingPlan(roles, _halves_of_l(task), (np.sort(pool[::2]), np.sort(pool[1::2])))
 
 
 def _halves_of_l(task: Task) -> tuple[Ints, ...]:

@@ -12,12 +12,12 @@ from sklearn.utils.validation import column_or_1d
 
 from cotrain_core.arrays import UNLABELLED, Bools, Ints
 from cotrain_core.component import DataFacts
+from cotrain_core.features.task import Task, View
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
 from cotrain_core.learners.scikit import ScikitLearner
 from cotrain_core.splits import SPLITS
 from cotrain_core.splits.base import Split
-from cotrain_core.task import Task, View
 
 COMPILED_TWINS = {MultinomialNB: Multinomial, BernoulliNB: Bernoulli}
 

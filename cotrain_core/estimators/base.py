@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any, ClassVar, Self, get_args
 
 import numpy as np
+from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
@@ -14,20 +15,21 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import NO_CHANGE, Algorithm
+from cotrain_core.algorithms.committee import committee_scores, product
 from cotrain_core.algorithms.teaching import POOL_EMPTY
 from cotrain_core.arrays import UNLABELLED, Floats, Ints, Matrix
-from cotrain_core.committee import committee_scores, product
 from cotrain_core.component import DataFacts
 from cotrain_core.estimators.arguments import encode_classes, learner_for, read_labels, views_for
-from cotrain_core.estimators.following import SIGNALS, Followed, StopRule, follow
-from cotrain_core.features import Features
+from cotrain_core.estimators.history import SIGNALS, History, StopRule, follow
+from cotrain_core.features.oracle import Oracle
+from cotrain_core.features.task import Select, Task, View
+from cotrain_core.features.views import Features
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.scikit import ScikitLearner
-from cotrain_core.measures import Thresholds
-from cotrain_core.oracle import Oracle
+from cotrain_core.measures.ca import Thresholds
+from cotrain_core.measures.stopping import NEVER
+from cotrain_core.quotas import Quota
 from cotrain_core.ranking import predicted
-from cotrain_core.stopping import NEVER
-from cotrain_core.task import Quota, Select, Task, View
 
 CHOICES = {"quota": get_args(Quota), "select": get_args(Select)}
 # In scikit-learn's words:
@@ -175,11 +177,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             **self._axes(),
         )
 
-    def _keep(self, followed: Followed, task: Task, y: Any) -> None:
-        final = followed.final
+    def _keep(self, history: History, task: Task, y: Any) -> None:
+        final = history.final
         self._members = final.members
         self._combine = final.combine or product(final.members, task.unlabelled)
-        self._trained_on_arrays = task.features.dense
+        self._forms = [task.form_of(member.learner) for member in final.members]
+        self._trained_on_arrays = task.features.all_dense
         rows, first = np.unique(final.rows, return_index=True)  # a row may be labelled twice
         rows = np.concatenate([task.labelled, rows])
         codes = np.concatenate([task.labels, final.labels[first]])
@@ -188,20 +191,20 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         )
         self.transduction_[task.source_rows[rows]] = self.classes_[codes]
         self.labeled_iter_ = np.full(len(y), NEVER)
-        self.labeled_iter_[task.source_rows[rows]] = followed.first_taught[rows]
+        self.labeled_iter_[task.source_rows[rows]] = history.first_taught[rows]
         if task.oracle:
             self.n_queries_ = task.oracle.n_asked
         self.views_ = [member.view.columns for member in final.members]
-        self.history_ = followed.history
-        self.n_iter_ = len(followed.history) - 1
-        self.termination_condition_ = TERMINATIONS.get(followed.stop_reason, followed.stop_reason)
+        self.history_ = history.table
+        self.n_iter_ = len(history.table) - 1
+        self.termination_condition_ = TERMINATIONS.get(history.stop_reason, history.stop_reason)
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "history_")
-        features = replace(
-            Features.of([self._checked(X, reset=False)]), dense=self._trained_on_arrays
-        )
-        return self._combine(committee_scores(self._members, features))
+        X = self._checked(X, reset=False)
+        if sparse.issparse(X) == self._trained_on_arrays:  # the members know one form only
+            X = X.toarray() if self._trained_on_arrays else sparse.csr_array(X)
+        return self._combine(committee_scores(self._members, self._forms, Features.of([X])))
 
     def predict(self, X: Any) -> Any:
         best = predicted(self._scores(X))

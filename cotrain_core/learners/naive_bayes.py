@@ -1,4 +1,4 @@
-"""Naive Bayes, trained from scratch. `cotrain_core.kernel` has the incremental form."""
+"""Naive Bayes, trained from scratch. `cotrain_core.engine.kernel` has the incremental form."""
 
 import math
 from dataclasses import dataclass

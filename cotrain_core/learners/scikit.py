@@ -14,6 +14,7 @@ from sklearn.utils.validation import has_fit_parameter
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
 from cotrain_core.learners.base import Learner, Model
+from cotrain_core.learners.parameters import described
 
 LOG_OF_ZERO = -745.0  # just below the logarithm of any float, so that scores stay finite
 
@@ -46,6 +47,19 @@ class ScikitLearner(Learner):
                 + type(self.estimator).__name__
             )
 
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, ScikitLearner) and described(self.estimator) == described(
+            other.estimator
+        )
+
+    def __hash__(self) -> int:
+        return hash(type(self.estimator))
+
+    @property
+    def takes_either_form(self) -> bool:
+        """It is handed sparse or dense rows as they come, and may treat the two differently."""
+        return bool(get_tags(self.estimator).input_tags.sparse)
+
     @property
     def margins(self) -> bool:
         return not hasattr(self.estimator, "predict_proba")
@@ -63,7 +77,7 @@ class ScikitLearner(Learner):
         return None
 
     def prepare(self, X: Matrix) -> Matrix:
-        needs_array = sparse.issparse(X) and not get_tags(self.estimator).input_tags.sparse
+        needs_array = sparse.issparse(X) and not self.takes_either_form
         return X.toarray() if needs_array else X
 
     def train(self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None) -> Model:

@@ -6,14 +6,17 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.component import DataFacts
+from cotrain_core.features.task import Task, View
 from cotrain_core.splits.base import Split
-from cotrain_core.task import Task, View
 
 
 @dataclass(frozen=True)
 class Natural(Split):
     def refusal(self, facts: DataFacts) -> str | None:
         return 'it has only one view; "random" makes two' if facts.n_views < 2 else None
+
+    def n_views(self, facts: DataFacts) -> int:
+        return facts.n_views
 
     def views(self, task: Task) -> tuple[View, ...]:
         return task.natural

@@ -12,9 +12,10 @@ from scipy.special import xlogy
 
 from cotrain_core import streams
 from cotrain_core.arrays import Bools, Floats, Ints, Matrix
+from cotrain_core.features.task import Task, View
+from cotrain_core.features.views import Form
 from cotrain_core.ranking import predicted, rounded
 from cotrain_core.splits.simple import Random
-from cotrain_core.task import Task, View
 
 BAND = 16  # rows of the graph worked out at a time, so that they stay in the processor's cache
 
@@ -29,7 +30,8 @@ class Spectral(Random):
 
     def views(self, task: Task) -> tuple[View, ...]:
         columns = task.whole.columns
-        occurs = _occurrences(task.features.select(task.source_rows[: task.n_training], columns))
+        rows = task.source_rows[: task.n_training]
+        occurs = _occurrences(task.features.select(rows, columns, Form(arrays=task.arrays)))
         classes = predicted(task.train(task.whole, task.labelled, task.labels).scores)
         classes[: task.n_labelled] = task.labels
 

@@ -4,7 +4,6 @@ from scipy import stats
 
 from cotrain_analysis import Sweep
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.pairing import paired_gains
 from making import TINY, sweep, tiny_spec, word_counts
 
 
@@ -16,7 +15,7 @@ def test_each_run_is_paired_with_supervised_on_its_own_partition_and_learner(tmp
         alpha=[[0.8, 0.6], [0.9, 0.9]],
     )
     runs = sweep(spec, tmp_path).runs
-    gains = paired_gains(runs).query("algorithm == 'co-training'")
+    gains = Sweep(tmp_path).paired.query("algorithm == 'co-training'")
     assert len(gains) == 8
     for run in gains.itertuples():
         same = (runs.seed == run.seed) & (runs.labelled == run.labelled)

@@ -8,23 +8,44 @@ from cotrain.cli.reproduction import print_reproduction
 from cotrain_analysis.intervals import median_interval
 from cotrain_analysis.papers import PAPERS
 from cotrain_analysis.papers.paper import Claim
-from cotrain_sweep.presets import preset
+from cotrain_sweep.spec.presets import preset
 from making import sweep
+
+VERDICTS = {
+    "shen": {
+        ("Single view: CA is 0", "length mean"): "holds",
+        ("CA is higher for independent views than a random split", "length 5"): "holds",
+        ("Independent views: CA is 0.5 to 0.6 (45 to 65)", "length mean"): "does not hold",
+        ("VCT-1: CA is lower than for independent views", "length mean"): "does not hold",
+    },
+    "fader": {
+        ("Co-training beats supervised", "multinomial, mean length"): "holds",
+        ("Self-training falls to near chance (46 to 56)", "multinomial, raw"): "does not hold",
+    },
+    "blum-mitchell": {
+        ("Co-training ends at about 5% error (3 to 7)", "Bernoulli"): "does not hold"
+    },
+}
 
 
 @pytest.mark.parametrize("name", PAPERS)
-def test_each_preset_has_every_system_that_its_paper_needs(name, corpora, tmp_path, capsys):
+def test_each_paper_gets_its_table_its_figures_and_the_verdicts_of_the_manual(
+    name, corpora, tmp_path, capsys
+):
     spec = tomllib.loads(preset(name).read_text())
     for grid in spec["grid"] if isinstance(spec["grid"], list) else [spec["grid"]]:
         assert grid["seed"]["stop"] >= 30
-        grid["seed"] = 0
+        grid["seed"] = range(6)  # the fewest that give a median an interval
+        if name == "fader":
+            grid["split"] = ["random", {"name": "spectral", "features": 200}]
     results, paper = sweep(spec, tmp_path), PAPERS[name]
-    table = paper.table(paper.curves(results))
-    assert len(table) == len(paper.systems) * len(paper.variants)
-    assert set(table["mean"]) <= set(results.runs.accuracy)
+    curves = paper.curves(results)
+    table = paper.table(curves)
+    assert len(table) == len(paper.systems) * len(paper.variants) and set(table.seeds) == {6}
+    verdicts = paper.verdicts(curves).set_index(["claim", "variant"]).verdict
+    assert {claim: verdicts[claim] for claim in VERDICTS[name]} == VERDICTS[name]
     print_reproduction(name, tmp_path)
-    printed = capsys.readouterr().out
-    assert printed.count("cannot tell") == len(paper.claims) * len(paper.variants)  # one seed
+    assert capsys.readouterr().out.count("does not hold") == (verdicts == "does not hold").sum()
     assert {path.stem for path in tmp_path.glob("figures/*.png")} == set(paper.figures)
 
 

@@ -145,9 +145,27 @@ def test_methods_are_ranked_only_where_all_of_them_ran(tmp_path):
     sweep({"dataset": [easy, hard], "grid": grids}, tmp_path)
     content = content_of(analysis.Sweep(tmp_path))
     said = findings(content)
-    on_easy = content.sweep.cases.query("dataset == 'easy'").groupby("method").gain.mean()
+    on_easy = content.cases.query("dataset == 'easy'").groupby("method").gain.mean()
     assert f"{on_easy.idxmax()}: {100 * on_easy.max():+.1f} points" in said["Did co-training help?"]
     assert "For co-testing, em, see" in said["How sure is this?"]
     assert "4 seeds" in said["Did Co-Testing ask well?"]
     hurt = content.tables["by_dataset"].query("measure == 'hurt'")
     assert hurt.low.min() == 0 and hurt.high.max() <= 1
+
+
+def test_algorithms_are_never_pooled(tmp_path):
+    grid = {"seed": range(10), "labelled": [6, 20], "doc_length": 10}
+    algorithms = ["co-training", "vct-1"]
+    sweep(tiny_spec(algorithm=algorithms, **grid), tmp_path / "both")
+    both = content_of(analysis.Sweep(tmp_path / "both"))
+    for name in algorithms:
+        sweep(tiny_spec(algorithm=name, **grid), tmp_path / name)
+        alone = content_of(analysis.Sweep(tmp_path / name))
+        for key, table in both.apart()[name].tables.items():
+            assert len(table) or key == "controls", key
+            assert table.to_csv(index=False) == alone.tables[key].to_csv(index=False), key
+        for question in ("Did co-training help?", "Where did it hurt?", "Did CA foresee it?"):
+            assert findings(alone)[question] in findings(both)[question].split("\n")
+    assert {"overall", "predictors", "regret", "stopping", "thresholds"} < both.apart()[
+        name
+    ].tables.keys()

@@ -6,12 +6,13 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from cotrain_analysis.advisor.fitting import fit_rule, held_out_forecasts, track_record
-from cotrain_analysis.association import auc, rank_correlation
-from cotrain_analysis.decisions import price_rules
+from cotrain_analysis.forecast.fitting import fit_rule, held_out_forecasts, track_record
 from cotrain_analysis.intervals import mean_of
-from cotrain_analysis.prediction import race
-from cotrain_analysis.rivals import gain_from_settings, start_of_others
+from cotrain_analysis.statistics.association import auc, rank_correlation
+from cotrain_analysis.statistics.decisions import price_rules
+from cotrain_analysis.statistics.prediction import race
+from cotrain_analysis.sweeps.rivals import gain_from_settings, start_of_others
+from cotrain_analysis.sweeps.settings import LEARNER
 
 
 def simulated(seed, rho, n_corpora, n_seeds, repeats=3):
@@ -81,9 +82,7 @@ def test_a_large_corpus_weighs_no_more_than_a_small_one():
 
 
 def test_headroom_comes_from_other_seeds_and_does_not_give_a_runs_own_start_away():
-    same = dict.fromkeys(
-        ["dataset", "views", "labelled", "balanced", "learner", "learner_params", "doc_length"]
-    )
+    same = dict.fromkeys(["dataset", "views", "labelled", "balanced", "draw", *LEARNER])
     fits = pd.DataFrame(same | {"seed": [0, 2, 4, 6], "supervised": [0.5, 0.6, 0.7, 0.9]})
     assert start_of_others(fits).tolist() == pytest.approx([0.75, 0.6, 0.75, 0.6])
 
@@ -163,3 +162,28 @@ def test_a_corpus_has_no_say_in_its_own_forecast():
     changed = rows.assign(gain=rows.gain + (rows.origin == 0))
     same = np.isclose(held_out_forecasts(rows), held_out_forecasts(changed))
     assert same.tolist() == (rows.origin == 0).tolist()
+
+
+@pytest.mark.parametrize("shape", [(6, 4), (1, 8)], ids=["corpora", "seeds"])
+def test_the_jackknife_ranks_afresh_without_each_unit(shape):
+    rows = simulated(1, 0.5, *shape).round(1)
+    unit = rows.origin if shape[0] > 1 else rows.seed
+    for found, statistic, scale in (
+        (auc(rows, "x", "gain"), lambda own: roc_auc_score(own.gain > 0, own.x), float),
+        (
+            rank_correlation(rows, "x", "gain"),
+            lambda own: np.arctanh(stats.spearmanr(own.x, own.gain)[0]),
+            np.tanh,
+        ),
+    ):
+        without = [statistic(rows[unit != left_out]) for left_out in unit.unique()]
+        n = len(without)
+        reach = stats.t.ppf(0.975, n - 1) * np.sqrt((n - 1) * np.var(without))
+        assert found.low == pytest.approx(scale(statistic(rows) - reach))
+
+
+def test_ranks_within_groups_are_those_of_pandas():
+    rows = simulated(2, 0.5, 6, 5).round(1)
+    ranks = rows.groupby("dataset")[["x", "gain"]].rank()
+    found = rank_correlation(rows, "x", "gain", within="dataset")
+    assert found.estimate == pytest.approx(ranks.x.corr(ranks.gain))

@@ -74,7 +74,9 @@ def test_of_three_views_each_pair_is_swept_as_if_it_were_all_there_is(tmp_path):
     random = np.random.default_rng(0)
     views = {name: random.poisson(2, (100, 5)) - (name == "c") for name in "abc"}
     y = np.arange(100) % 2
-    runs = sweep(tiny_spec({"source": (views, y)}), tmp_path / "three").runs
+    runs = sweep(
+        tiny_spec({"source": (views, y)}, learner="multinomial-nb"), tmp_path / "three"
+    ).runs
     pair = sweep(tiny_spec({"source": ([views["a"], views["b"]], y)}), tmp_path / "two").runs
     assert set(runs.views) == {"a+b"}  # Naive Bayes cannot take c
     first, second = (

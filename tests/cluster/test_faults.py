@@ -40,7 +40,7 @@ def alive(processes):
 
 
 @slow
-@pytest.mark.parametrize("step", range(9))
+@pytest.mark.parametrize("step", range(12))
 def test_the_driver_killed_at_each_step_of_a_commit(calm, tmp_path, step):
     assert python("-c", DIE_AT_STEP, calm.spec, tmp_path, step).returncode == -signal.SIGKILL
     assert status(tmp_path).pending > 0 and status(tmp_path).done > 0

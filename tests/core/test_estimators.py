@@ -20,7 +20,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import cotrain
 import naive
 from cotrain import CoTrainingClassifier
-from cotrain_core import compiled
+from cotrain_core.engine import compiled
 from making import word_counts
 
 ESTIMATORS = [getattr(cotrain, name) for name in cotrain.__all__ if name.endswith("Classifier")]

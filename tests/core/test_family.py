@@ -13,13 +13,14 @@ from sklearn.naive_bayes import MultinomialNB
 
 import cotrain
 import cotrain_analysis as analysis
-from cotrain_core.algorithms import ALGORITHMS, co_forest, democratic, tri_training
-from cotrain_core.committee import Vote
+from cotrain_core.algorithms import ALGORITHMS
+from cotrain_core.algorithms.committee import Vote
+from cotrain_core.algorithms.relatives import co_forest, democratic, tri_training
+from cotrain_core.features.oracle import Oracle
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
-from cotrain_core.oracle import Oracle
 from cotrain_core.ranking import confidence, lead, predicted
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from making import TINY, assert_same_rows, make_task, sweep, tiny_spec, word_counts
 
 seeds = st.integers(0, 1000)
@@ -201,7 +202,9 @@ def test_all_write_the_same_tables_and_a_shorter_run_is_the_start_of_a_longer_on
     dataset = TINY | {"signal": 0.5}
     for out, ks in ((tmp_path / "grown", (2, 6)), (tmp_path / "once", ([2, 6],))):
         for k in ks:
-            results = sweep(tiny_spec(dataset, algorithm=list(ALGORITHMS), labelled=20, k=k), out)
+            results = sweep(
+                tiny_spec(dataset, algorithm=list(ALGORITHMS), labelled=20, validation=9, k=k), out
+            )
     assert_same_rows(tmp_path / "grown", tmp_path / "once")
     runs = results.runs.query("k == 6").set_index("fit_id")
     assert set(results.runs.algorithm) == set(ALGORITHMS)

@@ -1,6 +1,9 @@
 from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from pathlib import Path
 
+import grimp
 import numpy as np
 import pytest
 from hypothesis import given
@@ -9,15 +12,16 @@ from sklearn import metrics
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 import naive
-from cotrain_core import compiled
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.teaching import Teaching
-from cotrain_core.kernel import jit, tally
+from cotrain_core.engine import compiled
+from cotrain_core.engine.kernel import jit, tally
+from cotrain_core.engine.measuring import Hidden, highest_bar, measure
+from cotrain_core.engine.trajectory import _scored, general_trajectory, trajectory
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
 from cotrain_core.learners.svm import LinearSvm
-from cotrain_core.measures import CURVES, Thresholds, highest_bar, measure
+from cotrain_core.measures.ca import Thresholds
 from cotrain_core.splits import SPLITS
-from cotrain_core.trajectory import _scored, general_trajectory, trajectory
 from making import make_task, word_counts
 
 THRESHOLDS = [Thresholds("confidence", (0.8, 0.6)), Thresholds("quantile", (0.7, 0.5))]
@@ -44,20 +48,20 @@ def tasks(draw, **more):
     return replace(task, views=split.views(task)), views, y
 
 
-def followed(stretches):
+def followed(blocks):
     """Each iteration's picks, and its scores less each row's constant."""
     return [
         (
-            list(zip(stretch.rows[:n].tolist(), stretch.labels[:n].tolist(), strict=True)),
+            list(zip(block.rows[:n].tolist(), block.labels[:n].tolist(), strict=True)),
             scores - scores[:, :1] if scores.shape[1] > 1 else scores.copy(),
         )
-        for stretch in stretches
-        for n, scores in zip(stretch.n_taught, stretch.scores, strict=True)
+        for block in blocks
+        for n, scores in zip(block.n_taught, block.scores, strict=True)
     ]
 
 
 def naive_steps(name, task, views, y):
-    X = naive.scaled(views, task.doc_length_of(task.learner))
+    X = naive.scaled(views, task.form_of(task.learner).doc_length)
     seen = [task.whole] if name == "self-training" else task.views
     matrices = [X[task.rows_of(view)][:, view.columns] for view in seen]
     model = partial(LEARNERS[type(task.learner)], alpha=task.learner.smoothing)
@@ -72,19 +76,24 @@ def naive_steps(name, task, views, y):
 def test_the_kernel_picks_the_rows_and_gives_the_curves_of_scikit_learn(name, case):
     task, views, y = case
     algorithm, steps = ALGORITHMS[name](), naive_steps(name, task, views, y)
-    assert compiled.lesson_of(algorithm, task)
+    assert compiled.plan_of(algorithm, task)
     assert [picks for picks, _ in followed(trajectory(algorithm, task))] == [s.picks for s in steps]
 
     pool, test = task.unlabelled, np.arange(task.n_training, len(y))
     found = measure(
-        trajectory(algorithm, task), y[pool], y[test], task.n_labelled, task.n_classes, THRESHOLDS
+        trajectory(algorithm, task),
+        Hidden(y[pool], y[:0], y[test]),
+        task.n_labelled,
+        task.n_classes,
+        THRESHOLDS,
     )
     for iteration, step in enumerate(steps):
         members = step.scores[0], step.scores[-2]
         one, two, both = map(naive.votes, (*members, step.scores[-1]))
         right = [y[row] == label for row, label in step.picks]
-        assert dict(zip(CURVES, found.curves[iteration], strict=True)) == pytest.approx(
+        assert {name: own[iteration] for name, own in found.curves.items()} == pytest.approx(
             {
+                "n_labelled": task.n_labelled + len(step.picks) // (1 + (name == "no-exchange")),
                 "accuracy": metrics.accuracy_score(y[test], both[test]),
                 "balanced_accuracy": metrics.balanced_accuracy_score(y[test], both[test]),
                 "macro_f1": metrics.f1_score(y[test], both[test], average="macro"),
@@ -124,7 +133,7 @@ def test_the_compiled_loop_agrees_with_the_general_one(name, case):
     algorithm, task = ALGORITHMS[name](), case[0]
     if name == "vct-1":
         algorithm = replace(algorithm, second=replace(task.learner, smoothing=0.1))
-    assert compiled.lesson_of(algorithm, task)
+    assert compiled.plan_of(algorithm, task)
     fast = followed(trajectory(algorithm, task))
     slow = followed(general_trajectory(algorithm, task))
     assert [picks for picks, _ in fast] == [picks for picks, _ in slow]
@@ -134,7 +143,7 @@ def test_the_compiled_loop_agrees_with_the_general_one(name, case):
 def test_where_stretches_are_cut_changes_nothing(monkeypatch):
     task = make_task(*word_counts(0), 6, 30, k=20)
     whole = followed(trajectory(ALGORITHMS["co-training"](), task))
-    monkeypatch.setattr(compiled, "STRETCH_BYTES", 3000)
+    monkeypatch.setattr(compiled, "BLOCK_BYTES", 3000)
     pieces = followed(trajectory(ALGORITHMS["co-training"](), task))
     assert len(whole) == 9
     assert [picks for picks, _ in pieces] == [picks for picks, _ in whole]
@@ -179,11 +188,11 @@ def test_warm_started_and_unlike_members_agree_with_training_afresh(
     task = replace(case[0], learner=Multinomial() if name == "vct-1" else LinearSvm(C))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(compiled, "_rows_worth_a_gram", lambda *_: gram_rows)
-        stretches = list(trajectory(ALGORITHMS[name](**params), task))
-    for stretch in stretches:
-        for step in {0, len(stretch) - 1}:
-            ((_, afresh),) = followed([_scored(stretch.iteration(step), task)])
-            scores = followed([stretch])[step][1]
+        blocks = list(trajectory(ALGORITHMS[name](**params), task))
+    for block in blocks:
+        for step in {0, len(block) - 1}:
+            ((_, afresh),) = followed([_scored(block.iteration(step), task)])
+            scores = followed([block])[step][1]
             np.testing.assert_allclose(scores[:-1], afresh[:-1], atol=2e-3)
             if task.n_unlabelled > 10:  # else the spread that divides it is mostly that tolerance
                 np.testing.assert_allclose(scores[-1], afresh[-1], atol=0.02, rtol=0.02)
@@ -215,3 +224,9 @@ def test_a_function_is_compiled_even_with_nowhere_to_keep_it():
     made = {}
     exec("def twice(x): return 2 * x", made)  # numba has no folder for code without a file
     assert jit.entry(made["twice"])(21) == 42
+
+
+def test_the_kernels_cache_is_keyed_by_every_file_that_it_imports():
+    graph = grimp.build_graph("cotrain_core", cache_dir=None)
+    imported = graph.find_upstream_modules("cotrain_core.engine.kernel", as_package=True)
+    assert {Path(import_module(name).__file__) for name in imported} < set(jit.SOURCES)

@@ -5,9 +5,9 @@ from sklearn.metrics import mutual_info_score
 
 from cotrain_core.splits import SPLITS
 from cotrain_core.splits.spectral import conditional_mutual_information
-from cotrain_sweep.fitting import Workbench
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from making import make_task, sweep, tiny_spec, word_counts
 
 
@@ -51,7 +51,7 @@ def test_the_spectral_cut_finds_most_of_a_natural_split(corpora):
     spec = tiny_spec({"source": "news-2x2"}, split="spectral", labelled=50, unlabelled=1000)
     plan = make_plan(read_spec(spec))
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
-    first, second = Workbench.of(corpus, fit.partition).task(fit.method, 0).views
+    first, second = Fitter.of(corpus, fit.partition).task(fit.method, 0).views
     boundary = corpus.features.bounds[1]
     agreeing = (first.columns < boundary).sum() + (second.columns >= boundary).sum()
     share = agreeing / corpus.features.n_columns

@@ -7,9 +7,10 @@ from sklearn.svm import LinearSVC
 
 import naive
 from cotrain_core.algorithms import ALGORITHMS
-from cotrain_core.measures import Thresholds, measure
+from cotrain_core.engine.measuring import Hidden, measure
+from cotrain_core.engine.trajectory import trajectory
+from cotrain_core.measures.ca import Thresholds
 from cotrain_core.ranking import predicted
-from cotrain_core.trajectory import trajectory
 from making import make_task, word_counts
 
 
@@ -23,13 +24,13 @@ def test_vct_1_adds_standardised_scores_and_gives_each_learner_its_own_threshold
     scaled, unit = naive.scaled(views, 4.0), normalize(np.hstack(views))
     odds = np.diff(MultinomialNB().fit(scaled[:40], y[:40]).predict_joint_log_proba(scaled))[40:, 0]
     margin = LinearSVC().fit(unit[:40], y[:40]).decision_function(unit)[40:]
-    (stretch,) = trajectory(ALGORITHMS["vct-1"](), task)
+    (block,) = trajectory(ALGORITHMS["vct-1"](), task)
     combined = odds / odds[:100].std() + margin / margin[:100].std()
-    found = stretch.scores[0, :, 0]
+    found = block.scores[0, :, 0]
     np.testing.assert_allclose(found[:2], [odds, margin], atol=1e-3)
     np.testing.assert_allclose(found[2] / found[2].std(), combined / combined.std(), atol=1e-3)
     bars = [Thresholds("confidence", (0.9, 0.7), (1.0, 0.8))]
-    counts = measure([stretch], y[40:140], y[140:], 40, 2, bars).counts[0, 0, 0, 0]
+    counts = measure([block], Hidden(y[40:140], y[:0], y[140:]), 40, 2, bars).counts[0, 0, 0, 0]
     sure = 1 / (1 + np.exp(-abs(odds[100:]))), abs(margin[100:])
     assert counts.tolist() == naive.certainty_counts(*sure, (0.9, 0.7), (1.0, 0.8))
 
@@ -37,15 +38,15 @@ def test_vct_1_adds_standardised_scores_and_gives_each_learner_its_own_threshold
 def test_in_vct_2_each_classifier_picks_from_its_half_and_learns_only_the_others_picks():
     views, y = word_counts(0)
     X, task = np.hstack(views), make_task(views, y, 12, 31, k=99)
-    lesson, iterations = ALGORITHMS["vct-2"]().lesson(task), rounds("vct-2", task)
-    assert [np.bincount(y[half]).tolist() for half in lesson.labelled_sets] == [[3, 3], [3, 3]]
-    assert sorted(np.concatenate(lesson.pools)) == task.unlabelled.tolist()
+    plan, iterations = ALGORITHMS["vct-2"]().teaching_plan(task), rounds("vct-2", task)
+    assert [np.bincount(y[half]).tolist() for half in plan.labelled_sets] == [[3, 3], [3, 3]]
+    assert sorted(np.concatenate(plan.pools)) == task.unlabelled.tolist()
     last = iterations[-1]
     assert (len(iterations), last.stop_reason) == (9, "pool-empty")
     for own, member in enumerate(last.members):
-        taught = np.isin(last.rows, lesson.pools[1 - own])
-        rows = [*lesson.labelled_sets[own], *last.rows[taught]]
-        model = MultinomialNB().fit(X[rows], [*y[lesson.labelled_sets[own]], *last.labels[taught]])
+        taught = np.isin(last.rows, plan.pools[1 - own])
+        rows = [*plan.labelled_sets[own], *last.rows[taught]]
+        model = MultinomialNB().fit(X[rows], [*y[plan.labelled_sets[own]], *last.labels[taught]])
         np.testing.assert_allclose(member.scores, model.predict_joint_log_proba(X[:43]))
 
 
@@ -55,7 +56,7 @@ def test_blum_and_mitchells_picks_are_one_and_three_from_a_pool_that_is_topped_u
     task = make_task(views, y, 12, 150, m=2, k=3, quota="proportional", pool=20)
     last = rounds("co-training", task)[-1]
     assert last.labels.tolist() == [0, 1, 1, 1] * 6
-    offered = ALGORITHMS["co-training"]().lesson(task).entry_order(task, 0)
+    offered = ALGORITHMS["co-training"]().teaching_plan(task).entry_order(task, 0)
     for number, picked in enumerate(last.rows.reshape(3, 8)):
         assert set(picked) <= set(offered[: 20 + 8 * number])
 

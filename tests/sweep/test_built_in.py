@@ -8,9 +8,11 @@ from pathlib import Path
 import pytest
 
 from cotrain import InputError
-from cotrain_sweep.data import cache, text, webkb
-from cotrain_sweep.data.options import Dataset
+from cotrain_sweep.data.built_in import webkb
+from cotrain_sweep.data.parts import TEST
+from cotrain_sweep.data.preparation import cache, text
 from cotrain_sweep.data.sources import load_corpus
+from cotrain_sweep.spec.dataset import Dataset
 
 
 def load(source, **keys):
@@ -65,7 +67,7 @@ def test_newsgroups_from_scikit_learn_are_in_the_order_of_the_archive(tmp_path, 
     """scikit-learn's fetcher is handed a small archive in place of its download."""
     from sklearn.datasets import _twenty_newsgroups as fetcher
 
-    from cotrain_sweep.data import newsgroups
+    from cotrain_sweep.data.built_in import newsgroups
 
     archive = tmp_path / newsgroups.FILE
     with tarfile.open(archive, "w:gz") as tar:
@@ -80,7 +82,7 @@ def test_newsgroups_from_scikit_learn_are_in_the_order_of_the_archive(tmp_path, 
     monkeypatch.setenv("COTRAIN_DOWNLOAD", "1")
     monkeypatch.setattr(fetcher, "_fetch_remote", lambda *_, **__: archive)
     assert list(newsgroups._posts_by_group.__wrapped__(None).items()) == list(from_archive.items())
-    assert from_archive["group0"][0] == "post 15 café"
+    assert from_archive["group0"][0] == ("post 15 café", TEST)
 
 
 def test_a_download_is_checked_and_made_once(corpora, tmp_path, monkeypatch):

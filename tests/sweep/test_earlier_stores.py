@@ -2,51 +2,128 @@
 
 import shutil
 import tomllib
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import cotrain
-from making import KEYS, cli
+from cotrain_analysis import Sweep
+from cotrain_sweep.store.folder import Folder
+from cotrain_sweep.store.schema import KEYS
+from making import cli, n_rows_in_duckdb, snapshot
 
-STORES = sorted((Path(__file__).parents[1] / "stores").iterdir())
+STORES = Path(__file__).parents[1] / "stores"
+# Format 1 had no baselines for the second learner of `vct-1`, and some with the wrong quotas.
+N_LACKING = {"format-1": 3, "format-1-quotas": 8}
 
 
-@pytest.fixture(params=STORES, ids=lambda path: path.name)
+@pytest.fixture(params=sorted(path.name for path in STORES.iterdir()))
 def earlier(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(shutil.copytree(request.param, tmp_path / "copy"))
-    return request.param / "store"
+    monkeypatch.chdir(shutil.copytree(STORES / request.param, tmp_path / "copy"))
+    return STORES / request.param / "store"
 
 
 def run(spec, out):
     return cotrain.run_sweep(spec, out, serial=True, progress=False)
 
 
-def test_it_opens_whole(earlier):
-    results = cotrain.load_results("store")
-    for table, keys in (KEYS | {"errors": ["fit_id"]}).items():
-        written = pd.read_parquet(earlier / table).sort_values(keys, ignore_index=True)
-        opened = getattr(results, table).sort_values(keys, ignore_index=True)
-        assert len(written)
-        pd.testing.assert_frame_equal(opened[written.columns], written)
-    assert cli("report", "store").exit_code == 0
+def tables_of(out):
+    results = cotrain.load_results(out)
+    return {
+        table: getattr(results, table).sort_values(keys, ignore_index=True)
+        for table, keys in KEYS.items()
+    }
+
+
+def test_it_opens_whole_and_is_not_written_to(earlier, tmp_path):
+    before, opened = snapshot(Path("store")), tables_of("store")
+    for table in (table for table in KEYS if (earlier / table).exists()):
+        written = pd.read_parquet(earlier / table).sort_values(KEYS[table], ignore_index=True)
+        pd.testing.assert_frame_equal(opened[table][written.columns], written)
+    assert cli("report", "store", "--out", tmp_path / "report").exit_code == 0
+    assert cli("plan", "--out", "store").exit_code == cli("status", "store").exit_code == 0
+    assert snapshot(Path("store")) == before
 
 
 def test_it_is_reused_and_extended_to_what_a_new_run_gives(earlier):
-    n_stored, again = len(pd.read_parquet(earlier / "runs")), run("sweep.toml", "store")
-    assert (again.reused, again.added) == (n_stored, 0)
+    """Which also holds every algorithm to the results that it gave then."""
+    old_ids, again = pd.read_parquet(earlier / "runs").run_id, run("sweep.toml", "store")
+    assert again.added == N_LACKING.get(earlier.parent.name, 0)
 
     spec = tomllib.loads(Path("sweep.toml").read_text())
     spec["grid"] += [grid | {"seed": [0, 1], "k": 5} for grid in spec["grid"]]
-    wider = run(spec, "store")
-    assert wider.reused == n_stored and wider.added > 0
+    assert run(spec, "store").added > 0
     run(spec, "new")
-    for table, keys in KEYS.items():
-        resumed, new = (
-            getattr(cotrain.load_results(out), table)
-            .drop(columns="seconds", errors="ignore")
-            .sort_values(keys, ignore_index=True)
-            for out in ("store", "new")
+    resumed, new = tables_of("store"), tables_of("new")
+    assert set(old_ids) < set(resumed["runs"].run_id)
+    for table, rows in resumed.items():
+        assert (
+            len(rows) == len(pd.read_parquet(f"store/{table}")) == n_rows_in_duckdb("store", table)
         )
-        pd.testing.assert_frame_equal(resumed, new)
+        if table != "errors":
+            key = KEYS[table][0]
+            rows = rows[rows[key].isin(new[table][key])].reset_index(drop=True)
+            pd.testing.assert_frame_equal(
+                *(own.drop(columns="seconds", errors="ignore") for own in (rows, new[table]))
+            )
+
+
+def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(tmp_path):
+    out = shutil.copytree(STORES / "format-1-quotas/store", tmp_path / "store")
+    before = Sweep(out)
+    assert before.fits.groupby("quota").exchange.count().to_dict() == {
+        "equal": 2,
+        "proportional": 0,
+    }
+    assert before.fits.gain.notna().all() and "4 runs have no self-training" in before.notes[0]
+    assert before.notes[0] in cli("report", out).stderr
+    run(STORES / "format-1-quotas/sweep.toml", out)
+    after = Sweep(out)
+    assert (
+        after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0] and not after.notes
+    )
+
+
+class Killed(BaseException):
+    pass
+
+
+def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(tmp_path, monkeypatch):
+    """From the kill on, nothing reaches the disk: no clearing up either."""
+    source = STORES / "format-1-quotas"
+    spec = tomllib.loads((source / "sweep.toml").read_text())
+    spec["grid"] = spec["grid"][0] | {"quota": "equal"}  # so that there is nothing to add
+    expected = tables_of(source / "store")
+
+    def deadly(act, steps):
+        def step(folder, name, *data):
+            if next(steps, None) is None:
+                if data:
+                    Path(folder.path(name)).parent.mkdir(exist_ok=True)
+                    Path(folder.path(name)).with_name(".draft-" + "0" * 32).write_bytes(data[0][:9])
+                raise Killed
+            act(folder, name, *data)
+
+        return step
+
+    for n_steps in count():
+        out, steps = (
+            shutil.copytree(source / "store", tmp_path / str(n_steps)),
+            iter(range(n_steps)),
+        )
+        with monkeypatch.context() as patch:
+            for name in ("write", "delete"):
+                patch.setattr(Folder, name, deadly(getattr(Folder, name), steps))
+            try:
+                run(spec, out)
+                break
+            except Killed:
+                pass
+        killed = tables_of(out)
+        assert run(spec, out).added == 0
+        for table, rows in tables_of(out).items():
+            assert rows.equals(expected[table]) and rows.equals(killed[table]), (n_steps, table)
+            assert len(pd.read_parquet(out / table)) == len(rows)
+    assert n_steps > 25

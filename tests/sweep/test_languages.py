@@ -1,8 +1,8 @@
 import pytest
 
 from cotrain import InputError
-from cotrain_sweep.data.options import Dataset
-from cotrain_sweep.data.text import analyser
+from cotrain_sweep.data.preparation.text import analyser
+from cotrain_sweep.spec.dataset import Dataset
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ import pytest
 from cotrain import InputError
 from cotrain_core.algorithms import ALGORITHMS, Algorithm
 from cotrain_core.learners.base import Learner
-from cotrain_sweep.components import resolve
+from cotrain_sweep.spec.components import resolve
 from making import sweep, tiny_spec
 
 LOGISTIC = "sklearn.linear_model:LogisticRegression"
@@ -58,7 +58,7 @@ def test_a_default_learner_keeps_its_parameters(tmp_path):
         "class Pair(TwoLearners): second: Learner = Own(C=3.0)\n"
     )
     own = resolve(Algorithm, "defaults:Pair", str(tmp_path))
-    assert json.loads(own.params) == {"second": {"name": "defaults:Own", "C": 3}}
+    assert json.loads(own.params) == {"second": {"name": "defaults:Own", "C": 3, "version": 2}}
     assert own.component.second.C == 3
     for name, cls in ALGORITHMS.items():
         assert resolve(Algorithm, name).component == cls()

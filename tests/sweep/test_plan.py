@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 
 from cotrain import InputError
-from cotrain_core.trajectory import trajectory
-from cotrain_sweep import settings
-from cotrain_sweep.fitting import Workbench
-from cotrain_sweep.partition import partition
-from cotrain_sweep.plan import make_plan
-from cotrain_sweep.spec import read_spec
+from cotrain_core.algorithms import ALGORITHMS
+from cotrain_core.engine.trajectory import trajectory
+from cotrain_core.splits import SPLITS
+from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.plan import fits
+from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
 from making import TINY, tiny_spec
 
 
@@ -18,7 +20,7 @@ def planned(spec):
 
 
 def run_ids(spec):
-    return [settings.run_id(f.id, r) for f in planned(spec).missing({}) for r in f.readings]
+    return [fits.run_id(f.id, r) for f in planned(spec).missing({}) for r in f.work.readings]
 
 
 def test_runs_that_differ_in_k_or_alpha_share_a_fit():
@@ -32,8 +34,8 @@ def test_baselines_are_added_at_twice_the_m_and_ignored_axes_multiply_nothing():
         (
             f.method.algorithm.name,
             f.method.split and f.method.split.name,
-            f.method.m,
-            len(f.readings),
+            f.method.point["m"],
+            len(f.work.readings),
         )
         for f in planned(spec).missing({})
     ]
@@ -83,27 +85,35 @@ def test_a_combination_that_cannot_exist_is_left_out_with_its_reason(corpora):
         planned(tiny_spec(dataset, split="natural"))
 
 
-def test_hidden_labels_do_not_change_what_is_learned():
-    plan = planned(tiny_spec(seed=0, split=["natural", "random"]))
-    (corpus,) = plan.corpora.values()
+@pytest.mark.parametrize("name", ALGORITHMS)
+def test_hidden_labels_do_not_change_what_is_learned(name):
+    """But for the labels that a baseline is handed, and those that an oracle is asked for."""
+    grid = {"seed": 0, "labelled": 20, "validation": 20, "split": list(SPLITS)}
+    plan = planned(tiny_spec(TINY | {"signal": 0.5}, baselines=False, algorithm=name, **grid))
+    (corpus,), algorithm = plan.corpora.values(), ALGORITHMS[name]()
     for fit in plan.missing({}):
-        bench = Workbench.of(corpus, fit.partition)
-        misled = Workbench.of(corpus, fit.partition)
-        misled._labels[6:] = 1 - misled._labels[6:]
-        algorithm = fit.method.algorithm.component
-        k = fit.readings[0].k or 0
-        first, second = (
-            np.concatenate([s.scores.copy() for s in trajectory(algorithm, b.task(fit.method, k))])
-            for b in (bench, misled)
-        )
-        assert np.array_equal(first, second) != algorithm.is_ceiling
+        rows = partition(corpus, fit.partition.sizes, 0)
+
+        def learned(flipped, fit=fit, rows=rows):
+            labels = corpus.labels.copy()
+            labels[flipped] ^= 1
+            task = Fitter(replace(corpus, labels=labels), rows, 0).task(fit.method, fit.work.k)
+            blocks = [(b.scores.copy(), b.rows.copy()) for b in trajectory(algorithm, task)]
+            return np.concatenate([scores for scores, _ in blocks]), blocks[-1][1] - task.n_labelled
+
+        scores, taught = learned([])
+        known = [*rows.labelled, *rows.unlabelled[taught if algorithm.asks_oracle else []]]
+        known += [*rows.unlabelled] * algorithm.is_ceiling
+        known += [*rows.validation] * algorithm.learns_validation
+        assert np.array_equal(scores, learned(np.setdiff1d(range(200), known))[0])
+        assert not np.array_equal(scores[:1], learned(known[:3])[0][:1])
 
 
 def test_a_small_partition_of_a_large_corpus_is_scaled_like_a_large_one():
     plan = planned(tiny_spec({"source": "digits"}, labelled=20, test=50, doc_length="mean"))
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
-    sliced = Workbench.of(corpus, fit.partition).task(fit.method, 3)
-    rows = np.concatenate(partition(corpus.labels, fit.partition.sizes, fit.partition.seed))
+    sliced = Fitter.of(corpus, fit.partition).task(fit.method, 3)
+    rows = np.concatenate(partition(corpus, fit.partition.sizes, fit.partition.seed))
     in_place = replace(sliced, features=corpus.features, source_rows=rows)
     assert sliced.features.n_rows == 130
     first, second = (

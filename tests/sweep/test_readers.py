@@ -18,9 +18,10 @@ from sklearn.datasets import dump_svmlight_file
 
 from cotrain import InputError
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.options import Dataset
 from cotrain_sweep.data.sources import load_corpus, load_raw
-from cotrain_sweep.spec import read_spec
+from cotrain_sweep.decoding import decode
+from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spec.reading import read_spec
 
 ROWS = [
     ("NA", "The café opens at noon, as always"),
@@ -201,6 +202,44 @@ def test_files_are_joined_by_id_whatever_their_order(tmp_path):
         read(labels, id="id", label="label", views=views)
 
 
+@pytest.mark.parametrize(
+    ("name", "copy"), [("Target", str), ("y2", str), ("code", lambda y: 7 * int(y) + 1)]
+)
+def test_a_copy_of_the_labels_is_no_feature(name, copy, tmp_path):
+    main = pd.DataFrame({"id": range(40), "a": np.arange(40) % 7, "target": np.arange(40) % 2})
+    copied = main.assign(**{name: main.target.map(copy)})
+    copied.drop(columns="target")[::-1].to_csv(tmp_path / "more.csv", index=False)
+    views = {"more": {"source": str(tmp_path / "more.csv")}}
+    raw = read(main, id="id", views=views)
+    assert raw.column_names == {"more": ["a"]} and "repeats the labels" in raw.notes[0]
+    assert read(copied, label="target").column_names == {"all": ["a"]}
+    if copy is str:
+        with pytest.raises(InputError, match="takes in the label column"):
+            read(main, id="id", views={"more": views["more"] | {"columns": ["a", name]}})
+
+
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-8", "Win £100 now"),
+        ("cp1252", "Win £100 now, naïve résumé"),
+        ("gbk", "今天天气很好，我们一起去公园散步，然后回家吃饭。"),
+        ("shift-jis", "今日は天気がとても良いので、公園へ散歩に行きます。"),
+        ("cp1251", "Привет, как дела у тебя сегодня вечером после работы?"),
+    ],
+)
+def test_one_row_far_down_decides_the_encoding(encoding, text, tmp_path):
+    n_plain = 9000 if encoding == "utf-8" else 2
+    rows = [HEADER, *[("a", "plain words of no note at all")] * n_plain, ("b", text)]
+    assert read(saved(tmp_path, delimited(rows).encode(encoding))).views["text"][-1] == text
+
+
+def test_every_beginning_of_a_utf_8_file_is_read_as_utf_8(corpora):
+    lines = (corpora / "sms.tsv").read_bytes().splitlines(keepends=True)
+    for data in (b"".join(lines[:end]) for end in range(100, len(lines), 100)):
+        assert decode(data) == decode(data, "utf-8")
+
+
 def test_class_folders_in_a_folder_or_an_archive_with_clutter(tmp_path):
     for number, (label, text) in enumerate(ROWS):
         saved(tmp_path, text, f"corpus/{label or 'unlabelled'}/{number}.txt")
@@ -266,7 +305,7 @@ def test_a_pickle_in_an_npz_is_never_loaded(tmp_path):
         ('label,text\na,"open\nb,closed"\na,fine\n', {}, "line 3 may be a row.*dataset.quote"),
         ('label,text\na,"x, y"\nb,"never closed\n', {}, "line 3.*quote mark"),
         ("label,text\na,one\nb,two, three\na,four\n", {}, "line 3 has 3 fields"),
-        ("label,text\nа,Привет как дела у тебя\n".encode("cp1251"), {}, "dataset.encoding"),
+        (bytes(range(256)), {}, "dataset.encoding"),
         (CLEAN.encode("cp1252"), {"encoding": "utf-8"}, "dataset.encoding"),
         (CLEAN, {"label": "lable"}, 'dataset.label.*Did you mean "label"'),
         (CLEAN, {"label": "label", "views": {"a": "text", "b": 1}}, "takes in the label column"),

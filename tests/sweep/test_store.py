@@ -1,6 +1,9 @@
 import json
+import os
 import shutil
+import uuid
 from dataclasses import dataclass
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -9,7 +12,7 @@ from filelock import FileLock
 import cotrain
 from cotrain_core.algorithms.co_training import CoTraining
 from cotrain_sweep.store.schema import TABLES
-from making import TINY, assert_same_rows, snapshot, status, sweep, tiny_spec
+from making import TINY, assert_same_rows, cli, n_rows_in_duckdb, snapshot, status, sweep, tiny_spec
 
 WIDE = tiny_spec(
     seed=[0, 1, 2], k=[2, 4, 40], alpha=[[0.8, 0.6], [0.9, 0.9]], quantile_alpha=[0.5, 0.5]
@@ -22,10 +25,10 @@ def run(spec, out):
 
 @dataclass(frozen=True)
 class FailsOnSeedOne(CoTraining):
-    def lesson(self, task):
+    def teaching_plan(self, task):
         if task.seed == 1:
             raise RuntimeError("not this seed")
-        return super().lesson(task)
+        return super().teaching_plan(task)
 
 
 def test_every_table_is_plain_parquet_with_one_schema(tmp_path):
@@ -33,7 +36,7 @@ def test_every_table_is_plain_parquet_with_one_schema(tmp_path):
     for table, schema in TABLES.items():
         frame = pd.read_parquet(tmp_path / table)
         assert list(frame.columns) == schema.names
-        assert len(frame) == len(getattr(results, table))
+        assert len(frame) == len(getattr(results, table)) == n_rows_in_duckdb(tmp_path, table)
     assert len(results.runs) == 10
     assert results.errors.empty
 
@@ -87,7 +90,7 @@ def test_what_was_never_committed_is_ignored_then_cleared(tmp_path):
     sweep(tiny_spec(), tmp_path / "clean")
     shutil.copytree(tmp_path / "clean", tmp_path / "cut")
     for part in (tmp_path / "cut/runs").glob("part-*"):
-        part.rename(part.with_name(".draft-" + part.name))
+        part.rename(part.with_name(".draft-" + uuid.uuid4().hex))
     assert cotrain.load_results(tmp_path / "cut").iterations.empty
     assert status(tmp_path / "cut").pending == 10
     sweep(tiny_spec(), tmp_path / "cut")
@@ -102,7 +105,7 @@ def test_a_failing_fit_is_recorded_shown_and_tried_again_and_stops_no_other(tmp_
         assert "seed 1: RuntimeError: not this seed" in capsys.readouterr().err
         errors = cotrain.load_results(tmp_path).errors
         assert errors.seed.tolist() == [1] * attempt
-        assert "in lesson" in errors.traceback[0]
+        assert "in plan" in errors.traceback[0]
         found = status(tmp_path)
         assert (found.done, found.failed, found.pending) == (22, 2, 0)
         assert found.errors == [{"error": "RuntimeError: not this seed", "fits": 1, "runs": 2}]
@@ -127,3 +130,58 @@ def test_a_newer_format_is_refused_by_name(tmp_path):
     (tmp_path / "cotrain.json").write_text(json.dumps({"format": 99}))
     with pytest.raises(cotrain.InputError, match="format 99"):
         cotrain.load_results(tmp_path)
+
+
+def test_only_files_that_we_wrote_are_removed(tmp_path):
+    sweep(tiny_spec(), tmp_path)
+    names = ("part-time.xlsx", "part-1.parquet", ".draft-of-my-paper", "part-notes/1.txt")
+    for table in TABLES:
+        (tmp_path / table / "part-notes").mkdir()
+        for name in names:
+            (tmp_path / table / name).write_text("mine")
+    assert len(sweep(WIDE, tmp_path).runs) == 66 and not status(tmp_path).damaged
+    assert {(tmp_path / table / name).read_text() for table in TABLES for name in names} == {"mine"}
+
+
+def test_a_store_copied_over_its_twin_has_each_row_once_and_loses_none(tmp_path):
+    one = [tiny_spec(k=2), tiny_spec(k=6)]
+    other = [tiny_spec(seed=[1, 2], k=[2, 9], alpha=[0.9, 0.9]), tiny_spec(seed=[0, 1], k=2)]
+    for name, specs in {"one": one, "other": other, "all": one + other}.items():
+        for spec in specs:
+            whole = sweep(spec | {"measures": ["log-loss"]}, tmp_path / name)
+    shutil.copytree(tmp_path / "other", tmp_path / "one", dirs_exist_ok=True)
+    copied = cotrain.load_results(tmp_path / "one")
+    assert (
+        status(tmp_path / "one").done
+        == len(whole.runs)
+        < len(pd.read_parquet(tmp_path / "one/runs"))
+    )
+    for table in TABLES:
+        assert len(getattr(copied, table)) == len(getattr(whole, table))
+    assert run(one[0], tmp_path / "one").added == 0
+    assert_same_rows(tmp_path / "one", tmp_path / "all")
+
+
+@pytest.mark.parametrize("loss", [Path.unlink, lambda path: path.write_text("")])
+def test_a_lost_manifest_loses_nothing(tmp_path, loss):
+    before, said = sweep(tiny_spec(), tmp_path), cli("status", tmp_path).stdout
+    loss(tmp_path / "cotrain.json")
+    after = cotrain.load_results(tmp_path)
+    assert after.runs.equals(before.runs) and after.datasets == before.datasets
+    assert cli("status", tmp_path).stdout == said and run(tiny_spec(), tmp_path).added == 0
+    assert (
+        json.loads((tmp_path / "cotrain.json").read_text())["parts"].keys()
+        == before.survey.whole.keys()
+    )
+
+
+def test_opening_reads_no_part_and_reading_one_still_checks_it(tmp_path):
+    sweep(tiny_spec(), tmp_path)
+    (part,) = (tmp_path / "ca").glob("part-*")
+    written = part.stat()
+    part.write_bytes(part.read_bytes()[::-1])
+    os.utime(part, ns=(written.st_atime_ns, written.st_mtime_ns))
+    results = cotrain.load_results(tmp_path)
+    assert len(results.runs) == 10 and not status(tmp_path).damaged
+    with pytest.raises(cotrain.InputError, match="has changed"):
+        len(results.ca)

@@ -68,7 +68,8 @@ class Paper:
         steps = results.iterations.merge(ca, on=["fit_id", "iteration"], how="left")
 
         def select(selection: Selection) -> pd.DataFrame:
-            runs = results.runs
+            runs = results.runs.query("validation.isna() and draw == 'stratified'")
+            runs = runs if "pool" in selection else runs[runs.pool.isna()]
             for column, value in selection.items():
                 ignored = runs[column].isna() & (column in ("m", "k", "quota"))
                 ignored |= runs[column].isna() & runs.k.isna() & (column == "pool")

@@ -6,15 +6,18 @@ import pandas as pd
 
 import cotrain_analysis as analysis
 from cotrain_analysis.intervals import means_by
-from cotrain_analysis.sweep import Sweep
+from cotrain_analysis.sweeps.sweep import Sweep
 
 CAPTIONS = {
-    "overall": "The gain of co-training over all cases, and its steps.",
+    "overall": "The gain of each algorithm over all its cases, and its steps.",
     "by_dataset": "The same for each data set.",
     "gains": "The gain of every method, baselines and controls included, over all its settings.",
+    "baselines": "Each method's lead over each of its baselines. After a colon stands the view or the "
+    "learner that the baseline has alone.",
+    "chosen": "With m and k chosen on the validation set; the figures are on the test set.",
     "breakdown": "Each method's gain in steps: supervised, to iteration 0 (ensemble), to no-exchange "
     "(self-labelling), to the method itself (exchange).",
-    "controls": "CA and gain by split. Duplicate and noise are controls, and are in no other figure on CA.",
+    "controls": "CA and gain by algorithm and split. The controls, duplicate and noise, are in no other figure.",
     "predictors": "Rank correlations with the gain or the exchange step, and the AUC for whether it is positive.",
     "thresholds": "CA's mean, and its rank correlation with gain, at each pair of thresholds.",
     "calibration": "The same by learner and document length.",
@@ -28,15 +31,35 @@ CAPTIONS = {
 class Content:
     sweep: Sweep
     tables: dict[str, pd.DataFrame]
+    cases: pd.DataFrame
+
+    def apart(self) -> "dict[str, Content]":
+        """What belongs to each algorithm, the one with the most cases first."""
+        return {
+            name: Content(
+                self.sweep,
+                {key: t[t.algorithm == name] for key, t in self.tables.items() if "algorithm" in t},
+                self.cases[self.cases.variant == name],
+            )
+            for name in self.cases.variant.sort_values().value_counts().index
+        }
 
 
 def content_of(sweep: Sweep) -> Content:
     steps = ["gain", "ensemble", "self_labelling", "exchange", "over_self_training"]
-    cases = sweep.cases.assign(cases="all", hurt=(sweep.cases.gain < 0).astype(float))
+
+    def means(*by: str) -> pd.DataFrame:
+        return sweep.by_algorithm(
+            lambda cases: means_by(
+                cases.assign(cases="all", hurt=(cases.gain < 0) * 1.0), list(by), [*steps, "hurt"]
+            )
+        )
+
     tables = {
-        "overall": means_by(cases, ["cases"], [*steps, "hurt"]),
-        "by_dataset": means_by(cases, ["dataset"], [*steps, "hurt"]),
+        "overall": means("cases"),
+        "by_dataset": means("dataset"),
         "gains": analysis.gains(sweep),
+        "baselines": analysis.against_baselines(sweep),
         "breakdown": analysis.breakdown(sweep),
         "controls": analysis.controls(sweep),
         "predictors": pd.concat(
@@ -48,4 +71,6 @@ def content_of(sweep: Sweep) -> Content:
         "stopping": analysis.stopping(sweep),
         "axes": analysis.axis_effects(sweep),
     }
-    return Content(sweep, tables)
+    if sweep.runs.validation.notna().any():
+        tables["chosen"] = analysis.chosen_on_validation(sweep)
+    return Content(sweep, tables, sweep.cases)

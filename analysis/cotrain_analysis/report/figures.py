@@ -1,5 +1,6 @@
 """The report's figures. Each is None where the sweep has nothing to draw."""
 
+import re
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
@@ -11,9 +12,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.prediction import BEFORE_ANY_RUN
 from cotrain_analysis.report.content import Content
-from cotrain_analysis.signals import SIGNALS, WINDOWS
+from cotrain_analysis.statistics.prediction import BEFORE_ANY_RUN
+from cotrain_analysis.sweeps.settings import LEARNER, PARTITION, PICKING
+from cotrain_analysis.sweeps.signals import SIGNALS, WINDOWS
 
 STYLE: Any = {
     "text.parse_math": False,  # names come from users
@@ -26,18 +28,8 @@ STYLE: Any = {
 }
 WIDTH = 10
 MAX_DATASETS, MAX_POINTS, MAX_METHODS = 24, 6000, 10
-SETTING = [
-    "labelled",
-    "unlabelled",
-    "test",
-    "learner",
-    "learner_params",
-    "doc_length",
-    "views",
-    "m",
-    "k",
-]
-SETTING += ["balanced", "quota", "pool", "select"]
+MAX_ALGORITHMS = 4
+SETTING = [*PARTITION, *LEARNER, "views", *PICKING]
 STATISTICS = {
     "across": "rank correlation\nwith gain",
     "within": "within\na data set",
@@ -139,7 +131,7 @@ def curves(content: Content) -> Figure | None:
 
 
 def ca_against_gain(content: Content) -> Figure | None:
-    cases = content.sweep.cases
+    cases = content.cases
     if cases.empty:
         return None
     names = sorted(cases.dataset.unique())
@@ -196,7 +188,7 @@ def threshold_maps(content: Content) -> Figure | None:
 
 def predictors_compared(content: Content) -> Figure | None:
     table = content.tables["predictors"].query("target == 'gain'")
-    known = SIGNALS | BEFORE_ANY_RUN
+    known = SIGNALS | {name: name for name in content.sweep.details.label_free} | BEFORE_ANY_RUN
     names = [name for name in known if name in set(table.predictor)]
     if not names:
         return None
@@ -285,6 +277,17 @@ FIGURES: dict[str, tuple[Callable[[Content], Figure | None], str, str]] = {
 
 def drawings(content: Content) -> Iterator[Drawing]:
     """Save each under `STYLE` too: matplotlib makes tick labels only then."""
+    apart = content.apart()
+    more = " The tables have the other algorithms." * (len(apart) > MAX_ALGORITHMS)
     for name, (draw, title, caption) in FIGURES.items():
-        if figure := draw(content):
-            yield Drawing(name, title, caption, figure)
+        if draw is curves:  # a line for each method
+            if figure := draw(content):
+                yield Drawing(name, title, caption, figure)
+            continue
+        for number, (algorithm, own) in enumerate(list(apart.items())[:MAX_ALGORITHMS]):
+            if figure := draw(own):
+                suffix = (
+                    f"-{number + 1}-{re.sub('[^a-z0-9]+', '-', algorithm.lower())[:40]}"
+                    * bool(number)
+                )
+                yield Drawing(name + suffix, f"{title}: {algorithm}", caption + more, figure)

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from cotrain_analysis.decisions import SHENS_RULE
 from cotrain_analysis.intervals import (
     MIN_CORPORA,
     UNKNOWN,
@@ -14,9 +13,10 @@ from cotrain_analysis.intervals import (
     means_by,
     units_are_corpora,
 )
-from cotrain_analysis.pairing import SAME_START
 from cotrain_analysis.report.content import Content
-from cotrain_analysis.signals import WINDOWS
+from cotrain_analysis.statistics.decisions import SHENS_RULE
+from cotrain_analysis.sweeps.settings import LEARNER, with_params
+from cotrain_analysis.sweeps.signals import WINDOWS
 from cotrain_sweep.store.status import status
 
 FEW_SEEDS = 10
@@ -59,9 +59,18 @@ def _helped(content: Content) -> Iterator[str]:
         yield f"{verdict} self-training on as many rows: {points(rival)}."
     if pd.notna(exchange.estimate):
         yield f"The exchange of labels between the views accounts for {points(exchange)}."
-    cases = content.sweep.cases
+    by_learner = means_by(
+        content.cases.assign(learner=with_params(content.cases, "learner")), ["learner"], ["gain"]
+    )
+    if 1 < len(by_learner) <= MAX_NAMED:
+        each = (f"{name} {points(pick(by_learner, learner=name))}" for name in by_learner.learner)
+        yield f"By learner, the gain is: {', '.join(each)}."
+
+
+def _best(content: Content) -> Iterator[str]:
+    cases = content.cases
     n_methods = cases.method.nunique()
-    side_by_side = cases.groupby([*SAME_START, "doc_length"], dropna=False).method
+    side_by_side = cases.groupby(["partition_id", "views", *LEARNER], dropna=False).method
     shared = cases[side_by_side.transform("nunique") == n_methods]
     if n_methods > 1 and len(shared):
         by_method = means_by(shared, ["method"], ["gain"]).sort_values("estimate")
@@ -75,7 +84,7 @@ def _helped(content: Content) -> Iterator[str]:
 def _hurt(content: Content) -> Iterator[str]:
     share = pick(content.tables["overall"], measure="hurt")
     yield f"It ended below supervised learning in {_number(share, 100, '.0f', '%')} of fits."
-    places = means_by(content.sweep.cases, ["dataset", "method"], ["gain"])
+    places = means_by(content.cases, ["dataset", "method"], ["gain"])
     hurt = places[places.high < 0].sort_values("estimate")
     if places.high.isna().all():
         yield "With one seed, this sweep cannot tell where it hurts on average."
@@ -134,6 +143,9 @@ def _foreseen(content: Content) -> Iterator[str]:
     ):
         if pd.notna(estimate.estimate):
             yield sentence.format(plain(estimate))
+    for name in content.sweep.details.label_free:
+        if pd.notna((area := found("auc", predictor=name)).estimate):
+            yield f"Over the whole fit, {name} has an AUC of {plain(area, '')}."
     change = pick(regret, rule=SHENS_RULE, measure="against_always")
     yield f"Co-training only if {SHENS_RULE}, instead of always, changes the result by {points(change)}."
 
@@ -149,8 +161,6 @@ def _sure(content: Content) -> Iterator[str]:
     if units_are_corpora(cases):
         yield "Those over corpora speak for other corpora like these."
     counted = set(cases.algorithm)
-    if counted != {"co-training"}:
-        yield f"Co-training here means {', '.join(sorted(counted))}."
     if others := set(content.sweep.fits.algorithm) - counted:
         yield f"For {', '.join(sorted(others))}, see the table of gains."
     pairs = cases.dropna(subset="alpha1").groupby(["alpha1", "alpha2"]).size()
@@ -164,14 +174,19 @@ def findings(content: Content) -> dict[str, str]:
         "Did co-training help?": _helped,
         "Where did it hurt?": _hurt,
         "Did CA foresee it?": _foreseen,
-        "How sure is this?": _sure,
     }
     if content.sweep.cases.empty:
         answers = {
             "Did co-training help?": "This sweep cannot tell: it has no co-training run paired with a baseline."
         }
     else:
-        answers = {question: " ".join(answer(content)) for question, answer in questions.items()}
+        apart = content.apart()
+        answers = {
+            question: "\n".join(f"{name}: {' '.join(answer(own))}" for name, own in apart.items())
+            for question, answer in questions.items()
+        }
+        answers["Did co-training help?"] += "".join(f"\n{best}" for best in _best(content))
+        answers["How sure is this?"] = " ".join(_sure(content))
     fits = content.sweep.fits
     if pd.notna((edge := mean_of(fits, fits.over_random_labelling)).estimate):
         answers["Did Co-Testing ask well?"] = (
@@ -183,7 +198,7 @@ def findings(content: Content) -> dict[str, str]:
 
 def what_to_add(content: Content) -> list[str]:
     sweep, cases = content.sweep, content.sweep.cases
-    wanting = []
+    wanting = sweep.notes
     for store in sweep.stores:
         found = status(store.survey)
         if found.pending or found.failed:

@@ -1,20 +1,24 @@
 """A corpus: a data set prepared for fits."""
 
 import hashlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cotrain_core.arrays import UNLABELLED, Ints
-from cotrain_core.features import Features
+from cotrain_core.arrays import UNLABELLED, Ints, Matrix
+from cotrain_core.features.views import Features
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.cache import term_counts
 from cotrain_sweep.data.labels import identity, tidy
-from cotrain_sweep.data.options import Dataset
+from cotrain_sweep.data.parts import PARTS, TRAIN, are_official
+from cotrain_sweep.data.preparation.cache import term_counts
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.errors import InputError, suggestion
+from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spec.values import shown
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +33,27 @@ class Corpus:
     is_text: bool
     feature_names: NDArray[np.uint8]  # UTF-8, a line each: as an array, workers need no copy
     notes: tuple[str, ...]  # what the user should know of how it was read
+    parts: Ints | None = None  # each row's place in `parts.PARTS`
 
     @cached_property
     def class_sizes(self) -> Ints:
         return np.bincount(self.labels[self.labels != UNLABELLED], minlength=len(self.classes))
 
+    @cached_property
+    def sizes_by_part(self) -> Ints:
+        """[part, class]. Without parts, all rows are for training."""
+        groups = self.labels + len(self.classes) * (TRAIN if self.parts is None else self.parts)
+        counts = np.bincount(
+            groups[self.labels != UNLABELLED], minlength=len(PARTS) * len(self.classes)
+        )
+        return counts.reshape(len(PARTS), -1)
+
     @property
     def n_unlabelled(self) -> int:
         return len(self.labels) - int(self.class_sizes.sum())
+
+    def views_in(self, views: tuple[int, ...] | None) -> tuple[int, ...]:
+        return views or tuple(range(len(self.view_names)))
 
     def views_label(self, views: tuple[int, ...] | None) -> str | None:
         return "+".join(self.view_names[view] for view in views) if views else None
@@ -56,14 +73,15 @@ def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:
 def prepare(raw: RawData, dataset: Dataset) -> Corpus:
     classes = _classes(raw, dataset)
     codes = {None: UNLABELLED} | {name: code for code, name in enumerate(classes)}
-    rows = kept_rows(raw, classes)
+    rows, parts, notes = _with_parts(raw, dataset, kept_rows(raw, classes))
+    training = None if parts is None else np.flatnonzero(parts == TRAIN)
     labels = np.array([codes[raw.labels[row]] for row in rows], dtype=np.int64)
     matrices, names = [], []
     for name, view in raw.views.items():
         if isinstance(view, list):
-            matrix, terms = term_counts([view[row] for row in rows], dataset)
+            matrix, terms = term_counts([view[row] for row in rows], dataset, training)
         else:
-            matrix = view[rows]
+            matrix = view if len(rows) == view.shape[0] else view[rows]
             terms = list(map(tidy, raw.column_names.get(name, ()))) or [""] * view.shape[1]
         if not terms:
             raise InputError(
@@ -72,9 +90,9 @@ def prepare(raw: RawData, dataset: Dataset) -> Corpus:
             )
         matrices.append(matrix)
         names += terms
-    features = Features.of(matrices)
-    return Corpus(
-        id=_content_id(features, labels),
+    features = Features.of(matrices, training=training)
+    corpus = Corpus(
+        id=_content_id(features, labels, parts),
         name=dataset.name,
         origin=dataset.origin or raw.origin or dataset.name,
         features=features,
@@ -83,8 +101,44 @@ def prepare(raw: RawData, dataset: Dataset) -> Corpus:
         view_names=tuple(raw.views),
         is_text=raw.word_counts or all(isinstance(view, list) for view in raw.views.values()),
         feature_names=np.frombuffer("\n".join(names).encode(errors="replace"), dtype=np.uint8),
-        notes=tuple(raw.notes),
+        notes=(*raw.notes, *notes),
+        parts=parts,
     )
+    for label in np.flatnonzero(corpus.sizes_by_part[TRAIN] == 0):
+        raise InputError(
+            f'dataset.part: the train part has no row of the class "{classes[label]}". Choose the '
+            "other classes with `classes`."
+        )
+    return corpus
+
+
+def _with_parts(
+    raw: RawData, dataset: Dataset, rows: list[int]
+) -> tuple[list[int], Ints | None, list[str]]:
+    """The rows that can be used, their parts, and notes."""
+    is_offered = bool(raw.parts) and are_official(raw.parts, raw.labels)
+    if not dataset.part:
+        note = f"Its train and test parts are pooled. To keep them apart, set part = {shown(raw.part_key)}."
+        return rows, None, [note] * (is_offered and "part" not in dataset.model_fields_set)
+    if not is_offered:
+        strays = (row for row, part in enumerate(raw.parts) if part is None and raw.labels[row])
+        row = next(strays, None)
+        where = "" if row is None else raw.table.place(row) if raw.table else f"row {row + 1}"
+        raise InputError(
+            "dataset.part: "
+            + (
+                f"{where} is in no part. "
+                if where
+                else "labelled rows of both a train and a test part are needed. "
+            )
+            + "A column, or with `true` the names of files or folders, must say train, validation (dev, val) or test."
+        )
+    usable = [row for row in rows if raw.labels[row] is not None or raw.parts[row] in (TRAIN, None)]
+    note = (
+        f"{len(rows) - len(usable):,} rows outside the train part have no label, and are not used."
+    )
+    parts = np.array([raw.parts[row] or TRAIN for row in usable], dtype=np.int64)
+    return usable, parts, [note] * (len(usable) < len(rows))
 
 
 def _classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
@@ -102,9 +156,30 @@ def _classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
     return tuple(found[name] for name in sorted(wanted))
 
 
-def _content_id(features: Features, labels: Ints) -> str:
+def _content_id(features: Features, labels: Ints, parts: Ints | None) -> str:
+    """Of the values, whether they are held sparse or dense."""
     content = hashlib.sha256()
-    for array in (features.bounds, labels, *features.by_row):
-        content.update(len(array).to_bytes(8, "little"))
-        content.update(array.astype(array.dtype.newbyteorder("<"), copy=False).data)
+
+    def add(length: int, pieces: Iterable[NDArray[Any]], dtype: str) -> None:
+        content.update(length.to_bytes(8, "little"))
+        for piece in pieces:
+            content.update(piece.astype(dtype, copy=False).data)
+
+    def blocks() -> Iterator[Matrix]:
+        """In pieces, as a dense view takes several times the room in this form."""
+        views, step = range(len(features.arrays)), 1000
+        if all(array is None for array in features.arrays):
+            yield features.csr()
+            return
+        for start in range(0, features.n_rows, step):
+            yield features.sparse_rows(np.arange(start, min(start + step, features.n_rows)), views)
+
+    start = np.concatenate([[0], *(np.diff(block.indptr) for block in blocks())]).cumsum()
+    add(len(features.bounds), [features.bounds], "<i8")
+    add(len(labels), [labels], "<i8")
+    add(len(start), [start], "<u4")
+    add(int(start[-1]), (block.indices for block in blocks()), "<u4")
+    add(int(start[-1]), (block.data for block in blocks()), "<f8")
+    if parts is not None:
+        add(len(parts), [parts], "<i8")
     return content.hexdigest()[:16]

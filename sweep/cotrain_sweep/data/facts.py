@@ -10,6 +10,7 @@ from scipy import sparse
 from cotrain_core.arrays import UNLABELLED
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.labels import identity
+from cotrain_sweep.data.parts import PARTS
 
 TINY_CLASS = 10
 LIKELY_MARKS = (
@@ -28,7 +29,9 @@ LIKELY_MARKS = (
 
 
 def facts(corpus: Corpus) -> dict[str, Any]:
+    parts = dict(zip(PARTS, corpus.sizes_by_part.sum(axis=1).tolist(), strict=True))
     return {
+        **({} if corpus.parts is None else {"parts": parts}),
         "rows": len(corpus.labels),
         "unlabelled": corpus.n_unlabelled,
         "text": corpus.is_text,
@@ -61,10 +64,11 @@ def _tiny_classes(corpus: Corpus) -> Iterator[str]:
 
 def _duplicates(corpus: Corpus) -> Iterator[str]:
     start, column, value = corpus.features.by_row
+    arrays = [array for array in corpus.features.arrays if array is not None]
     rows = [
-        hash((column[a:b].tobytes(), value[a:b].tobytes()))
-        for a, b in pairwise(start.tolist())
-        if b > a
+        hash((column[a:b].tobytes(), value[a:b].tobytes(), *(own[row].tobytes() for own in arrays)))
+        for row, (a, b) in enumerate(pairwise(start.tolist()))
+        if b > a or any(own[row].any() for own in arrays)
     ]
     if n_repeats := len(rows) - len(set(rows)):
         yield (
@@ -75,16 +79,22 @@ def _duplicates(corpus: Corpus) -> Iterator[str]:
 
 def _empty_views(corpus: Corpus) -> Iterator[str]:
     features = corpus.features
-    for name, (first, last) in zip(corpus.view_names, pairwise(features.bounds), strict=True):
-        entries = slice(*features.by_column.start[[first, last]])
-        filled = np.count_nonzero(np.bincount(features.by_column.other[entries].view(np.int32)))
+    for view, (name, array) in enumerate(zip(corpus.view_names, features.arrays, strict=True)):
+        entries = slice(*features.by_column.start[features.bounds[view : view + 2]])
+        rows = features.by_column.other[entries].view(np.int32)
+        filled = np.count_nonzero(np.bincount(rows) if array is None else array.any(axis=1))
         if n_empty := features.n_rows - filled:
             yield f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.'
 
 
 def _giveaways(corpus: Corpus) -> Iterator[str]:
-    rows = np.flatnonzero(corpus.labels != UNLABELLED)
-    X, y, sizes = corpus.features.csr()[rows], corpus.labels[rows], corpus.class_sizes
+    rows, features = np.flatnonzero(corpus.labels != UNLABELLED), corpus.features
+    dense = [
+        v
+        for v, own in enumerate(features.arrays)
+        if own is not None and v not in features.embeddings
+    ]
+    X, y, sizes = features.sparse_rows(rows, dense), corpus.labels[rows], corpus.class_sizes
     found: dict[int, int] = {}  # column: the class that it marks
     membership = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
     holding = (membership @ (X != 0)).tocoo()
@@ -94,12 +104,13 @@ def _giveaways(corpus: Corpus) -> Iterator[str]:
         (size >= TINY_CLASS) & (holding.data >= 0.98 * size) & (elsewhere <= 0.01 * (len(y) - size))
     )
     found |= zip(holding.col[marks].tolist(), holding.row[marks].tolist(), strict=True)
-    if corpus.features.dense:  # a measurement whose ranges in the classes do not meet
-        by_class = [X[y == label].toarray() for label in range(len(sizes))]
+    for view in dense:  # a measurement whose ranges in the classes do not meet
+        by_class = [features.block(view)[corpus.labels == label] for label in range(len(sizes))]
         low, high = (
             np.sort([f(own, axis=0) for own in by_class], axis=0) for f in (np.min, np.max)
         )
-        found |= dict.fromkeys(np.flatnonzero((low[1:] > high[:-1]).all(axis=0)).tolist(), -1)
+        apart = features.columns_of(view)[(low[1:] > high[:-1]).all(axis=0)]
+        found |= dict.fromkeys(apart.tolist(), -1)
     for column, label in list(found.items())[:5]:
         what = "the label" if label < 0 else f'the class "{corpus.classes[label]}"'
         yield f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?"

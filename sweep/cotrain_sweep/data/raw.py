@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.tables.table import Table
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,4 +16,7 @@ class RawData:
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
     notes: Sequence[str] = ()  # what the user should know of the reading
     table: Table | None = None  # that it was picked out of
+    # Each row's official part, if it seems to have one, and the `part` that would ask for these
+    parts: Sequence[int | None] = ()
+    part_key: str | int | bool = True
     settled: Mapping[str, Any] = field(default_factory=dict)  # spec keys that it was read with

@@ -5,14 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cotrain_sweep.components import import_attribute
-from cotrain_sweep.data.built_in import BUILT_IN
+from cotrain_sweep.data.built_in.catalogue import BUILT_IN
 from cotrain_sweep.data.corpus import Corpus, prepare
-from cotrain_sweep.data.files import resolve
-from cotrain_sweep.data.options import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.readers.files import resolve
+from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError, located, suggestion
+from cotrain_sweep.spec.components import import_attribute
+from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
 
 LOADER = re.compile(r"[\w.]+:[\w.]+")
 
@@ -55,8 +55,8 @@ def _call_loader(dataset: Dataset, folder: Path) -> Any:
 def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
     import pandas as pd  # slow to import, and the built-ins do without
 
-    from cotrain_sweep.data.columns import from_table
     from cotrain_sweep.data.readers import formats, matrices
+    from cotrain_sweep.data.tables.columns import from_table
 
     def read_other(path: str, options: Dataset) -> Table:
         other = formats.read([path], options, folder)
@@ -75,5 +75,9 @@ def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
         raise InputError(
             "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame or a "
             f"pair (views, labels), got {type(source).__name__}."
+        )
+    if not isinstance(found, Table) and not isinstance(dataset.part, bool):
+        raise InputError(
+            "dataset.part names a column, but this source is no table. Try part = true."
         )
     return from_table(found, dataset, read_other) if isinstance(found, Table) else found

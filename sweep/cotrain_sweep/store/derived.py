@@ -2,8 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cotrain_core.ca import COUNTS, MEASURES, CollaborativeAbility
-from cotrain_core.stopping import NEVER, stopping_iteration
+from cotrain_core.measures.ca import COUNTS, MEASURES, CollaborativeAbility
+from cotrain_core.measures.stopping import NEVER, stopping_iteration
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,9 +2,10 @@
 
 import json
 import os
+import re
 import uuid
 from contextlib import suppress
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 from pyarrow import fs
 
@@ -15,6 +16,10 @@ from cotrain_sweep.uris import open_location
 Location: TypeAlias = str | os.PathLike[str]
 MANIFEST = "cotrain.json"
 DRAFT_PREFIX = ".draft-"
+EMPTY_PART = "empty.parquet"  # so that a table with no rows can still be read
+# Only files with such names are ours to remove.
+DRAFT = re.compile(rf"\{DRAFT_PREFIX}[0-9a-f]{{32}}")
+PART = re.compile(r"part-[0-9a-f]{24}\.parquet")
 OBJECT_STORES = ("s3", "gcs", "abfs")  # where a file appears only once it is whole
 
 
@@ -30,12 +35,20 @@ class Folder:
     def path(self, name: str) -> str:
         return f"{self.root}/{name}".rstrip("/")
 
-    def names(self, subfolder: str = "") -> list[str]:
+    def _listed(self, subfolder: str) -> list[fs.FileInfo]:
         selector = fs.FileSelector(self.path(subfolder), allow_not_found=True)
-        return sorted(info.base_name for info in self.filesystem.get_file_info(selector))
+        return sorted(self.filesystem.get_file_info(selector), key=lambda info: info.base_name)
 
-    def parts(self, table: str) -> list[str]:
-        return [n for n in self.names(table) if n.startswith("part-") and n.endswith(".parquet")]
+    def names(self, subfolder: str = "") -> list[str]:
+        return [info.base_name for info in self._listed(subfolder)]
+
+    def parts(self, table: str) -> dict[str, list[int]]:
+        """Each one's size and time of writing, by which a change shows without reading it."""
+        return {
+            info.base_name: [info.size, info.mtime_ns]
+            for info in self._listed(table)
+            if PART.fullmatch(info.base_name)
+        }
 
     def read(self, name: str) -> bytes | None:
         try:
@@ -43,6 +56,12 @@ class Folder:
                 return bytes(file.read())
         except FileNotFoundError:
             return None
+
+    def read_json(self, name: str) -> dict[str, Any]:
+        """Empty if it is missing or damaged."""
+        with suppress(ValueError, TypeError):
+            return dict(json.loads(self.read(name) or b""))
+        return {}
 
     def write(self, name: str, data: bytes) -> None:
         """Readers see the whole file or none of it."""
@@ -71,38 +90,38 @@ class Folder:
         self.filesystem.delete_file(self.path(name))
 
     def manifest(self) -> dict[str, Any] | None:
-        """None if the folder is new or empty. Refuses one that holds something else."""
+        """Empty if a store has lost it, and None in a new folder. Refuses any other folder."""
         try:
             if self.filesystem.get_file_info(self.root).type == fs.FileType.File:
                 raise InputError(f"{self} is a file. Results go in a folder: choose another path.")
-            data = self.read(MANIFEST)
+            manifest = self.read_json(MANIFEST)
+            if isinstance(manifest.get("format"), int):
+                self.check_format(manifest["format"])
+                return manifest
             others = [name for name in self.names() if not name.startswith(".")]
+            if "runs" in others and (self.parts("runs") or EMPTY_PART in self.names("runs")):
+                return {}
         except OSError as error:
             raise InputError(
                 f"{self} cannot be read ({error}). Check the path and your access."
             ) from None
-        if data is None:
-            if others and MANIFEST not in others:
-                raise InputError(
-                    f"{self} holds something other than cotrain's results ({others[0]}). "
-                    "Choose a new or empty folder."
-                )
-            return None
-        try:
-            manifest: dict[str, Any] = json.loads(data)
-            newer = manifest["format"] > FORMAT_VERSION
-        except (ValueError, KeyError, TypeError):
+        if others:
             raise InputError(
-                f"{self}/{MANIFEST} is damaged. Restore it, or choose a new folder."
-            ) from None
-        if newer:
+                f"{self} holds something other than cotrain's results ({others[0]}). "
+                "Choose a new or empty folder."
+            )
+        return None
+
+    def require_results(self) -> Self:
+        if self.manifest() is None:
             raise InputError(
-                f"{self} has results in format {manifest['format']}, and this cotrain reads up to "
+                f"{self} holds no results. Check the path, or run a sweep into it first."
+            )
+        return self
+
+    def check_format(self, version: int) -> None:
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self} has results in format {version}, and this cotrain reads up to "
                 f"format {FORMAT_VERSION}. Upgrade cotrain."
             )
-        return manifest
-
-    def require_manifest(self) -> dict[str, Any]:
-        if manifest := self.manifest():
-            return manifest
-        raise InputError(f"{self} holds no results. Check the path, or run a sweep into it first.")

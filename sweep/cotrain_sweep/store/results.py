@@ -22,9 +22,9 @@ class Results:
     """
 
     def __init__(self, out: Location) -> None:
-        self.folder = Folder(out)
-        self.datasets: dict[str, Any] = self.folder.require_manifest()["datasets"]
+        self.folder = Folder(out).require_results()
         self.survey = survey(self.folder)
+        self.datasets: dict[str, Any] = self.survey.about["datasets"]
         for fault in self.survey.damaged.values():
             warnings.warn(
                 f"{self.folder}: {fault}, so its rows are left out. Run the sweep to redo them.",
@@ -49,6 +49,14 @@ class Results:
     @cached_property
     def ca(self) -> "pd.DataFrame":
         return self._frame("ca")
+
+    @cached_property
+    def baselines(self) -> "pd.DataFrame":
+        return self._frame("baselines")
+
+    @cached_property
+    def measures(self) -> "pd.DataFrame":
+        return self._frame("measures")
 
     @cached_property
     def errors(self) -> "pd.DataFrame":

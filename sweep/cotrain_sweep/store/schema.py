@@ -1,66 +1,53 @@
 """The tables of a store. After a release, changing a column needs a new format and a migration."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import pyarrow as pa
 
-FORMAT_VERSION = 1
+from cotrain_sweep.spec import axes
 
-
-class Reading(NamedTuple):
-    """The axes in which the runs of one fit differ."""
-
-    k: int | None = None
-    alpha: tuple[float, float] | None = None
-    margin_alpha: tuple[float, float] | None = None
-    quantile_alpha: tuple[float, float] | None = None
-
-
-class StoredFit(NamedTuple):
-    readings: tuple[Reading, ...]
-    parts: tuple[str, ...]
+FORMAT_VERSION = 2
+TEXT, COUNT, REAL, FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
+TYPES = {"text": TEXT, "component": TEXT, "count": COUNT, "pair": REAL, "flag": FLAG}
 
 
 def _columns(kind: pa.DataType, names: str) -> list[pa.Field]:
     return [pa.field(name, kind) for name in names.split()]
 
 
-TEXT, COUNT, REAL = pa.string(), pa.int32(), pa.float64()
-PARTITION_COLUMNS = [
+def _of_axes(own: Iterable[axes.Axis]) -> list[pa.Field]:
+    return [pa.field(name, TYPES[axis.column]) for axis in own for name in axis.columns]
+
+
+SETTING_COLUMNS = [
     *_columns(TEXT, "partition_id corpus_id dataset origin"),
-    *_columns(COUNT, "n_classes seed labelled unlabelled test"),
-    *_columns(pa.bool_(), "balanced"),
+    *_columns(COUNT, "n_classes"),
+    *_of_axes([axes.SEED, *axes.PARTITION, *axes.METHOD]),
+    *_columns(TEXT, "method_version"),
 ]
-METHOD_COLUMNS = [
-    *_columns(TEXT, "views"),
-    *_columns(TEXT, "algorithm algorithm_params split split_params learner learner_params"),
-    *_columns(TEXT, "method_version doc_length quota select"),
-    *_columns(COUNT, "m pool"),
-]
-READING_COLUMNS = [
-    *_columns(COUNT, "k"),
-    *_columns(REAL, "alpha1 alpha2 margin_alpha1 margin_alpha2 quantile_alpha1 quantile_alpha2"),
-]
-FINAL_ACCURACIES = _columns(REAL, "accuracy balanced_accuracy macro_f1 accuracy_1 accuracy_2")
+READING_COLUMNS = _of_axes(axes.READING)
+ACCURACIES = _columns(REAL, "accuracy balanced_accuracy macro_f1 accuracy_1 accuracy_2")
+ON_VALIDATION = [pa.field(f"validation_{column.name}", REAL) for column in ACCURACIES[:3]]
 
 RUNS = pa.schema(
     [
         *_columns(TEXT, "run_id fit_id"),
-        *PARTITION_COLUMNS,
-        *METHOD_COLUMNS,
+        *SETTING_COLUMNS,
         *READING_COLUMNS,
         *_columns(COUNT, "iterations"),
         *_columns(TEXT, "stop_reason"),
-        *FINAL_ACCURACIES,
+        *ACCURACIES,
         *_columns(REAL, "ca seconds"),
+        *ON_VALIDATION,
     ]
 )
 ITERATIONS = pa.schema(
     [
         *_columns(TEXT, "fit_id"),
         *_columns(COUNT, "iteration n_labelled"),
-        *FINAL_ACCURACIES,
+        *ACCURACIES,
         *_columns(REAL, "both_wrong disagreement disagreement_unlabelled pseudo_label_accuracy"),
+        *ON_VALIDATION,
     ]
 )
 CA = pa.schema(
@@ -73,13 +60,49 @@ CA = pa.schema(
         *_columns(REAL, "ca"),
     ]
 )
+BASELINES = pa.schema(_columns(TEXT, "run_id role baseline_run_id"))
+MEASURES = pa.schema(
+    [
+        *_columns(TEXT, "fit_id"),
+        *_columns(COUNT, "iteration"),
+        *_columns(TEXT, "measure measure_params"),
+        *_columns(COUNT, "measure_version"),
+        *_columns(TEXT, "measured_on"),
+        *_columns(FLAG, "needs_labels"),
+        *_columns(REAL, "value"),
+    ]
+)
 ERRORS = pa.schema(
     [
         *_columns(TEXT, "fit_id"),
-        *PARTITION_COLUMNS,
-        *METHOD_COLUMNS,
+        *SETTING_COLUMNS,
         *_columns(COUNT, "n_runs"),
         *_columns(TEXT, "attempt error traceback"),
     ]
 )
-TABLES = {"runs": RUNS, "iterations": ITERATIONS, "ca": CA, "errors": ERRORS}
+TABLES = {
+    "runs": RUNS,
+    "iterations": ITERATIONS,
+    "ca": CA,
+    "baselines": BASELINES,
+    "measures": MEASURES,
+    "errors": ERRORS,
+}
+# The columns in which no two rows of a table agree
+KEYS = {
+    "runs": ["run_id"],
+    "iterations": ["fit_id", "iteration"],
+    "ca": CA.names[: CA.names.index("n")],
+    "baselines": ["run_id", "role"],
+    "measures": MEASURES.names[: MEASURES.names.index("needs_labels")],
+    "errors": ["fit_id", "attempt"],
+}
+
+
+def up_to_date(rows: pa.Table, table: str, columns: list[str] | None = None) -> pa.Table:
+    """Rows of any format, in today's columns. A newer axis has the value that ids leave out."""
+    for column in TABLES[table]:
+        if column.name not in rows.column_names and (not columns or column.name in columns):
+            value = axes.AXES[column.name].neutral if column.name in axes.AXES else None
+            rows = rows.append_column(column, pa.repeat(pa.scalar(value, column.type), len(rows)))
+    return rows.select(columns or TABLES[table].names)

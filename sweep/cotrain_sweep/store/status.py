@@ -19,7 +19,7 @@ class Status:
 
 
 def status(found: Survey) -> Status:
-    manifest = found.folder.require_manifest()
+    manifest, n_runs = found.about, found.n_runs
     fits: Counter[str] = Counter()
     runs: Counter[str] = Counter()
     for errors in found.tables("errors", ["attempt", "error", "n_runs"]):
@@ -28,9 +28,9 @@ def status(found: Survey) -> Status:
                 fits[row["error"]] += 1
                 runs[row["error"]] += row["n_runs"]
     return Status(
-        done=found.n_runs,
+        done=n_runs,
         failed=runs.total(),
-        pending=max(manifest["expected_runs"] - found.n_runs - runs.total(), 0),
+        pending=max(manifest["expected_runs"] - n_runs - runs.total(), 0),
         errors=[
             {"error": cause, "fits": n, "runs": runs[cause]} for cause, n in fits.most_common()
         ],

@@ -1,4 +1,4 @@
-"""The one writer of a store."""
+"""The one writer of a store. Wherever it is killed, the store reads the same as before or after."""
 
 import platform
 import time
@@ -8,21 +8,32 @@ from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
+import pyarrow as pa
+import pyarrow.parquet as pq
+
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.store.folder import DRAFT_PREFIX, MANIFEST, Folder
-from cotrain_sweep.store.parts import DETAIL_TABLES, Part, checksum, encode
-from cotrain_sweep.store.schema import FORMAT_VERSION, TABLES
+from cotrain_sweep.spec.reading import Spec
+from cotrain_sweep.store.folder import DRAFT, EMPTY_PART, MANIFEST, PART
+from cotrain_sweep.store.parts import (
+    DETAIL_TABLES,
+    Part,
+    checksum,
+    encode,
+    errors_part,
+    results_part,
+)
+from cotrain_sweep.store.schema import ERRORS, FORMAT_VERSION, TABLES, up_to_date
 from cotrain_sweep.store.survey import Survey
 
 LIBRARIES = ("cotrain", "nltk", "numba", "numpy", "pyarrow", "ray", "scikit-learn", "scipy")
 PATIENCE_SECONDS = 900
-EMPTY_PART = "empty.parquet"  # so that a table with no rows can still be read
+MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 
 
-def stored_names(folder: Folder, corpora: Iterable[Corpus]) -> dict[str, str]:
+def stored_names(found: Survey, corpora: Iterable[Corpus]) -> dict[str, str]:
     """The store's name for each corpus id. Refuses a name that it holds for other data."""
-    datasets = (folder.manifest() or {}).get("datasets", {})
+    datasets, folder = found.about["datasets"], found.folder
     names = {facts["corpus_id"]: name for name, facts in datasets.items()}
     for corpus in corpora:
         name = corpus.name
@@ -39,71 +50,143 @@ def stored_names(folder: Folder, corpora: Iterable[Corpus]) -> dict[str, str]:
     return names
 
 
-def begin(
-    found: Survey, datasets: Mapping[str, Any], n_new_runs: int, spec_text: str, spec_suffix: str
-) -> str:
-    """Record a new attempt and clear up after earlier ones. Returns the attempt's id."""
-    folder, now = found.folder, datetime.now(UTC)
-    attempt = f"{now:%Y%m%dT%H%M%S}-{uuid.uuid4().hex[:6]}"
-    manifest = {
-        "format": FORMAT_VERSION,
-        "attempt": attempt,
-        "expected_runs": found.n_runs + n_new_runs,
-        "datasets": {**datasets, **(folder.manifest() or {}).get("datasets", {})},
-    }
-    folder.write_json(MANIFEST, manifest)
-    spec_name = f"specs/{checksum(spec_text.encode())[:12]}{spec_suffix}"
-    folder.write(spec_name, spec_text.encode())
-    provenance = {
-        "started": now.isoformat(timespec="seconds"),
-        "spec": spec_name,
-        "corpora": {name: facts["corpus_id"] for name, facts in datasets.items()},
-        "python": platform.python_version(),
-        "platform": platform.platform(),
-        "versions": {name: next(_versions(name), None) for name in LIBRARIES},
-    }
-    if n_new_runs:
-        folder.write_json(f"provenance/{attempt}.json", provenance)
-    _clear_up(found)
-    return attempt
+class Writer:
+    def __init__(
+        self, found: Survey, check_lock: Callable[[], None], note: Callable[[str], None]
+    ) -> None:
+        self.found, self._folder = found, found.folder
+        self._check_lock, self._note = check_lock, note
+        self._about, self._whole = dict(found.about), dict(found.whole)
+        self._saved_at = time.monotonic()
+
+    def tidy(self, datasets: Mapping[str, Any]) -> None:
+        """Take in these data sets, clear up after earlier writers, and bring all up to date."""
+        found, known = self.found, self._about["datasets"]
+        self._about["datasets"] = known | {
+            name: facts | known.get(name, {}) for name, facts in datasets.items()
+        }
+        untidy = [
+            n for n, s in found.whole.items() if s.format < FORMAT_VERSION or n in found.overlaps
+        ]
+        # First, so that an older cotrain refuses the store before any part of it is new.
+        self._save(found.manifest.get("parts", {}))
+        self._clear_up()
+        if untidy:
+            self._note(
+                f"{self._folder}: bringing {len(untidy):,} parts up to format {FORMAT_VERSION}, each row once."
+            )
+            self._record(_new_id(), {})
+        for name in untidy:  # pairs are inferred from all parts, so before any is gone
+            found.read_part("baselines", name)
+        for name in reversed(untidy):  # a part is read beside the earlier ones that it repeats
+            self._rewrite(name)
+        for name in found.error_parts:
+            rows = pq.read_table(pa.BufferReader(self._folder.read(f"errors/{name}")))
+            if rows.column_names != ERRORS.names:
+                self.commit(errors_part(up_to_date(rows, "errors")))
+                self._folder.delete(f"errors/{name}")
+        self.found = Survey(self._folder, {"parts": self._whole}, self._whole)
+
+    def _rewrite(self, name: str) -> None:
+        found, seal = self.found, self._whole.pop(name)
+        tables = {table: found.read_part(table, name) for table in ("runs", *DETAIL_TABLES)}
+        builds_on = {*seal.builds_on, *found.overlaps.get(name, ())}
+        self._write(results_part(tables, found.holdings(name), builds_on, [name, *seal.replaces]))
+        for table in ("runs", *seal.checksums):
+            self._folder.delete(f"{table}/{name}")
+
+    def _clear_up(self) -> None:
+        folder, found = self._folder, self.found
+        for (
+            table,
+            schema,
+        ) in TABLES.items():  # `runs` first: without it, a part is merely uncommitted
+            for name in folder.names(table):
+                if name in found.damaged:
+                    folder.write(f"damaged/{table}-{name}", folder.read(f"{table}/{name}") or b"")
+                counts = name in found.whole or name in found.error_parts
+                if DRAFT.fullmatch(name) or (PART.fullmatch(name) and not counts):
+                    folder.delete(f"{table}/{name}")
+            if folder.read(f"{table}/{EMPTY_PART}") != (empty := encode(schema.empty_table())):
+                folder.write(f"{table}/{EMPTY_PART}", empty)
+
+    def begin(self, spec: Spec, corpora: Iterable[Corpus], n_runs: int, n_fits: int) -> str:
+        """Record an attempt at so many more runs and fits. Returns its id."""
+        self._about |= {"attempt": _new_id(), "expected_runs": self.found.n_runs + n_runs}
+        spec_name = f"specs/{checksum(spec.text.encode())[:12]}{spec.suffix}"
+        self._folder.write(spec_name, spec.text.encode())
+        if n_fits:
+            self._record(
+                self._about["attempt"],
+                {"spec": spec_name, "corpora": {c.name: c.id for c in corpora}},
+            )
+        self.save_manifest()
+        return str(self._about["attempt"])
+
+    def _record(self, name: str, more: dict[str, Any]) -> None:
+        """With all that the manifest could not otherwise be rebuilt from."""
+        provenance = {
+            "started": datetime.now(UTC).isoformat(timespec="seconds"),
+            **more,
+            "python": platform.python_version(),
+            "platform": platform.platform(),
+            "versions": {library: next(_versions(library), None) for library in LIBRARIES},
+        }
+        self._folder.write_json(f"provenance/{name}.json", provenance | self._about)
+
+    def commit(self, part: Part) -> None:
+        self._write(part)
+        if part.seal and time.monotonic() - self._saved_at > MANIFEST_SECONDS:
+            self.save_manifest()
+
+    def _write(self, part: Part) -> None:
+        def write() -> None:
+            for table, data in part.files.items():
+                self._check_lock()
+                self._folder.write(f"{table}/{part.name}", data)
+
+        self._patiently(write)
+        if part.seal:
+            self._whole[part.name] = part.seal
+
+    def save_manifest(self) -> None:
+        def save() -> None:
+            stamps = {table: self._folder.parts(table) for table in ("runs", *DETAIL_TABLES)}
+            self._save(
+                {
+                    name: seal._asdict()
+                    | {"files": {t: stamps[t].get(name, []) for t in ("runs", *seal.checksums)}}
+                    for name, seal in self._whole.items()
+                }
+            )
+
+        self._patiently(save)
+        self._saved_at = time.monotonic()
+
+    def _save(self, parts: Mapping[str, Any]) -> None:
+        self._check_lock()
+        self._folder.write_json(MANIFEST, {"format": FORMAT_VERSION, **self._about, "parts": parts})
+
+    def _patiently(self, write: Callable[[], None]) -> None:
+        """A remote store that is away is waited for. Writing a file twice does no harm."""
+        folder, pause = self._folder, 0.0
+        give_up_at = time.monotonic() + (0 if folder.is_local else PATIENCE_SECONDS)
+        while True:
+            try:
+                return write()
+            except OSError as error:
+                if time.monotonic() >= give_up_at:
+                    raise
+                if not pause:
+                    self._note(
+                        f"{folder} does not answer ({error}). Trying for {PATIENCE_SECONDS // 60} minutes."
+                    )
+                time.sleep(pause := min(pause + 1, 15))
+
+
+def _new_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{uuid.uuid4().hex[:6]}"
 
 
 def _versions(name: str) -> Iterator[str]:
     return (distribution.version for distribution in metadata.distributions(name=name))
-
-
-def _clear_up(found: Survey) -> None:
-    folder = found.folder
-    for table, schema in TABLES.items():  # `runs` first: without it, a part is merely uncommitted
-        names = folder.names(table)
-        for name in names:
-            if name in found.damaged:
-                folder.write(f"damaged/{table}-{name}", folder.read(f"{table}/{name}") or b"")
-            uncommitted = (
-                table in DETAIL_TABLES and name.startswith("part-") and name not in found.whole
-            )
-            if uncommitted or name in found.damaged or name.startswith(DRAFT_PREFIX):
-                folder.delete(f"{table}/{name}")
-        if EMPTY_PART not in names:
-            folder.write(f"{table}/{EMPTY_PART}", encode(schema.empty_table()))
-
-
-def commit(
-    folder: Folder, part: Part, check_lock: Callable[[], None], note: Callable[[str], None]
-) -> None:
-    """A remote store that is away is waited for. Writing a part twice does no harm."""
-    give_up_at, pause = time.monotonic() + (0 if folder.is_local else PATIENCE_SECONDS), 0.0
-    while True:
-        try:
-            for table, data in part.files.items():
-                check_lock()
-                folder.write(f"{table}/{part.name}", data)
-            return
-        except OSError as error:
-            if time.monotonic() >= give_up_at:
-                raise
-            if not pause:
-                note(
-                    f"{folder} does not answer ({error}). Trying for {PATIENCE_SECONDS // 60} minutes."
-                )
-            time.sleep(pause := min(pause + 1, 15))

@@ -5,11 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from cotrain_sweep.data.decoding import decode
 from cotrain_sweep.data.labels import identity
-from cotrain_sweep.data.options import Dataset
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.parts import part_in
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, located
+from cotrain_sweep.spec.dataset import Dataset
 
 Paths: TypeAlias = dict[str, tuple[str, ...]]  # each file's name, and its path below the tree's top
 UNLABELLED = ("unlabelled", "unlabeled")
@@ -53,7 +54,10 @@ def read_class_folders(files: Mapping[str, bytes], dataset: Dataset) -> Table:
     columns: list[Sequence[Any]] = [places, [None if _is_unlabelled(r[0]) else r[0] for r in rows]]
     columns += [[own.get(row, "") for row in rows] for own in texts.values()]
     roles = {"views": {view: view for view in texts}} if are_views else {"text": "text"}
-    return Table(["file", "label", *texts], columns, places, notes, {"label": "label", **roles})
+    parts = [part_in(row[1]) for row in rows] if are_parts else []
+    return Table(
+        ["file", "label", *texts], columns, places, notes, {"label": "label", **roles}, parts
+    )
 
 
 def _is_unlabelled(folder: str) -> bool:

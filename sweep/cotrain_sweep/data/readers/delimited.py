@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from itertools import dropwhile, islice
 
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.decoding import detect_encoding, open_text
-from cotrain_sweep.data.options import Dataset
 from cotrain_sweep.data.readers.header import Row, table_of, width
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.decoding import detect_encoding, open_text
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.dataset import Dataset
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the first wins: commas are common inside fields
 SAMPLE_LINES = 300
@@ -24,9 +24,9 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
     if quote is None:
         quote = _likely_quote(data, encoding, separator)
     table = table_of(list(_rows(data, encoding, separator, quote)), dataset)
-    if encoding == "cp1252" and not dataset.encoding:
+    if not dataset.encoding and not encoding.lower().startswith(("utf", "ascii")):
         table.notes.append(
-            "It is not UTF-8, and is read as Western Windows text. If letters come out wrong, set `encoding`."
+            f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
         )
     table.settled |= {"separator": separator} if separator != "," else {}
     table.settled |= {"quote": quote} if quote != '"' else {}

@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 
-from cotrain_sweep.data.decoding import NOT_TEXT
-from cotrain_sweep.data.files import read_files, resolve
-from cotrain_sweep.data.options import Dataset
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.class_folders import read_class_folders
 from cotrain_sweep.data.readers.delimited import read_delimited
+from cotrain_sweep.data.readers.files import read_files, resolve
 from cotrain_sweep.data.readers.matrices import read_mat, read_npz, read_svmlight
 from cotrain_sweep.data.readers.records import read_json_lines, read_parquet, read_xlsx
-from cotrain_sweep.data.table import Table, stacked
+from cotrain_sweep.data.tables.table import Table, stacked
+from cotrain_sweep.decoding import NOT_TEXT
 from cotrain_sweep.errors import InputError, located
+from cotrain_sweep.spec.dataset import Dataset
 
 TABLES: dict[str, Callable[[bytes, Dataset], Table]] = {
     "csv": read_delimited,

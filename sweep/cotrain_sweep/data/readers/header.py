@@ -7,9 +7,9 @@ from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from cotrain_sweep.data.labels import identity, tidy
-from cotrain_sweep.data.options import LABEL_NAMES, TEXT_NAMES, Dataset
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 
 Row: TypeAlias = tuple[int, Sequence[Any]]  # the line's number, and its cells
 SEARCHED_ROWS, SAMPLE_ROWS = 30, 2000

@@ -10,12 +10,13 @@ from scipy import sparse
 from scipy.io import loadmat
 
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.decoding import decode
-from cotrain_sweep.data.files import check_zip
 from cotrain_sweep.data.labels import identity, unify
-from cotrain_sweep.data.options import Dataset
+from cotrain_sweep.data.parts import part_in
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.readers.files import check_zip
+from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, suggestion
+from cotrain_sweep.spec.dataset import Dataset
 
 LABEL_ARRAYS = ("y", "label", "labels", "truelabel", "truth", "gt", "gnd", "target")
 
@@ -23,13 +24,19 @@ LABEL_ARRAYS = ("y", "label", "labels", "truelabel", "truth", "gt", "gnd", "targ
 def read_svmlight(files: Mapping[str, bytes], dataset: Dataset) -> RawData:
     from sklearn.datasets import load_svmlight_file
 
-    text = "\n".join(decode(data, dataset.encoding) for data in files.values())
-    X, y = load_svmlight_file(io.BytesIO(text.encode()))
+    texts = {name: decode(data, dataset.encoding) for name, data in files.items()}
+    X, y = load_svmlight_file(io.BytesIO("\n".join(texts.values()).encode()))
+    parts = [
+        part_in(name)
+        for name, text in texts.items()
+        for line in text.split("\n")
+        if line.partition("#")[0].strip()
+    ]
     if dataset.unlabelled_mark is None and set(y) == {-1, 0, 1}:
         raw = from_arrays(X, y, dataset.model_copy(update={"unlabelled_mark": [0]}))
         note = "As in SVM-light, 0 means unlabelled. If it is a class, set unlabelled_mark = []."
-        return replace(raw, notes=[note])
-    return from_arrays(X, y, dataset)
+        return replace(raw, notes=[note], parts=parts)
+    return replace(from_arrays(X, y, dataset), parts=parts)
 
 
 def read_npz(data: bytes, dataset: Dataset) -> RawData:
@@ -117,14 +124,17 @@ def _checked(name: str, view: Any, n_rows: int) -> Any:
     if (
         not sparse.issparse(view)
         and len(view) == n_rows
-        and all(isinstance(row, str) for row in np.asarray(view, dtype=object))
+        and len(getattr(view, "shape", ())) < 2
+        and all(isinstance(row, str) for row in view)
     ):
         return list(map(str, view))
     try:
         X = (
             sparse.csr_array(view, dtype=float)
             if sparse.issparse(view)
-            else np.asarray(view, dtype=float)
+            else np.asarray(
+                view, dtype=np.float32 if getattr(view, "dtype", None) == "f4" else float
+            )
         )
     except (TypeError, ValueError):
         raise InputError(

@@ -7,13 +7,13 @@ from typing import Any
 import pandas as pd
 import pyarrow.parquet as pq
 
-from cotrain_sweep.data.decoding import detect_encoding, open_text
-from cotrain_sweep.data.files import check_size, check_zip
 from cotrain_sweep.data.labels import identity
-from cotrain_sweep.data.options import Dataset
+from cotrain_sweep.data.readers.files import check_size, check_zip
 from cotrain_sweep.data.readers.header import Row, table_of, width
-from cotrain_sweep.data.table import Table
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.decoding import detect_encoding, open_text
 from cotrain_sweep.errors import InputError, suggestion
+from cotrain_sweep.spec.dataset import Dataset
 
 
 def read_json_lines(data: bytes, dataset: Dataset) -> Table:

@@ -1,0 +1,1 @@
+"""The analyses, each a tidy table with intervals."""

@@ -1,0 +1,1 @@
+"""Stored runs in the shapes that the analyses start from."""

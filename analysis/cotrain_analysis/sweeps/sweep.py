@@ -1,0 +1,163 @@
+"""The results of one or more folders, in the shapes that the analyses start from."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import TypeAlias
+
+import pandas as pd
+
+from cotrain_analysis.sweeps import pairing
+from cotrain_analysis.sweeps.details import ALPHAS, QUANTILES, Details, at_same_budget, read_details
+from cotrain_analysis.sweeps.pairing import OUTCOME
+from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
+from cotrain_analysis.sweeps.settings import (
+    BASELINES,
+    SETTINGS,
+    method_names,
+    superseded,
+    with_params,
+)
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.store.folder import Location
+from cotrain_sweep.store.results import Results
+
+METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
+ACTIVE = "co-testing"  # it is given more true labels, so its gain is of another kind
+CONTROLS = ("duplicate", "noise")
+Source: TypeAlias = "Location | Sequence[Location] | Sweep"
+
+
+class Sweep:
+    """Open it once to run several analyses without reading the folders again."""
+
+    def __init__(self, folders: Location | Sequence[Location], metric: str = "accuracy") -> None:
+        if metric not in METRICS:
+            raise InputError(f"metric must be one of {', '.join(METRICS)}, got {metric!r}.")
+        listed = (
+            folders if isinstance(folders, Sequence) and not isinstance(folders, str) else [folders]
+        )
+        self.metric, self.stores = metric, [Results(folder) for folder in listed]
+        if not any(store.survey.n_runs for store in self.stores):
+            raise InputError(
+                f"{', '.join(map(str, listed))}: no run has finished yet. Run the sweep first."
+            )
+        runs = pd.concat(
+            [s.runs.assign(store=n) for n, s in enumerate(self.stores)], ignore_index=True
+        )
+        is_old = superseded(runs)
+        self.runs = _with_one_name_per_corpus(runs[~is_old].reset_index(drop=True))
+        self._n_superseded = runs.run_id[is_old].nunique()
+
+    @classmethod
+    def of(cls, source: Source) -> "Sweep":
+        return source if isinstance(source, Sweep) else cls(source)
+
+    @property
+    def notes(self) -> list[str]:
+        """What the analyses leave out."""
+        paired, pairs = self.paired, self.pairs
+        picking = paired[
+            paired.m.notna() & paired.gain.notna() & ~paired.algorithm.isin([*BASELINES, ACTIVE])
+        ]
+        alike = pairs.loc[pairs.role.str.startswith("self-training"), OUTCOME].drop_duplicates()
+        n_unpaired = len(picking) - len(picking.merge(alike))
+        notes = {
+            "runs are left out, as a component of theirs has a higher version in other runs.": self._n_superseded,
+            "runs have no self-training baseline that picks as many rows of each class, and are "
+            "compared with none. `cotrain run` on their spec, with baselines, adds it.": n_unpaired,
+        }
+        return [f"{count:,} {note}" for note, count in notes.items() if count]
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return pairing.pairs_in(self.stores, self.runs, self.metric)
+
+    @cached_property
+    def paired(self) -> pd.DataFrame:
+        """A row for each fit and k of every algorithm but `supervised`, with its baselines."""
+        runs, pairs = pairing.one_per_outcome(self.runs), self.pairs
+        # In format 1 the id of a user's component lacks its defaults, so one fit may have two ids.
+        n_roles = runs.fit_id.map(pairs.fit_id.value_counts()).fillna(0)
+        runs = runs.iloc[n_roles.argsort(kind="stable")]
+        runs = runs.drop_duplicates([*SETTINGS, "seed"], keep="last").sort_values(OUTCOME)
+        paired = runs[runs.algorithm != "supervised"].reset_index(drop=True)
+        for role in BASELINES[:-1]:
+            paired[role.replace("-", "_")] = pairing.baseline(paired, pairs, role, self.metric)
+        asked = paired[paired.algorithm == ACTIVE]
+        at_random = pairing.baseline(asked, pairs, "random-labelling", "baseline")
+        paired["random_labelling"] = at_same_budget(self.stores, asked, at_random, self.metric)
+        return paired.assign(gain=paired[self.metric] - paired.supervised)
+
+    @cached_property
+    def followed(self) -> pd.DataFrame:
+        """A row for each semi-supervised fit, at its longest k, with the thresholds to read it at."""
+        longest = self.paired[self.paired.k.notna()].sort_values("k", kind="stable")
+        longest = longest.drop_duplicates("fit_id", keep="last").drop(
+            columns=[*ALPHAS, *QUANTILES, "store"]
+        )
+        runs = self.runs.merge(longest[["fit_id", "k"]])
+        is_papers = (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6)
+        commonness = runs.groupby([*ALPHAS, *QUANTILES], dropna=False).fit_id.transform("size")
+        order = ["is_papers", "has_quantile", "commonness", *ALPHAS, *QUANTILES, "store"]
+        ranked = runs.assign(
+            is_papers=is_papers, has_quantile=runs.quantile_alpha1.notna(), commonness=commonness
+        )
+        chosen = ranked.sort_values(order).drop_duplicates("fit_id", keep="last")
+        followed = longest.merge(chosen[["fit_id", *ALPHAS, *QUANTILES, "store"]])
+        # Of a baseline that stands beside other algorithms, only the final accuracy is needed.
+        subjects = followed[~followed.algorithm.isin(BASELINES)]
+        return (subjects if len(subjects) else followed).sort_values("fit_id", ignore_index=True)
+
+    @cached_property
+    def details(self) -> Details:
+        return read_details(self.stores, self.followed, self.metric)
+
+    @cached_property
+    def fits(self) -> pd.DataFrame:
+        """`followed`, with its signals, the steps of its gain, and what else might foretell it."""
+        fits = pd.concat([self.followed, self.details.signals], axis=1)
+        final, start = fits[self.metric], self.details.curves[self.metric][self.details.starts[:-1]]
+        return fits.assign(
+            method=method_names(fits),
+            is_control=fits.split.isin(CONTROLS),
+            ensemble=start - fits.supervised,
+            self_labelling=fits.no_exchange - start,
+            exchange=final - fits.no_exchange,
+            over_self_training=final - fits.self_training,
+            over_random_labelling=final - fits.random_labelling,
+            labels=fits.labelled / fits.n_classes,
+            start_of_others=start_of_others(fits),
+        )
+
+    @cached_property
+    def cases(self) -> pd.DataFrame:
+        """The fits that can tell whether CA foresees a gain: paired, of several members, and no control."""
+        fits = self.fits
+        cases = fits[
+            ~fits.is_control
+            & ~fits.algorithm.isin([*BASELINES, ACTIVE])
+            & fits.gain.notna()
+            & ~fits.is_alone
+        ]
+        cases = cases.assign(setting=settings_of(cases), variant=with_params(cases, "algorithm"))
+        forecasts = [gain_from_settings(own) for _, own in cases.groupby("variant")]
+        return cases.assign(settings=pd.concat(forecasts) if forecasts else 0.0)
+
+    def by_algorithm(self, analyse: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+        """The tables of each algorithm's cases, one below the other.
+
+        Pooled, a signal would seem to foretell a gain merely by telling the algorithms apart.
+        """
+        groups = list(self.cases.groupby("variant")) or [("", self.cases)]
+        tables = [analyse(own).assign(algorithm=name) for name, own in groups]
+        table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
+        return table[["algorithm", *table.columns.drop("algorithm")]]
+
+
+def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:
+    runs[["dataset", "origin"]] = runs.groupby("corpus_id")[["dataset", "origin"]].transform(
+        "first"
+    )
+    shared = runs.groupby("dataset").corpus_id.transform("nunique") > 1
+    runs["dataset"] = runs.dataset.where(~shared, runs.dataset + " " + runs.corpus_id.str[:6])
+    return runs

@@ -1,0 +1,81 @@
+"""How the members' scores are combined into one prediction."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import log_softmax, softmax
+
+from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.task import Member
+from cotrain_core.features.views import Features, Form
+from cotrain_core.ranking import predicted
+
+
+@dataclass(frozen=True, eq=False)
+class WeightedSum:
+    weights: Floats
+    offset: Floats | float = 0.0
+
+    def __call__(self, scores: Sequence[Floats]) -> Floats:
+        total: Floats = np.tensordot(self.weights, np.asarray(scores), axes=1)
+        return total + self.offset
+
+
+def mean_probability(scores: Sequence[Floats]) -> Floats:
+    """Its logarithm, worked out so that it does not saturate."""
+    total: Floats = np.logaddexp.reduce(log_softmax(np.asarray(scores), axis=2), axis=0)
+    return total - float(np.log(len(scores)))
+
+
+def ballots(votes: Ints, weights: Any, n_classes: int) -> Floats:
+    """[row, class]: the weight of the members that vote so. `weights` is by member, or by member and row."""
+    weights = np.asarray(weights, dtype=float).reshape(len(votes), -1)
+    return np.column_stack([(weights * (votes == label)).sum(axis=0) for label in range(n_classes)])
+
+
+@dataclass(frozen=True, eq=False)
+class Vote:
+    """The logarithm of each class's support. The members' mean probability only breaks ties."""
+
+    weights: Floats
+
+    def support(self, votes: Ints, n_classes: int) -> Floats:
+        return ballots(votes, self.weights, n_classes)
+
+    def __call__(self, scores: Sequence[Floats]) -> Floats:
+        support = self.support(np.array([predicted(own) for own in scores]), scores[0].shape[1])
+        tie_break: Floats = 1e-6 * (1 + softmax(np.asarray(scores), axis=2).mean(axis=0))
+        return np.log(support + tie_break)
+
+
+def committee_scores(
+    members: Sequence[Member], forms: Sequence[Form], features: Features
+) -> list[Floats]:
+    """Each member's scores for every row of `features`, which it is handed in its own form."""
+    rows = np.arange(features.n_rows)
+    return [
+        member.model.scores(
+            member.learner.prepare(features.select(rows, member.view.columns, form))
+        )
+        for member, form in zip(members, forms, strict=True)
+    ]
+
+
+def product(members: Sequence[Member], unlabelled: Ints) -> WeightedSum:
+    """Multiply probabilities or add margins; unlike learners are first brought to one scale."""
+    if len({member.learner.kind for member in members}) > 1:
+        spreads = np.array([_spread(member.scores, unlabelled) for member in members])
+        return WeightedSum(1 / np.where(spreads > 1e-9, spreads, 1.0))
+    priors = [member.model.log_prior for member in members if member.model.log_prior is not None]
+    # The prior counts once. Members with labelled sets of their own share it equally.
+    surplus = (len(priors) - 1) * np.mean(priors, axis=0) if priors else 0.0
+    return WeightedSum(np.ones(len(members)), -surplus)
+
+
+def _spread(scores: Floats, unlabelled: Ints) -> float:
+    """The standard deviation over U (L, if there is none), free of each row's constant."""
+    scores = scores[unlabelled] if len(unlabelled) > 1 else scores
+    centred = scores - scores.mean(axis=1, keepdims=True)
+    return float(np.sqrt(centred.var(axis=0).mean()))

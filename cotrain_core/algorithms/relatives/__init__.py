@@ -1,0 +1,1 @@
+"""The relatives of co-training, a file for each."""

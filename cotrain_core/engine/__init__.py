@@ -1,0 +1,1 @@
+"""Runs an algorithm and measures it: the general loop, and its compiled twin."""

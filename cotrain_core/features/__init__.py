@@ -1,0 +1,1 @@
+"""What an algorithm is given: typed views of the rows, and the task."""

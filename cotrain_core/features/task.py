@@ -1,0 +1,135 @@
+"""What an algorithm is given: rows, the labels of L alone, and its settings."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from cotrain_core.arrays import Floats, Ints, Matrix
+from cotrain_core.features.oracle import Oracle
+from cotrain_core.features.views import DocLength, Features, Form
+from cotrain_core.learners.base import Learner, Model
+from cotrain_core.quotas import Picks, Quota
+
+Select: TypeAlias = Literal["confident", "random"]
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """The columns that a classifier sees."""
+
+    columns: Ints
+    order: Ints | None = None  # if set, row r shows the features of row order[r]
+    learner: Learner | None = None  # if set, it is trained in place of the task's
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A trained classifier."""
+
+    learner: Learner
+    view: View
+    model: Model
+    scores: Floats  # [row, class], for L and the whole of the first U
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """Rows are numbered from 0: first L, then U, then rows that are only scored, never learned."""
+
+    features: Features
+    source_rows: Ints  # the row of `features` behind each row
+    labels: Ints  # of L
+    n_unlabelled: int
+    n_classes: int
+    natural: tuple[View, ...]  # the data's own views
+    whole: View  # all of them together
+    learner: Learner
+    seed: int
+    views: tuple[View, ...] = ()  # as split
+    doc_length: DocLength = "raw"
+    m: int = 1
+    k: int = 0
+    quota: Quota = "equal"
+    pool: int | None = None
+    select: Select = "confident"
+    pickers: int = 1  # see `Picks`
+    turns: int = 1
+    arrays: bool = True  # see `Form`
+    oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
+    _matrices: dict[tuple[View, int, bool], Matrix] = field(default_factory=dict, init=False)
+
+    @property
+    def n_labelled(self) -> int:
+        return len(self.labels)
+
+    @property
+    def n_training(self) -> int:
+        return self.n_labelled + self.n_unlabelled
+
+    @property
+    def labelled(self) -> Ints:
+        return np.arange(self.n_labelled)
+
+    @property
+    def unlabelled(self) -> Ints:
+        return np.arange(self.n_labelled, self.n_training)
+
+    @cached_property
+    def picks_per_class(self) -> Ints:
+        """How many rows of each class one classifier takes in a turn, which is mostly a round."""
+        picks = Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
+        return picks.per_turn(np.bincount(self.labels, minlength=self.n_classes), self.n_unlabelled)
+
+    def learner_of(self, view: View) -> Learner:
+        return view.learner or self.learner
+
+    def rows_of(self, view: View) -> Ints:
+        return self.source_rows if view.order is None else self.source_rows[view.order]
+
+    def form_of(self, learner: Learner) -> Form:
+        return Form(self.doc_length if learner.uses_doc_length else "raw", self.arrays)
+
+    def matrix(self, view: View, learner: Learner, *, held_aside: bool = False) -> Matrix:
+        """L and U, or else the rows held aside, as this learner sees them in this view."""
+        key = (view, id(learner), held_aside)
+        if key not in self._matrices:
+            rows = np.split(self.rows_of(view), [self.n_training])[held_aside]
+            selected = self.features.select(rows, view.columns, self.form_of(learner))
+            self._matrices[key] = learner.prepare(selected)
+        return self._matrices[key]
+
+    def train(
+        self,
+        view: View,
+        rows: Ints,
+        labels: Ints,
+        learner: Learner | None = None,
+        *,
+        weights: Floats | None = None,
+        member: int = 0,
+    ) -> Member:
+        """Train the view's learner, or another, on some rows of L and U.
+
+        A random learner gets another seed for each `member` of an ensemble.
+        """
+        learner = learner or self.learner_of(view)
+        X, seed = self.matrix(view, learner), (self.seed + 7919 * member) % 2**31
+        model = learner.train(X[rows], labels, self.n_classes, seed, weights)
+        return Member(learner, view, model, model.scores(X))
+
+    def train_with(
+        self,
+        view: View,
+        rows: Ints,
+        labels: Ints,
+        learner: Learner | None = None,
+        *,
+        member: int = 0,
+    ) -> Member:
+        """Train on all of L, and on these rows of U too."""
+        rows, labels = np.append(self.labelled, rows), np.append(self.labels, labels)
+        return self.train(
+            view, rows.astype(np.int64), labels.astype(np.int64), learner, member=member
+        )

@@ -1,0 +1,6 @@
+"""The measures that a spec can ask for by name. Accuracy and CA are always taken, by the engine."""
+
+from cotrain_core.measures.base import Measure
+from cotrain_core.measures.log_loss import LogLoss
+
+MEASURES: dict[str, type[Measure]] = {"log-loss": LogLoss}

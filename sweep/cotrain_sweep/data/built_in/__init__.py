@@ -1,0 +1,1 @@
+"""The data sets that a spec can name without a path."""

@@ -1,0 +1,86 @@
+"""Texts to word counts."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Sequence
+from functools import cache
+
+import numpy as np
+from nltk.tokenize import RegexpTokenizer
+from nltk.util import everygrams
+from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
+
+from cotrain_core.arrays import Ints, Matrix
+from cotrain_sweep.data.preparation import languages
+from cotrain_sweep.data.preparation.markup import visible_text
+from cotrain_sweep.spec.dataset import Dataset
+
+WORDS = RegexpTokenizer(r"\b[^\W\d_]{2,}\b")
+
+
+@cache
+def _marks() -> str:
+    """Vowel signs and accents that stand by themselves. To `re` they are not part of a word."""
+    return "".join(c for c in map(chr, range(0x300, 0x10000)) if unicodedata.category(c)[0] == "M")
+
+
+def _tokeniser(shortest: int) -> Callable[[str], list[str]]:
+    has_marks = re.compile(f"[{_marks()}]").search
+    inside, letter = rf"[\w{_marks()}]", rf"(?:[^\W\d_]|[{_marks()}])"
+    if shortest == 1:  # without spaces, a digit may stand in the middle of a sentence's letters
+        return RegexpTokenizer(rf"[^\W\d_]{letter}*").tokenize  # type: ignore[no-any-return]
+    marked = RegexpTokenizer(rf"(?<!{inside})[^\W\d_]{letter}+(?!{inside})")
+    return lambda text: (WORDS if text.isascii() or not has_marks(text) else marked).tokenize(text)
+
+
+def _normal(text: str) -> str:
+    return unicodedata.normalize("NFC", text).lower()
+
+
+def analyser(dataset: Dataset) -> Callable[[str], list[str]]:
+    def language(setting: object) -> str:
+        return setting if isinstance(setting, str) else dataset.language
+
+    listed = dataset.stop_words or []
+    dropped = listed if isinstance(listed, list | tuple) else languages.stop_words(language(listed))
+    stop_words = frozenset(map(_normal, dropped))
+    stem = languages.stemmer(language(dataset.stem)) if dataset.stem else None
+    tokens = _tokeniser(1 if dataset.characters else 2)
+
+    def terms(text: str) -> list[str]:
+        text = _normal(visible_text(text) if dataset.html else text)
+        words = [word for word in tokens(text) if word not in stop_words]
+        if stem:
+            words = [stem(word) for word in words]
+        if dataset.characters:
+            shortest, longest = dataset.characters
+            sizes = range(shortest, longest + 1)
+            return [
+                word[i : i + n] for word in words for n in sizes for i in range(len(word) - n + 1)
+            ]
+        if dataset.ngrams == (1, 1):
+            return words
+        return [" ".join(gram) for gram in everygrams(words, *dataset.ngrams)]
+
+    return terms
+
+
+def count_terms(
+    texts: Sequence[str], dataset: Dataset, training: Ints | None = None
+) -> tuple[Matrix, list[str]]:
+    """A row per text and a column per term, and the terms: in order, and perhaps none.
+
+    The terms are chosen on the rows `training`, if given.
+    """
+    terms = analyser(dataset)
+    if not any(map(terms, texts)):
+        return sparse.csr_array((len(texts), 0), dtype=np.int32), []
+    vectoriser = CountVectorizer(analyzer=terms, dtype=np.int32)
+    counts = sparse.csr_array(vectoriser.fit_transform(texts))
+    seen = counts if training is None else counts[training]
+    kept = np.flatnonzero(np.bincount(seen.indices) >= dataset.min_df)
+    # A stable sort, unlike CountVectorizer's own, cuts a tie at the same word on every machine.
+    commonest = np.argsort(-seen.sum(axis=0)[kept], kind="stable")[: dataset.max_features]
+    kept = np.sort(kept[commonest])
+    return counts[:, kept], vectoriser.get_feature_names_out()[kept].tolist()

@@ -1,0 +1,185 @@
+"""Picks the labels and the views out of a table, joining other files where views lie there."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from cotrain_sweep.data import limits
+from cotrain_sweep.data.labels import identity, tidy, unify
+from cotrain_sweep.data.parts import parts_of
+from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.tables.guessing import guess_label, guess_part, guess_views, repeats_labels
+from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.errors import InputError, located
+from cotrain_sweep.spec.dataset import Dataset, ViewColumns, view_columns
+from cotrain_sweep.spec.values import shown
+
+
+def from_table(
+    table: Table, dataset: Dataset, read_other: Callable[[str, Dataset], Table]
+) -> RawData:
+    roles, notes = _roles(table, dataset), list(table.notes)
+    label = table.find(roles["label"], "label")
+    labels = unify(table.columns[label], dataset.unlabelled_mark or ())
+    views, names = {}, {}
+    for view, given in (roles.get("views") or {"text": roles["text"]}).items():
+        key, wanted = "text" if "text" in roles else f"views.{view}", view_columns(given)
+        own, rows = table, None
+        if wanted.source:
+            named = {"label": None, "text": wanted.columns or None, "views": None, "part": False}
+            own = read_other(wanted.source, dataset.model_copy(update=named))
+            notes += [f"{wanted.source}: {note}" for note in own.notes]
+            with located(wanted.source):
+                rows = _matching_rows(table, own, dataset)
+        places = _places(own, wanted, dataset, key)
+        for place in list(places):
+            name, cells = own.names[place], own.columns[place]
+            if rows is not None and not wanted.columns and not wanted.first:  # all of a joined file
+                is_namesake = identity(name) == identity(table.names[label])
+                if is_namesake or repeats_labels(cells, labels, rows):
+                    places.remove(place)
+                    notes.append(f'{wanted.source}: "{name}" repeats the labels, and is left out.')
+            elif (
+                place == label
+                if rows is None
+                else repeats_labels(cells, labels, rows, recoded=False)
+            ):
+                raise InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
+        if not places:
+            raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
+        values = _values(own, places, dataset, key, is_text="text" in roles)
+        views[view] = (
+            values
+            if rows is None
+            else [values[row] for row in rows]
+            if isinstance(values, list)
+            else values[rows]
+        )
+        names[view] = [own.names[place] for place in places]
+    if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
+        used = {table.names[label], *(name for own in names.values() for name in own)}
+        unused = [name for name in table.names if name and name not in used]
+        notes.append(
+            f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."
+            + (
+                f" Not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}."
+                if unused
+                else ""
+            )
+        )
+    parts, part_key = _parts(table, dataset)
+    return RawData(
+        views,
+        labels,
+        column_names=names,
+        notes=notes,
+        table=table,
+        parts=parts,
+        part_key=part_key,
+        settled=table.settled | roles,
+    )
+
+
+def _parts(table: Table, dataset: Dataset) -> tuple[Sequence[int | None], str | int | bool]:
+    if not isinstance(dataset.part, bool):
+        return parts_of(table.columns[table.find(dataset.part, "part")]), dataset.part
+    if dataset.part or (place := guess_part(table)) is None:
+        return table.parts, True
+    return parts_of(table.columns[place]), table.reference(place)
+
+
+def _roles(table: Table, dataset: Dataset) -> dict[str, Any]:
+    """`label`, and `text` or `views`: from the spec, else from the reader, else guessed."""
+    given = {key: getattr(dataset, key) for key in ("text", "views") if getattr(dataset, key)}
+    roles = given or {key: table.settled[key] for key in ("text", "views") if key in table.settled}
+    taken = {table.find(column, key) for key, column in dataset.column_references if key != "label"}
+    label = (
+        dataset.label or table.settled.get("label") or table.reference(guess_label(table, taken))
+    )
+    if roles:
+        return {"label": label, **roles}
+    labels = unify(
+        table.columns[place := table.find(label, "label")], dataset.unlabelled_mark or ()
+    )
+    taken |= {place, *(n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels))}
+    return {"label": label, **guess_views(table, taken)}
+
+
+def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> list[int]:
+    if wanted.columns:
+        return [table.find(column, key) for column in wanted.columns]
+    if wanted.first and wanted.last:
+        first, last = table.find(wanted.first, key), table.find(wanted.last, key)
+        if first > last:
+            raise InputError(f"dataset.{key}: `first` lies after `last`. Swap them.")
+        return list(range(first, last + 1))
+    others = {table.find(dataset.id, "id")} if dataset.id else set()
+    if isinstance(dataset.label, int):
+        raise InputError(
+            f"dataset.{key}: say which columns to take, as the labels may be among them."
+        )
+    others.update(table.matches(dataset.label or "label"))
+    others.update(table.matches(dataset.part) if isinstance(dataset.part, str) else ())
+    return [place for place in range(len(table.names)) if place not in others]
+
+
+def _values(table: Table, places: list[int], dataset: Dataset, key: str, *, is_text: bool) -> Any:
+    is_number = [not is_text and holds_numbers(table.columns[place]) for place in places]
+    if places and all(is_number):
+        return np.column_stack([numbers_in(table, place, dataset) for place in places])
+    filled = [
+        p for p, n in zip(places, is_number, strict=True) if n and any(map(tidy, table.columns[p]))
+    ]
+    if filled or not places:
+        text = [table.names[p] for p, n in zip(places, is_number, strict=True) if not n]
+        raise InputError(
+            f"dataset.{key} must hold either numbers or text. These columns are text: {', '.join(text[:5])}."
+        )
+    for place in places:
+        _check_cells(table, place)
+    cells = zip(*(table.columns[place] for place in places), strict=True)
+    return [
+        "\n".join(cell if isinstance(cell, str) else tidy(cell) for cell in row) for row in cells
+    ]
+
+
+def _check_cells(table: Table, place: int) -> None:
+    for row, cell in enumerate(table.columns[place]):
+        if isinstance(cell, str) and len(cell) > limits.MAX_FIELD_CHARACTERS:
+            raise InputError(
+                f"{table.place(row)} has more than {limits.MAX_FIELD_CHARACTERS:,} characters in a field, the limit."
+            )
+
+
+def _matching_rows(table: Table, other: Table, dataset: Dataset) -> Sequence[int]:
+    """For each row of `table`, that of `other`."""
+    if dataset.id is None:
+        if table.matches("id") and other.matches("id"):
+            raise InputError(
+                'both files have an id column. Set dataset.id = "id" to join them by it.'
+            )
+        if len(other.places) != len(table.places):
+            raise InputError(
+                f"it has {len(other.places):,} rows, and dataset.source has {len(table.places):,}. "
+                "Set dataset.id to the column that joins them."
+            )
+        return range(len(table.places))
+    ours, theirs = (_rows_by_id(own, own.find(dataset.id, "id")) for own in (table, other))
+    if unmatched := sorted(ours.keys() ^ theirs.keys()):
+        raise InputError(
+            f'dataset.id: {len(unmatched):,} ids, such as "{unmatched[0]}", are in only one of this '
+            "file and dataset.source. Add or remove those rows."
+        )
+    return [theirs[id_] for id_ in ours]
+
+
+def _rows_by_id(table: Table, place: int) -> dict[str, int]:
+    rows: dict[str, int] = {}
+    for row, id_ in enumerate(map(identity, table.columns[place])):
+        if rows.setdefault(id_, row) != row:
+            raise InputError(
+                f'dataset.id: "{id_}" is at both {table.place(rows[id_])} and {table.place(row)}. Ids must be unique.'
+            )
+    return rows

@@ -1,0 +1,130 @@
+"""Guesses which column of a table holds the labels, and which the text or the measurements."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+from cotrain_sweep.data import limits
+from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
+from cotrain_sweep.data.tables.numbers import holds_numbers
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
+
+ID_NAME = re.compile(
+    r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
+)
+# Thai, Lao, Myanmar, Khmer, kana and Han
+UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+
+
+def _sample(cells: Sequence[Any]) -> list[str]:
+    return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
+
+
+def _holds_text(name: str, cells: Sequence[Any]) -> bool:
+    texts = _sample(cells)
+    if not texts or holds_numbers(cells):
+        return False
+    words = sum(len(re.findall(r"[^\W\d_]\S+", t)) + len(UNSPACED.findall(t)) / 2 for t in texts)
+    return identity(name) in TEXT_NAMES or (
+        words > 2.5 * len(texts) and len(set(texts)) > len(texts) / 4
+    )
+
+
+def guess_label(table: Table, taken: set[int]) -> int:
+    free = [place for place in range(len(table.names)) if place not in taken]
+    for name in LABEL_NAMES:
+        if found := [place for place in table.matches(name) if place in free]:
+            return found[0]
+    candidates = []
+    for place in free:
+        cells = [cell for cell in map(str, table.columns[place]) if cell.strip() and cell != "None"]
+        spellings = set(cells)
+        n_classes = len(set(map(identity, spellings))) if len(spellings) < 5000 else len(spellings)
+        if 2 <= n_classes <= min(len(cells) / 2, limits.MAX_CLASSES):
+            is_full = len(cells) == len(table.places)  # blanks are what partly labelled data has
+            at_an_end = place in (0, len(table.names) - 1)
+            candidates.append((is_full, holds_numbers(cells), not at_an_end, n_classes, -place))
+    if not candidates:
+        raise InputError(
+            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
+            f"{', '.join(table.names[:20])}."
+        )
+    return -min(candidates)[-1]
+
+
+def guess_part(table: Table) -> int | None:
+    """A column that only says train, test and the like."""
+    for place, cells in enumerate(table.columns):
+        if None not in parts_of(_sample(cells)) and {TRAIN, TEST} <= set(parts_of(cells)):
+            return place
+    return None
+
+
+def repeats_labels(
+    cells: Sequence[Any],
+    labels: Sequence[str | None],
+    rows: Sequence[int] | None = None,
+    *,
+    recoded: bool = True,
+) -> bool:
+    """Whether a column is a copy of the labels or, if `recoded`, a number for each class.
+
+    `rows` has the column's row for each label.
+    """
+    meaning: dict[str, str] = {}
+    n_rows = 0
+    for row, label in zip(range(len(labels)) if rows is None else rows, labels, strict=True):
+        if label is not None:
+            n_rows += 1
+            if meaning.setdefault(label, cell := identity(cells[row])) != cell:
+                return False
+    if len(meaning) < 2 or n_rows < 2 * len(meaning):
+        return False
+    is_a_code = len(set(meaning.values())) == len(meaning) <= n_rows / 10 and holds_numbers(cells)
+    return (recoded and is_a_code) or all(
+        identity(label) == cell for label, cell in meaning.items()
+    )
+
+
+def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
+    """`text` or `views`, as a spec would give them."""
+    free = [
+        place
+        for place, name in enumerate(table.names)
+        if place not in taken
+        and not ID_NAME.fullmatch(tidy(name))
+        and _sample(table.columns[place])
+    ]
+    texts = [place for place in free if _holds_text(table.names[place], table.columns[place])]
+    numbers = [place for place in free if holds_numbers(table.columns[place])]
+    if not texts and not numbers:
+        texts = free[-1:]
+    if len(texts) == 1:
+        return {"text": table.reference(texts[0])}
+    if texts:
+        return {"views": {str(table.reference(place)): table.reference(place) for place in texts}}
+    if not numbers:
+        raise InputError("no column holds text or numbers. Set dataset.text, or dataset.separator.")
+    first, last = map(table.reference, (numbers[0], numbers[-1]))
+    is_a_run = numbers[-1] - numbers[0] + 1 == len(numbers)
+    return {
+        "views": {
+            "all": {"first": first, "last": last}
+            if is_a_run
+            else list(map(table.reference, numbers))
+        }
+    }
+
+
+def guess_preparation(views: Sequence[Sequence[str]], dataset: Dataset) -> dict[str, Any]:
+    """Settings without which these texts would leave few words or none."""
+    sample = "".join(text[:500] for texts in views for text in _sample(texts))
+    guessed: dict[str, Any] = {}
+    if len(UNSPACED.findall(sample)) > 0.3 * len(sample):
+        guessed["characters"] = [1, 2]
+    if views and len(views[0]) < 500:
+        guessed["min_df"] = 1 if len(views[0]) < 100 else 2
+    return {key: value for key, value in guessed.items() if key not in dataset.model_fields_set}

@@ -1,0 +1,83 @@
+"""Writes a first spec for a corpus."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.data.parts import TEST, TRAIN
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.labelling.predicting import default_learner
+from cotrain_sweep.plan import defaults
+
+LABELS_PER_CLASS = (3, 10, 30)
+MOST_UNLABELLED = MOST_TEST = 5000  # keeps a first sweep short on a large corpus
+TEMPLATE = """\
+# Check it with `cotrain plan`, run it with `cotrain run`, then see `cotrain report results`.
+
+[[dataset]]
+{dataset}
+
+# Each axis takes one value or a list. Supervised and other baselines are added for you.
+[grid]
+algorithm = "co-training"
+learner = "{learner}"
+split = {splits}
+seed = {{ start = 0, stop = 20 }}
+
+# Rows that keep their label, rows used without one, and rows to test on.
+labelled = {labelled}
+unlabelled = {unlabelled}
+test = {test}
+
+# In each of k rounds, each classifier labels m rows per class: on average, if proportional.
+m = {m}
+k = {k}
+quota = "{quota}"
+
+# The thresholds of collaborative ability: certain from the first, uncertain below the second.
+alpha = [0.8, 0.6]
+quantile_alpha = [0.5, 0.5]
+"""
+
+
+def toml(value: Any) -> str:
+    if isinstance(value, Mapping):
+        pairs = (
+            f"{k if re.fullmatch('[A-Za-z0-9_-]+', k) else toml(k)} = {toml(v)}"
+            for k, v in value.items()
+        )
+        return f"{{ {', '.join(pairs)} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml, value))}]"
+    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
+    n_classes, sizes = len(corpus.classes), corpus.sizes_by_part[TRAIN]
+    with_label, in_test = int(sizes.sum()), int(corpus.sizes_by_part[TEST].sum())
+    if with_label < 2 * n_classes + (not corpus.n_unlabelled):
+        raise InputError(
+            f"{with_label} labelled rows in {n_classes} classes are too few to both train and test. "
+            "Check the label column, or use `cotrain label`, which needs no test set."
+        )
+    # Labels must also stand in for U unless the data has unlabelled rows enough.
+    room = with_label // (2 if corpus.n_unlabelled >= with_label else 4)
+    labelled = [n * n_classes for n in LABELS_PER_CLASS if n * n_classes <= room] or [
+        max(room, n_classes)
+    ]
+    left = with_label - labelled[-1]
+    hidden = max(min((left - corpus.n_unlabelled) // 2, left - n_classes), not corpus.n_unlabelled)
+    unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), MOST_UNLABELLED)
+    return TEMPLATE.format(
+        dataset="\n".join(f"{key} = {toml(value)}" for key, value in keys.items()),
+        learner=default_learner(corpus),
+        splits=toml(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
+        labelled=toml(labelled),
+        unlabelled=unlabelled,
+        test=in_test or min(left - max(unlabelled - corpus.n_unlabelled, 0), MOST_TEST),
+        m=defaults.picks_per_class(unlabelled, n_classes),
+        k=defaults.ROUNDS,
+        quota="proportional" if sizes.max() > 1.5 * sizes.min() else "equal",
+    )

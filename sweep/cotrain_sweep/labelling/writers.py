@@ -1,0 +1,117 @@
+"""Writes a table in the format that a file's name asks for. Text stays text in a spreadsheet."""
+
+import csv
+import json
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.spreadsheet import inert
+
+XLSX_ROWS, XLSX_COLUMNS, XLSX_CHARACTERS = 1_048_575, 16_384, 32_767
+
+
+def _rows(table: Table) -> Iterator[Sequence[Any]]:
+    yield table.names
+    yield from zip(*table.columns, strict=True)
+
+
+def _write_delimited(table: Table, path: Path, separator: str) -> None:
+    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+        csv.writer(file, delimiter=separator).writerows(map(inert, row) for row in _rows(table))
+
+
+def _distinct(names: list[str]) -> list[str]:
+    return [name if name not in names[:n] else f"{name}_{n + 1}" for n, name in enumerate(names)]
+
+
+def _write_json_lines(table: Table, path: Path) -> None:
+    names = _distinct(table.names)
+    with path.open("w", encoding="utf-8", errors="backslashreplace") as file:
+        for row in zip(*table.columns, strict=True):
+            record = dict(zip(names, row, strict=True))
+            file.write(json.dumps(record, ensure_ascii=False, default=str) + "\n")
+
+
+def _write_parquet(table: Table, path: Path) -> None:
+    def array(cells: Sequence[Any]) -> pa.Array:
+        try:
+            return pa.array(cells)
+        except (pa.ArrowException, OverflowError):  # a column of mixed types
+            return pa.array([None if cell is None else str(cell) for cell in cells])
+
+    pq.write_table(pa.table(list(map(array, table.columns)), names=_distinct(table.names)), path)
+
+
+def _write_xlsx(table: Table, path: Path) -> None:
+    import openpyxl
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, KNOWN_TYPES, WriteOnlyCell
+
+    book = openpyxl.Workbook(write_only=True)
+    sheet = book.create_sheet("labelled")
+
+    def as_cell(value: Any) -> Any:
+        is_too_long = isinstance(value, int) and abs(value) >= 10**15  # an id would be rounded
+        if (
+            isinstance(value, KNOWN_TYPES)
+            and not is_too_long
+            and not isinstance(value, str | bytes)
+            and not getattr(value, "tzinfo", None)
+        ):
+            return value
+        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
+        cell.data_type = "s"  # or "=..." would be stored as a formula
+        return cell
+
+    for row in _rows(table):
+        sheet.append([as_cell(value) for value in row])
+    book.save(path)
+
+
+WRITERS: dict[str, Callable[[Table, Path], None]] = {
+    ".csv": lambda table, path: _write_delimited(
+        table, path, ";" if table.settled.get("separator") == ";" else ","
+    ),
+    ".tsv": lambda table, path: _write_delimited(table, path, "\t"),
+    ".jsonl": _write_json_lines,
+    ".parquet": _write_parquet,
+    ".xlsx": _write_xlsx,
+}
+
+
+def check_writable(path: Path, table: Table | None = None) -> None:
+    if path.suffix.lower() not in WRITERS:
+        raise InputError(f"--out {path}: the name must end in one of {', '.join(WRITERS)}.")
+    if path.is_dir() or not path.parent.is_dir():
+        raise InputError(f"--out {path}: expected a file in a folder that exists.")
+    if table and path.suffix.lower() == ".xlsx":
+        longest = max(
+            len(cell) if isinstance(cell, str) else 0 for c in table.columns for cell in c
+        )
+        if (
+            longest > XLSX_CHARACTERS
+            or len(table.places) > XLSX_ROWS
+            or len(table.names) > XLSX_COLUMNS - 100
+        ):
+            raise InputError(
+                f"--out {path}: a worksheet cannot hold this table whole (too many rows or columns, "
+                f"or a text of over {XLSX_CHARACTERS:,} characters). Write .csv or .parquet."
+            )
+
+
+def write_table(table: Table, path: Path) -> None:
+    """An existing file is replaced only once the new one is whole."""
+    draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
+    try:
+        WRITERS[path.suffix.lower()](table, draft)
+        draft.replace(path)
+    except OSError as error:
+        raise InputError(f"--out {path} cannot be written ({error.strerror}).") from None
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,23 @@
+"""The settings chosen for a corpus where the user gives none."""
+
+import math
+
+from cotrain_core.measures.ca import Thresholds
+from cotrain_sweep.data.corpus import Corpus
+
+THRESHOLDS = Thresholds("confidence", (0.8, 0.6), (1.0, 0.8))
+ROUNDS = 30
+SHARE_TAKEN = 0.5  # of U, by the last round: the rows left over are the doubtful ones
+
+
+def picks_per_class(n_unlabelled: int, n_classes: int) -> int:
+    return max(1, math.floor(SHARE_TAKEN * n_unlabelled / (2 * n_classes * ROUNDS) + 0.5))
+
+
+def learner_for(corpus: Corpus, view: int) -> str:
+    features = corpus.features
+    return "ridge" if features.negatives[view] or view in features.embeddings else "multinomial-nb"
+
+
+def split_for(n_views: int) -> str:
+    return "natural" if n_views > 1 else "random"

@@ -1,0 +1,126 @@
+"""The settings of a run, in the three parts by which runs share work, and their ids.
+
+A partition (corpus, sizes, seed) and a `Method` make a fit. A fit and a `Reading` make a run.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.learners.base import Learner
+from cotrain_core.measures.base import Measure
+from cotrain_core.splits.base import Split
+from cotrain_sweep.ids import digest
+from cotrain_sweep.plan.by_view import is_by_view
+from cotrain_sweep.plan.partitions import Sizes
+from cotrain_sweep.spec import axes
+from cotrain_sweep.spec.axes import Reading
+from cotrain_sweep.spec.components import Named
+from cotrain_sweep.store.holdings import StoredFit
+
+
+@dataclass(frozen=True)
+class Method:
+    """What is done with a partition."""
+
+    algorithm: Named[Algorithm]
+    learner: Named[Learner]  # or one for each view, as its `learners`
+    split: Named[Split] | None
+    views: tuple[int, ...] | None  # those of the corpus that it uses, if not all
+    input_form: str | None
+    settings: tuple[tuple[str, Any], ...]  # those of `axes.SETTINGS` that it uses
+
+    @cached_property
+    def point(self) -> dict[str, Any]:
+        """Every axis of a method. One that it ignores is None."""
+        settings = dict(self.settings)
+        return {a.name: getattr(self, a.name, settings.get(a.name)) for a in axes.METHOD}
+
+    @cached_property
+    def identity(self) -> str:
+        return axes.identity(self.point)
+
+    @property
+    def learners(self) -> list[Learner]:
+        """Every one that it trains."""
+        return learners_of(self.algorithm, self.learner)
+
+
+def first_learners(learner: Named[Learner]) -> list[Learner]:
+    """The one on the `learner` axis, or that of each view."""
+    return [
+        own.component for own in (learner.learners.values() if is_by_view(learner) else [learner])
+    ]
+
+
+def learners_of(algorithm: Named[Algorithm], learner: Named[Learner]) -> list[Learner]:
+    return [own for first in first_learners(learner) for own in algorithm.component.learners(first)]
+
+
+class Pairing(NamedTuple):
+    """A run of some fit, and one of its baselines on the same partition."""
+
+    reading: Reading
+    role: str
+    baseline: Method
+    its_reading: Reading
+    n_views: int | None = None  # that the run's split must make, for the two to pick alike
+
+
+class Work(NamedTuple):
+    """What is to be stored of a fit."""
+
+    readings: tuple[Reading, ...]
+    pairings: tuple[Pairing, ...] = ()
+    measures: Mapping[Named[Measure], int] = {}  # and up to which iteration
+
+    @property
+    def k(self) -> int:
+        """How far the fit must run."""
+        return max([reading.k or 0 for reading in self.readings] + [*self.measures.values(), 0])
+
+    def beyond(self, stored: StoredFit) -> "Work":
+        have, reached = set(stored.readings), dict(stored.measures)
+        return Work(
+            tuple(reading for reading in self.readings if reading not in have),
+            tuple(pairing for pairing in self.pairings if pairing[:2] not in stored.roles),
+            {one: k for one, k in self.measures.items() if k > reached.get(one.identity, -1)},
+        )
+
+
+class PartitionKey(NamedTuple):
+    id: str
+    corpus_id: str
+    sizes: Sizes
+    seed: int
+
+
+class Fit(NamedTuple):
+    id: str
+    partition: PartitionKey
+    method: Method
+    work: Work
+    stored: StoredFit = StoredFit()
+
+
+def sizes_identity(corpus_id: str, sizes: Sizes) -> str:
+    return corpus_id + axes.identity(sizes.point)
+
+
+def partition_id(of_sizes: str, seed: int) -> str:
+    return digest(f"{of_sizes}{seed}")
+
+
+def fit_id(of_partition: str, method: Method) -> str:
+    return digest(of_partition + method.identity)
+
+
+def run_id(of_fit: str, reading: Reading) -> str:
+    return digest(of_fit + _reading_identity(reading))
+
+
+@lru_cache(maxsize=4096)
+def _reading_identity(reading: Reading) -> str:
+    return axes.identity(reading._asdict())

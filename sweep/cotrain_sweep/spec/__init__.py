@@ -1,0 +1,1 @@
+"""What a sweep's TOML file may say."""

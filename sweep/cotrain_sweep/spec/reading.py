@@ -1,0 +1,135 @@
+"""The spec: what a sweep's TOML file may say, checked before any data is read."""
+
+import json
+import os
+import tomllib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias, TypeVar
+
+from pydantic import BaseModel, ConfigDict, PlainValidator, ValidationError, create_model
+
+from cotrain_sweep.decoding import decode
+from cotrain_sweep.errors import InputError, located, suggestion
+from cotrain_sweep.spec import values
+from cotrain_sweep.spec.axes import AXES, Axis
+from cotrain_sweep.spec.dataset import Dataset
+
+SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
+Grid: TypeAlias = dict[str, Sequence[Any]]  # each axis's values; None leaves one to the plan
+TOP_KEYS = ("baselines", "measures")
+MAX_SPEC_BYTES = 10 * 2**20
+
+
+def _field(axis: Axis) -> tuple[Any, Sequence[Any]]:
+    assert axis.check
+    of_lists = axis.column == "pair" or axis.name == "views"
+    check = values.axis(axis.check, of_lists=of_lists, ranges=axis.column == "count")
+    default = axis.default if isinstance(axis.default, range) else (axis.default,)
+    return Annotated[Any, PlainValidator(check)], default
+
+
+_FIELDS: dict[str, Any] = {name: _field(axis) for name, axis in AXES.items() if axis.check}
+_GridBlock = create_model(
+    "Grid",
+    __config__=ConfigDict(extra="forbid"),
+    dataset=(Annotated[Any, PlainValidator(values.axis(values.name))], ()),
+    **_FIELDS,
+)
+
+
+@dataclass(frozen=True)
+class Spec:
+    datasets: tuple[Dataset, ...]
+    grids: tuple[Grid, ...]
+    baselines: bool
+    measures: Sequence[Any]  # names, or tables with parameters
+    name: str  # how messages refer to it
+    folder: Path  # relative paths and the user's modules are looked for here
+    text: str  # as it is kept with the results
+    suffix: str
+
+
+def read_spec(source: SpecSource) -> Spec:
+    """From a TOML file, or from a mapping with the same content."""
+    if isinstance(source, Mapping):
+        text = json.dumps(source, indent=2, default=lambda value: f"<{type(value).__name__}>")
+        with located("spec"):
+            return Spec(*_parse(source), "spec", Path.cwd(), text, ".json")
+    path = Path(source)
+    with located(path):
+        try:
+            if path.stat().st_size > MAX_SPEC_BYTES:
+                raise InputError("this is too large to be a spec (the limit is 10 MiB).")
+            text = decode(path.read_bytes())
+            content = tomllib.loads(text)
+        except OSError as error:
+            raise InputError(f"cannot read the spec ({error.strerror}). Check the path.") from None
+        except tomllib.TOMLDecodeError as error:
+            raise InputError(f"this is not valid TOML: {error}.") from None
+        return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")
+
+
+def _parse(
+    content: Mapping[str, Any],
+) -> tuple[tuple[Dataset, ...], tuple[Grid, ...], bool, Sequence[Any]]:
+    top_keys = ("dataset", "grid", *TOP_KEYS)
+    for key in content:
+        if key not in top_keys:
+            raise _unknown_key(key, key, top_keys)
+    if "dataset" not in content:
+        raise InputError('dataset is missing. Add a [[dataset]] block, say with source = "digits".')
+    with located("baselines"):
+        baselines = values.flag(content.get("baselines", True))
+    with located("measures"):
+        listed = content.get("measures", [])
+        measures = [] if listed == [] else values.axis(values.name_or_table)(listed)
+    datasets = _blocks(Dataset, "dataset", content["dataset"])
+    grids = tuple(map(dict, _blocks(_GridBlock, "grid", content.get("grid", {}))))
+    names = [dataset.name for dataset in datasets]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f'dataset.name: "{name}" is used twice. Give each its own name.')
+    for grid in grids:
+        for name in set(grid["dataset"]) - set(names):
+            raise InputError(f'grid.dataset: there is no "{name}". {suggestion(name, names)}')
+    return datasets, grids, baselines, measures
+
+
+def _blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ...]:
+    blocks = [content] if isinstance(content, Mapping) else content
+    if not (values.is_list(blocks) and blocks and all(isinstance(b, Mapping) for b in blocks)):
+        raise InputError(
+            f"{key}: expected one or more [[{key}]] blocks, got {values.shown(content)}."
+        )
+    return tuple(
+        parse_block(model, key, block, f" (block {number})" if len(blocks) > 1 else "")
+        for number, block in enumerate(blocks, 1)
+    )
+
+
+def parse_block(model: type[Model], key: str, block: Mapping[str, Any], which: str = "") -> Model:
+    try:
+        return model.model_validate(block)
+    except ValidationError as invalid:
+        # A misspelt key explains a missing one, so it is told first.
+        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+    name = str(error["loc"][0]) if error["loc"] else ""
+    place = f"{key}.{name}".rstrip(".") + which
+    if error["type"] == "extra_forbidden":
+        raise _unknown_key(place, name, list(model.model_fields))
+    if error["type"] == "missing":
+        raise InputError(f"{place} is missing. Add it.")
+    if error["type"] == "value_error":
+        raise InputError(f"{place}: {error['ctx']['error']}")
+    raise InputError(f"{place}: {error['msg'].lower()}, got {values.shown(error['input'])}.")
+
+
+def _unknown_key(place: str, key: str, valid: Sequence[str]) -> InputError:
+    if key in TOP_KEYS:
+        return InputError(f"{place} belongs at the top of the file, above every block.")
+    if key in _GridBlock.model_fields and key != "unlabelled":
+        return InputError(f"{place} is an axis. Move it under [grid].")
+    return InputError(f"{place} is not a known key. {suggestion(key, valid)}")

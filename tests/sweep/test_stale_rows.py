@@ -1,0 +1,83 @@
+"""When what a name stands for changes, its old rows are neither reused nor pooled with the new."""
+
+import sys
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import cotrain
+from cotrain_analysis import Sweep
+from making import tiny_spec, word_counts
+
+HEAD = """
+from dataclasses import dataclass
+import cotrain
+from cotrain_core.algorithms.co_training import CoTraining
+from cotrain_core.learners.naive_bayes import Multinomial
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+"""
+
+
+@pytest.fixture
+def added(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+
+    def run(module, spec):
+        (tmp_path / "edited.py").write_text(HEAD + module)
+        sys.modules.pop("edited", None)
+        sys.path_importer_cache.pop(str(tmp_path), None)
+        return cotrain.run_sweep(spec, "out", serial=True, progress=False).added
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "module",
+    [
+        "own = LogisticRegression(C={})",
+        "own = make_pipeline(LogisticRegression(C={}))",
+        "def own(): return LogisticRegression(C={})",
+        "class own(LogisticRegression):\n def __init__(self, C={}): super().__init__(C=C)",
+        "@dataclass(frozen=True)\nclass own(Multinomial): smoothing: float = {}",
+    ],
+)
+def test_an_edited_parameter_or_default_makes_new_runs(added, module):
+    spec = tiny_spec(learner="edited:own", algorithm="supervised")
+    assert [added(module.format(value), spec) for value in (0.5, 0.5, 20.0)] == [2, 0, 2]
+    assert cotrain.load_results("out").runs.learner_params.nunique() == 2
+
+
+def test_dense_rows_make_new_runs_only_for_a_scikit_learn_learner_that_takes_both(added):
+    views, y = word_counts(0, 100)
+    learners = [
+        "sklearn.linear_model:SGDClassifier",
+        "sklearn.naive_bayes:GaussianNB",
+        "linear-svm",
+    ]
+    counts = [
+        added(
+            "",
+            tiny_spec(
+                {"source": (list(map(form, views)), y)}, algorithm="supervised", learner=learners
+            ),
+        )
+        for form in (sparse.csr_array, np.asarray)
+    ]
+    assert counts == [6, 2]
+
+
+def test_analyses_take_only_the_highest_version_of_a_component(added):
+    for version, seeds in ((9, [0, 1, 2]), (10, [0, 1])):
+        added(
+            f"class Own(CoTraining): version = {version}",
+            tiny_spec(algorithm="edited:Own", seed=seeds),
+        )
+    opened = Sweep("out")
+    assert (
+        opened.fits.method_version.tolist() == ["10.1.1"] * 2
+        and "3 runs are left" in opened.notes[0]
+    )
+    assert (cotrain.load_results("out").runs.algorithm == "edited:Own").sum() == 5

@@ -1,0 +1,98 @@
+"""Views are sparse or dense, and each may have a learner of its own."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+
+import cotrain
+import cotrain_analysis as analysis
+import naive
+from cotrain_core.features.views import Features, Form
+from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
+from making import sweep, tiny_spec, word_counts
+
+(WORDS, _), Y = word_counts(0, 200)
+MEANING = (np.random.default_rng(0).normal(size=(200, 5)) + np.eye(2, 5)[Y]).astype(np.float32)
+DATA = {"source": ({"words": sparse.csr_array(WORDS), "meaning": MEANING}, Y)}
+BY_VIEW = {"by_view": {"words": "multinomial-nb", "Meaning": "sklearn.naive_bayes:GaussianNB"}}
+
+
+@given(
+    st.lists(st.booleans(), min_size=3, max_size=3),
+    st.lists(st.integers(0, 14), min_size=1, unique=True),
+    st.sampled_from(["raw", "mean", 5.0]),
+)
+def test_any_columns_of_any_mix_of_views_are_those_of_one_array(are_dense, columns, doc_length):
+    views, _ = word_counts(0, widths=(4, 5, 6))
+    given = [
+        view if dense else sparse.csr_array(view)
+        for view, dense in zip(views, are_dense, strict=True)
+    ]
+    features, rows = Features.of(given), np.arange(59, 0, -3)
+    found = features.subset(rows).select(np.arange(len(rows)), np.array(columns), Form(doc_length))
+    assert sparse.issparse(found) != all(
+        are_dense[view] for view in features.views_of(np.array(columns))
+    )
+    expected = naive.scaled(views, doc_length)[rows][:, columns]
+    np.testing.assert_allclose(sparse.csr_array(found).toarray(), expected)
+    assert (features.for_kernel([np.arange(15)]).csr().toarray() == np.hstack(views)).all()
+
+
+def test_a_dense_view_is_held_once_in_its_own_precision():
+    (corpus,) = make_plan(read_spec(tiny_spec(DATA, learner="linear-svm"))).corpora.values()
+    assert corpus.features.arrays[1].nbytes == MEANING.nbytes
+    assert len(corpus.features.by_row.value) == np.count_nonzero(WORDS)
+
+
+def test_each_view_has_its_own_learner_and_its_own_baselines(tmp_path):
+    spec = tiny_spec(DATA, learner=BY_VIEW, seed=0, labelled=20, split=["natural", "random"])
+    plan, results = make_plan(read_spec(spec)), sweep(spec, tmp_path)
+    assert "different learners" in plan.left_out[0]
+    labelled, pool, _, test = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
+    odds = [
+        np.diff(model.fit(X[labelled], Y[labelled]).predict_joint_log_proba(X))[:, 0]
+        for model, X in ((MultinomialNB(), WORDS), (GaussianNB(), MEANING.astype(float)))
+    ]
+    odds.append(sum(own / own[pool].std() for own in odds))
+    runs = results.runs.set_index("run_id")
+    pairs = results.baselines[results.baselines.run_id.map(runs.algorithm) == "co-training"]
+    accuracy = dict(zip(pairs.role, runs.accuracy[pairs.baseline_run_id], strict=True))
+    for role, own in zip(
+        ("supervised:words", "supervised:meaning", "supervised"), odds, strict=True
+    ):
+        assert accuracy.pop(role) == np.mean((own > 0)[test] == Y[test])
+    assert set(accuracy) == {
+        "all-labels",
+        "no-exchange",
+        "self-training:words",
+        "self-training:meaning",
+    }
+    leads = analysis.against_baselines(tmp_path)
+    assert (leads.method == "co-training, natural").sum() == 7
+    assert {"self-training on words", "self-training on meaning"} < set(leads.method)
+
+
+def test_one_view_alone_is_that_view_as_a_data_set(tmp_path):
+    grid = {"algorithm": "self-training", "learner": "linear-svm"}
+    runs = sweep(tiny_spec(DATA, views=[["meaning"]], **grid), tmp_path / "one").runs
+    alone = sweep(tiny_spec({"source": (MEANING, Y)}, **grid), tmp_path / "alone").runs
+    assert set(runs.views) == {"meaning"} and runs.accuracy.tolist() == alone.accuracy.tolist()
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ({"learner": {"by_view": {"word": "linear-svm"}}}, 'Did you mean "words"'),
+        ({"learner": {"by_view": "linear-svm"}}, "by itself"),
+        ({"learner": {"by_view": {"meaning": "multinomial-nb"}}}, "negative values"),
+        ({"views": ["meanin"]}, 'Did you mean "meaning"'),
+    ],
+)
+def test_a_wrong_view_or_learner_is_explained(grid, message):
+    with pytest.raises(cotrain.InputError, match=message):
+        make_plan(read_spec(tiny_spec(DATA, **grid)))
