@@ -18,4 +18,6 @@ def test_the_examples_of_the_manual_run_on_ray(tmp_path):
     assert (
         len(own) == 8 and set(own.algorithm_params) == {'{"threshold":0.95}'} and own.m.isna().all()
     )
+    measures = cotrain.load_results(tmp_path / "out").measures
+    assert set(measures.fit_id) == set(runs.fit_id) and 0 < measures.value.max() < 0.7
     assert (own.iterations == 5).all() and own.accuracy.mean() > 0.6
