@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Put before each command that starts Ray: for example, one that takes the network away.
 RUN ?=
 
-.PHONY: install demo test test-slow lint notebook check-wheel bench study
+.PHONY: install models demo test test-slow lint notebook check-wheel bench study
 
 install: .venv/installed
 
@@ -12,13 +12,18 @@ install: .venv/installed
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
+# Tests download nothing, and RUN may give them another home folder.
+export HF_HOME ?= $(HOME)/.cache/huggingface
+models: install
+	$(BIN)/python -c "from cotrain_sweep.data.preparation.models import *; embedder_for(True, Path()).embed(['a'])"
+
 demo: install
 	$(RUN) $(BIN)/cotrain demo
 
-test: install
+test: models
 	$(RUN) $(BIN)/pytest
 
-test-slow: install
+test-slow: models
 	$(RUN) $(BIN)/pytest -m slow
 
 lint: install
@@ -40,7 +45,9 @@ bench: install
 
 # Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
 STUDY ?= results/study
-study: install
+study: export COTRAIN_CACHE ?= $(abspath $(STUDY))/cache
+study: models
 	PYTHONPATH=examples $(RUN) $(BIN)/cotrain run analysis/study/corpora.toml --out $(STUDY)/corpora
 	$(RUN) $(BIN)/cotrain run analysis/study/dials.toml --out $(STUDY)/dials
 	$(BIN)/python analysis/study/summarise.py $(STUDY)
+	$(RUN) $(BIN)/python analysis/study/embeddings.py $(STUDY)/embeddings

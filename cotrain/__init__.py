@@ -10,6 +10,7 @@ from typing import Any
 _ESTIMATORS = (
     "CoTraining", "SelfTraining", "NoExchange", "VCT1", "VCT2", "EM", "CoEM", "CoBoost", "CoTesting",
     "UncertaintyReduction", "TriTraining", "Democratic", "Rasco", "CoForest",
+    "ThresholdSelfTraining", "LabelSpreading", "SmoothedRidge", "CoTrainingAfresh",
 )  # fmt: skip
 _HOMES = {
     "run_sweep": "cotrain.api",

@@ -46,9 +46,9 @@ def run_sweep(
         raise InputError(f"--timeout must be a number of seconds above 0, got {timeout}.")
     parsed, folder = read_spec(spec), Folder(out)
     folder.manifest()  # refuses the wrong folder before the data, which takes time, is read
-    plan = make_plan(parsed, _prepared)
     open_executor = open_serial if serial else partial(open_ray, workers=workers, address=address)
     with ProgressBar(shown=progress) as listener:
+        plan = make_plan(parsed, _prepared, listener.embedding)
         return run_plan(plan, folder, open_executor, listener, timeout)
 
 

@@ -4,6 +4,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from cotrain_sweep.data.preparation import models
+
 settings.register_profile(
     "quick",
     derandomize=True,
@@ -23,6 +25,17 @@ def private_environment(tmp_path_factory):
         patch.setenv("COTRAIN_DOWNLOAD", "0")
         patch.setenv("AWS_EC2_METADATA_DISABLED", "true")
         yield
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The real default model. Tests download nothing, so `make models` must have fetched it."""
+    try:
+        models.embedder_for(True, Path()).embed(["at hand"])
+    except models.ModelUnavailable:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "needs the default model: make models"
+        )
 
 
 @pytest.fixture(scope="session")

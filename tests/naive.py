@@ -92,3 +92,24 @@ def stopping_iteration(signal, threshold, patience):
         if was_above and below_for >= patience:
             return iteration
     return -1
+
+
+def nearest(cosines, k):
+    edges = np.zeros_like(cosines)
+    for row, own in enumerate(cosines):
+        for other in np.argsort(-own)[:k]:
+            edges[row, other] = max(own[other], 0)
+    return edges
+
+
+def graph(X, k):
+    edges = nearest(X @ X.T * (1 - np.eye(len(X))), k)
+    return np.maximum(edges, edges.T)
+
+
+def cut_statistic(weights, labels):
+    statistics = []
+    for own, label in zip(weights, labels, strict=True):
+        p, other = np.mean(labels == label), own[labels != label].sum()
+        statistics.append((other - (1 - p) * own.sum()) / np.sqrt(p * (1 - p) * (own**2).sum()))
+    return statistics

@@ -34,6 +34,7 @@ SHARES = (
     "hurt",
     "ca_whole",
     "quantile_ca_whole",
+    "calibrated_ca_whole",
     "disagreement_whole",
 )
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)

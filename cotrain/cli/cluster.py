@@ -62,6 +62,7 @@ def submit(
     **limits: Any,
 ) -> None:
     """Run SPEC as a job on a Ray cluster. Submit it again to resume."""
+    from cotrain.progress import ProgressBar
     from cotrain_cluster.bundle import requirements
     from cotrain_cluster.jobs import Jobs
     from cotrain_sweep.plan.planning import make_plan
@@ -69,7 +70,8 @@ def submit(
     from cotrain_sweep.uris import check_no_secret
 
     check_no_secret(out)
-    plan = make_plan(read_spec(spec))
+    with ProgressBar() as bar:
+        plan = make_plan(read_spec(spec), progress=bar.embedding)
     jobs = Jobs(address)
     if note := jobs.version_note():
         say(note)

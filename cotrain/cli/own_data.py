@@ -4,12 +4,15 @@ import functools
 import tomllib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from cotrain.cli.output import json_option, print_corpus, print_json
 from cotrain_sweep.errors import InputError
+
+if TYPE_CHECKING:
+    from cotrain_sweep.labelling.opening import Opened
 
 SPEC = Path("sweep.toml")
 
@@ -50,6 +53,14 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_keys
 
 
+def _opened(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
+    from cotrain.progress import ProgressBar
+    from cotrain_sweep.labelling.opening import open_data
+
+    with ProgressBar() as bar:
+        return open_data(data, keys, bar.embedding, **options)
+
+
 def _key_and_value(setting: str) -> tuple[str, Any]:
     key, equals, value = setting.partition("=")
     if not equals:
@@ -64,16 +75,24 @@ def _key_and_value(setting: str) -> tuple[str, Any]:
 @click.command()
 @click.argument("data", default="synthetic")
 @data_options
-def init(data: str, keys: dict[str, Any]) -> None:
+@click.option(
+    "--embed",
+    "model",
+    metavar="MODEL",
+    help="For the second view. [default: all-MiniLM-L6-v2, for English]",
+)
+@click.option("--no-embed", is_flag=True, help="Words alone.")
+def init(data: str, keys: dict[str, Any], model: str | None, no_embed: bool) -> None:
     """Look at DATA, and write a sweep.toml for it. Without DATA, write an example."""
-    from cotrain_sweep.labelling.opening import open_data
     from cotrain_sweep.labelling.starter import starter_spec
 
     if SPEC.exists() or SPEC.is_symlink():
         raise InputError(f"{SPEC} exists already. Move it away, or work in another folder.")
     if data.lower().endswith(".toml"):
         raise InputError(f"{data} is a spec already. Run it with `cotrain run {data}`.")
-    opened = open_data(data, keys, by_parts=True)
+    if model and no_embed:
+        raise InputError("--embed and --no-embed contradict each other. Drop one.")
+    opened = _opened(data, keys, by_parts=True, embed=False if no_embed else model)
     print_corpus(opened.corpus)
     text = starter_spec(opened.keys, opened.corpus)
     try:
@@ -94,7 +113,10 @@ def init(data: str, keys: dict[str, Any]) -> None:
     "--algorithm", help="[default: the advisor's choice; co-training beside --split or --learner]"
 )
 @click.option("--split", help="[default: natural, or random for one view]")
-@click.option("--learner", help="[default: multinomial-nb, or linear-svm for negative values]")
+@click.option(
+    "--learner",
+    help="[default: multinomial-nb, linear-svm for negative values, ridge with an embedding]",
+)
 @click.option(
     "--m", type=click.IntRange(1, 10**9), help="Picks per class and round. [default: by size]"
 )
@@ -105,13 +127,12 @@ def label(
 ) -> None:
     """Learn from the labels in DATA (a file or a spec), and write its rows with a label for each."""
     from cotrain.cli.advice import advice_for, in_words
-    from cotrain_sweep.labelling.opening import open_data
     from cotrain_sweep.labelling.predicting import label_rows, labelled_table, method_for
     from cotrain_sweep.labelling.writers import check_writable, write_table
     from cotrain_sweep.plan import defaults
 
     check_writable(out)
-    opened = open_data(data, keys)
+    opened = _opened(data, keys)
     if opened.is_read_from(out):
         raise InputError(
             f"--out {out} is part of the input. Choose another place, so that nothing is lost."
@@ -147,9 +168,8 @@ def label(
 def advise(data: str, keys: dict[str, Any], seed: int, as_json: bool) -> None:
     """Should the partly labelled DATA (a file or a spec) be co-trained, and on which split?"""
     from cotrain.cli.advice import advice_for, print_advice
-    from cotrain_sweep.labelling.opening import open_data
 
-    corpus = open_data(data, keys).corpus
+    corpus = _opened(data, keys).corpus
     print_corpus(corpus, err=True)
     (print_json if as_json else print_advice)(advice_for(corpus, seed))
 

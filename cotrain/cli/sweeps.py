@@ -97,6 +97,7 @@ def reproduce(paper: str, out: str, **executor: Any) -> None:
 @json_option
 def plan(spec: str, out: str | None, as_json: bool) -> None:
     """Check SPEC, count its runs and fits, and estimate time and disk."""
+    from cotrain.progress import ProgressBar
     from cotrain_cluster.session import count_cpus
     from cotrain_sweep.data.facts import facts, warnings
     from cotrain_sweep.execution.estimate import estimate
@@ -106,7 +107,8 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     from cotrain_sweep.store.survey import survey
     from cotrain_sweep.store.writer import stored_names
 
-    planned, stored = make_plan(read_spec(spec)), {}
+    with ProgressBar() as bar:
+        planned, stored = make_plan(read_spec(spec), progress=bar.embedding), {}
     if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
         out = DEFAULT_OUT
     if out:

@@ -9,6 +9,10 @@ from cotrain_core.algorithms.baselines import (
     WithValidation,
 )
 from cotrain_core.algorithms.co_training import CoTraining, SequentialCoTraining
+from cotrain_core.algorithms.recent.afresh import CoTrainingAfresh
+from cotrain_core.algorithms.recent.smoothing import SmoothedRidge
+from cotrain_core.algorithms.recent.spreading import LabelSpreading
+from cotrain_core.algorithms.recent.threshold import ThresholdSelfTraining
 from cotrain_core.algorithms.relatives.co_boost import CoBoost
 from cotrain_core.algorithms.relatives.co_forest import CoForest
 from cotrain_core.algorithms.relatives.co_testing import CoTesting, RandomLabelling
@@ -39,4 +43,8 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "democratic": Democratic,
     "rasco": Rasco,
     "co-forest": CoForest,
+    "threshold-self-training": ThresholdSelfTraining,
+    "label-spreading": LabelSpreading,
+    "smoothed-ridge": SmoothedRidge,
+    "co-training-afresh": CoTrainingAfresh,
 }

@@ -36,7 +36,7 @@ class Iteration:
         task: Task,
         members: Sequence[Member],
         taught: Sequence[tuple[Ints, Ints]],
-        combine: Callable[[Sequence[Floats]], Floats],
+        combine: Callable[[Sequence[Floats]], Floats] | None = None,
     ) -> Self:
         """Where each member has been taught rows and labels of its own."""
         rows, labels = map(np.concatenate, zip(*taught, strict=True))

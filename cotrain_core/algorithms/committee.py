@@ -66,7 +66,7 @@ def committee_scores(
 def product(members: Sequence[Member], unlabelled: Ints) -> WeightedSum:
     """Multiply probabilities or add margins; unlike learners are first brought to one scale."""
     if len({member.learner.kind for member in members}) > 1:
-        spreads = np.array([_spread(member.scores, unlabelled) for member in members])
+        spreads = np.array([spread(member.scores, unlabelled) for member in members])
         return WeightedSum(1 / np.where(spreads > 1e-9, spreads, 1.0))
     priors = [member.model.log_prior for member in members if member.model.log_prior is not None]
     # The prior counts once. Members with labelled sets of their own share it equally.
@@ -74,7 +74,7 @@ def product(members: Sequence[Member], unlabelled: Ints) -> WeightedSum:
     return WeightedSum(np.ones(len(members)), -surplus)
 
 
-def _spread(scores: Floats, unlabelled: Ints) -> float:
+def spread(scores: Floats, unlabelled: Ints) -> float:
     """The standard deviation over U (L, if there is none), free of each row's constant."""
     scores = scores[unlabelled] if len(unlabelled) > 1 else scores
     centred = scores - scores.mean(axis=1, keepdims=True)

@@ -137,4 +137,6 @@ def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tup
 
 
 def train(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
-    return task.train(role.view, *training_set(task, plan, role, picks), role.learner)
+    return task.train(
+        role.view, *training_set(task, plan, role, picks), role.learner, role=role.trains_on
+    )

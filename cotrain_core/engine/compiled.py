@@ -40,7 +40,14 @@ def plan_of(algorithm: Algorithm, task: Task) -> TeachingPlan | None:
     plan = algorithm.teaching_plan(task)
     kinds = {type(role.learner) for role in plan.roles}
     can_standardise = len(kinds) == 1 or task.n_unlabelled > 1
-    return plan if kinds <= KINDS.keys() and can_standardise else None
+    if not (kinds <= KINDS.keys() and can_standardise):
+        return None
+    features = task.features
+    is_reweighted = (task.weighting == "tfidf" or task.centre) and any(
+        features.reweighted(features.views_of(role.view.columns), task.form_of(role.learner))
+        for role in plan.roles
+    )
+    return None if is_reweighted else plan
 
 
 def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, combinations, pairwise
@@ -13,6 +13,7 @@ import numpy as np
 from cotrain_core.arrays import UNLABELLED, Floats, Ints
 from cotrain_core.engine.kernel import tally
 from cotrain_core.engine.score_block import ScoreBlock
+from cotrain_core.features.task import Member
 from cotrain_core.measures.base import Measure, Scored
 from cotrain_core.measures.ca import Thresholds
 from cotrain_core.ranking import rounded
@@ -69,7 +70,7 @@ def highest_bar(thresholds: Sequence[Thresholds]) -> float:
     bars = [
         _fixed_bars(own, (False,))[0, 0] if own.scale == "confidence" else np.inf
         for own in thresholds
-        if own.alpha
+        if own.alpha and own.scale != "calibrated"
     ]
     return float(max(bars, default=-np.inf))
 
@@ -79,7 +80,9 @@ def certainty_counts(
 ) -> Ints:
     """[iteration, pair, ca.COUNTS] over the scored rows `first:last`."""
     bars = np.zeros((*confidence.shape[:2], 2))
-    if thresholds.scale == "confidence":
+    if thresholds.scale == "calibrated":
+        bars[:] = _fixed_bars(thresholds, (False,))
+    elif thresholds.scale == "confidence":
         bars[:] = _fixed_bars(thresholds, tuple(block.margins.tolist()))
     elif last > first and thresholds.alpha:
         ranks = [math.ceil(round(alpha * (last - first - 1), 9)) for alpha in thresholds.alpha]
@@ -96,15 +99,23 @@ def measure(
     n_classes: int,
     thresholds: Sequence[Thresholds],
     measures: Sequence[Measure] = (),
+    sharpness: Callable[[Member], float] = lambda _: 1.0,
 ) -> Measured:
-    """Follow a fit to its end."""
+    """Follow a fit to its end. `sharpness` is asked of the first members, for the calibrated scale."""
     rows, bar = hidden.rows, highest_bar(thresholds)
     spans = [(rows[name].start, rows[name].stop) for name in CA_SETS]
     all_known = UNLABELLED not in hidden.unlabelled
     values: list[dict[str, list[float]]] = [defaultdict(list) for _ in measures]
-    curves, counts = [], []
+    is_calibrated = any(own.scale == "calibrated" for own in thresholds)
+    curves: list[dict[str, Any]] = []
+    counts = []
     for block in blocks:
         votes, confidence = tally.judge(block.scores, block.margins, bar)
+        sure = {"confidence": confidence, "quantile": confidence}
+        if is_calibrated:
+            if not curves:
+                factors = np.array([sharpness(member) for member in block.iteration(0).members])
+            sure["calibrated"] = _calibrated(block, factors, len(hidden.unlabelled))
         on_test = tally.accuracies(votes, rows["test"].start, hidden.test, n_classes)
         own = dict(zip(ACCURACIES, on_test.T, strict=True), n_labelled=block.n_labelled)
         if len(hidden.validation):
@@ -123,7 +134,7 @@ def measure(
         counted = np.empty((len(thresholds), len(spans), len(block), len(pairs), 9), np.int64)
         for place, bars in enumerate(thresholds):
             for number, span in enumerate(spans):
-                counted[place, number] = certainty_counts(block, confidence, *span, bars)
+                counted[place, number] = certainty_counts(block, sure[bars.scale], *span, bars)
         for by_set, one in zip(values, measures, strict=True):
             for name, value in _values(one, block, hidden):
                 by_set[name].append(value)
@@ -133,6 +144,17 @@ def measure(
         own = {name: np.concatenate([piece[name] for piece in curves]) for name in own}
         counted = np.concatenate(counts, axis=2)
     return Measured(own, pairs, counted, values, block.stop_reason)
+
+
+def _calibrated(block: ScoreBlock, factors: Floats, n_unlabelled: int) -> Floats:
+    """[iteration, member, row]: the log-odds of the best class, as by `calibration.standardised`."""
+    pool = block.scores[..., : n_unlabelled if n_unlabelled > 1 else None]
+    centred = pool / 2 if pool.shape[2] == 1 else pool - pool.mean(axis=2, keepdims=True)
+    spreads = np.sqrt(centred.var(axis=3).mean(axis=2))
+    scale = np.append(factors, 1.0) / np.where(spreads > 0, spreads, 1.0)
+    no_margins = np.zeros_like(block.margins)
+    log_odds: Floats = tally.judge(block.scores * scale[..., None, None], no_margins, np.inf)[1]
+    return log_odds
 
 
 def _values(one: Measure, block: ScoreBlock, hidden: Hidden) -> Iterator[tuple[str, float]]:

@@ -13,6 +13,7 @@ from sklearn.utils.validation import column_or_1d
 from cotrain_core.arrays import UNLABELLED, Bools, Ints
 from cotrain_core.component import DataFacts
 from cotrain_core.features.task import Task, View
+from cotrain_core.learners import LEARNERS
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
 from cotrain_core.learners.scikit import ScikitLearner
@@ -24,6 +25,12 @@ COMPILED_TWINS = {MultinomialNB: Multinomial, BernoulliNB: Bernoulli}
 
 def learner_for(estimator: Any, has_negatives: bool, classes: Any) -> Learner:
     """Our own Naive Bayes where it would do exactly what the given one does."""
+    if isinstance(estimator, str):
+        if estimator not in LEARNERS:
+            raise ValueError(
+                f"Expected a classifier or one of {', '.join(LEARNERS)}, got {estimator!r}."
+            )
+        return LEARNERS[estimator]()
     if isinstance(estimator, Learner):
         return estimator
     twin = COMPILED_TWINS.get(type(estimator))

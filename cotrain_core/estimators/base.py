@@ -57,6 +57,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
     random_state: Any = None
 
     algorithm_class: ClassVar[Any]
+    default_learner: ClassVar[str | None] = None
 
     def _algorithm(self, facts: DataFacts) -> Algorithm:
         params = {}
@@ -99,7 +100,9 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return Oracle(answer)
 
     def _first(self) -> Any:
-        return MultinomialNB() if self.estimator is None else self.estimator
+        return (
+            (self.default_learner or MultinomialNB()) if self.estimator is None else self.estimator
+        )
 
     def fit(self, X: Any, y: Any) -> Self:
         thresholds, rule = self._thresholds(), self._stop_rule()
@@ -173,6 +176,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             whole=whole,
             learner=learner_for(self._first(), features.has_negatives, self.classes_),
             seed=seed,
+            weighting="counts",  # X is used as it is
             k=int(check_scalar(self.k, "k", Integral, min_val=0)),
             **self._axes(),
         )

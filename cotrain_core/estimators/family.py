@@ -20,7 +20,7 @@ PARAMETERS: dict[str, tuple[str, Any]] = {
 SCHEDULES = {"simultaneous": "co-training", "sequential": "co-training-sequential"}
 
 
-def estimator_for(algorithm_name: str, class_name: str) -> Any:
+def estimator_for(algorithm_name: str, class_name: str, learner: str | None = None) -> Any:
     algorithm: Any = ALGORITHMS[algorithm_name]
     defaults = dict(parameter for axis, parameter in PARAMETERS.items() if axis in algorithm.axes)
     defaults |= {"oracle": None} if algorithm.asks_oracle else {}
@@ -35,7 +35,7 @@ def estimator_for(algorithm_name: str, class_name: str) -> Any:
         class_name,
         [(name, Any, field(default=default)) for name, default in defaults.items()],
         bases=(SemiSupervisedClassifier,),
-        namespace={"algorithm_class": algorithm, "__doc__": about},
+        namespace={"algorithm_class": algorithm, "default_learner": learner, "__doc__": about},
         eq=False,
         repr=False,
         kw_only=True,
@@ -74,3 +74,11 @@ TriTrainingClassifier = estimator_for("tri-training", "TriTrainingClassifier")
 DemocraticClassifier = estimator_for("democratic", "DemocraticClassifier")
 RascoClassifier = estimator_for("rasco", "RascoClassifier")
 CoForestClassifier = estimator_for("co-forest", "CoForestClassifier")
+ThresholdSelfTrainingClassifier = estimator_for(
+    "threshold-self-training", "ThresholdSelfTrainingClassifier", "logistic"
+)
+LabelSpreadingClassifier = estimator_for("label-spreading", "LabelSpreadingClassifier", "ridge")
+SmoothedRidgeClassifier = estimator_for("smoothed-ridge", "SmoothedRidgeClassifier", "ridge")
+CoTrainingAfreshClassifier = estimator_for(
+    "co-training-afresh", "CoTrainingAfreshClassifier", "ridge"
+)

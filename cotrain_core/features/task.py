@@ -9,7 +9,7 @@ import numpy as np
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.features.views import DocLength, Features, Form
-from cotrain_core.learners.base import Learner, Model
+from cotrain_core.learners.base import Learner, Model, Trainer
 from cotrain_core.quotas import Picks, Quota
 
 Select: TypeAlias = Literal["confident", "random"]
@@ -49,6 +49,8 @@ class Task:
     seed: int
     views: tuple[View, ...] = ()  # as split
     doc_length: DocLength = "raw"
+    weighting: Literal["counts", "tfidf"] | None = None  # by default, as each learner prefers
+    centre: bool = False
     m: int = 1
     k: int = 0
     quota: Quota = "equal"
@@ -59,6 +61,7 @@ class Task:
     arrays: bool = True  # see `Form`
     oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
     _matrices: dict[tuple[View, int, bool], Matrix] = field(default_factory=dict, init=False)
+    _trainers: dict[tuple[View, int, int, int], Trainer] = field(default_factory=dict, init=False)
 
     @property
     def n_labelled(self) -> int:
@@ -89,7 +92,13 @@ class Task:
         return self.source_rows if view.order is None else self.source_rows[view.order]
 
     def form_of(self, learner: Learner) -> Form:
-        return Form(self.doc_length if learner.uses_doc_length else "raw", self.arrays)
+        tfidf = self.weighting == "tfidf" if self.weighting else learner.uses_directions
+        return Form(
+            self.doc_length if learner.uses_doc_length else "raw",
+            self.arrays or learner.uses_directions,
+            tfidf,
+            ("dense" if learner.uses_directions else "embeddings") if self.centre else None,
+        )
 
     def matrix(self, view: View, learner: Learner, *, held_aside: bool = False) -> Matrix:
         """L and U, or else the rows held aside, as this learner sees them in this view."""
@@ -109,15 +118,18 @@ class Task:
         *,
         weights: Floats | None = None,
         member: int = 0,
+        role: int = 0,
     ) -> Member:
         """Train the view's learner, or another, on some rows of L and U.
 
-        A random learner gets another seed for each `member` of an ensemble.
+        A random learner gets another seed for each `member` of an ensemble. One that updates goes
+        on from where it was for the same view, `member` and `role`.
         """
         learner = learner or self.learner_of(view)
-        X, seed = self.matrix(view, learner), (self.seed + 7919 * member) % 2**31
-        model = learner.train(X[rows], labels, self.n_classes, seed, weights)
-        return Member(learner, view, model, model.scores(X))
+        if (key := (view, id(learner), member, role)) not in self._trainers:
+            X, seed = self.matrix(view, learner), (self.seed + 7919 * member) % 2**31
+            self._trainers[key] = learner.trainer(learner, X, self.n_classes, seed)
+        return Member(learner, view, *self._trainers[key].train(rows, labels, weights))
 
     def train_with(
         self,

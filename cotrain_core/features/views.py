@@ -11,8 +11,10 @@ from scipy import sparse
 
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.features.layout import Compressed, Counts, frozen
+from cotrain_core.learners.rows import unit_length
 
 DocLength: TypeAlias = float | Literal["mean", "raw"]
+EMBEDDING_LENGTH = (0.65 / 0.35) ** 0.5  # beside 1 for words: of a product, it then makes 65%
 
 
 class Form(NamedTuple):
@@ -20,6 +22,8 @@ class Form(NamedTuple):
 
     doc_length: DocLength = "raw"
     arrays: bool = True  # dense views come as arrays; if not, all rows come sparse
+    tfidf: bool = False  # for sparse views
+    centre: Literal["embeddings", "dense"] | None = None  # which views
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +38,8 @@ class Features:
     lengths: Floats  # [view, row]: the sum of the row's values
     # These stay as they are in a subset of the rows:
     mean_lengths: Floats
+    idf: Floats  # [column]
+    means: tuple[Floats | None, ...]  # [view]: a dense one's mean row
     negatives: tuple[bool, ...]
     embeddings: tuple[int, ...]  # the dense views whose rows are directions in one space
     _for_kernel: dict[tuple[int, ...], "Features"] = field(default_factory=dict, init=False)
@@ -52,12 +58,20 @@ class Features:
         arrays = tuple(None if sparse.issparse(block) else block for block in blocks)
         counts = [b if sparse.issparse(b) else sparse.csr_array(b.shape) for b in blocks]
         lengths = np.array([block.sum(axis=1, dtype=np.float64) for block in blocks])
+        laid_out = _laid_out(matrix := sparse.hstack(counts, format="csr"))
+        seen = slice(None) if training is None else training
+        matrix = matrix if training is None else matrix[training]
+        n_holding = np.bincount(matrix.indices, minlength=matrix.shape[1])
         return cls(
-            **_laid_out(sparse.hstack(counts, format="csr")),
+            **laid_out,
+            idf=1 + np.log((1 + matrix.shape[0]) / (1 + n_holding)),
+            means=tuple(
+                None if a is None else a[seen].mean(axis=0, dtype=np.float64) for a in arrays
+            ),
             arrays=arrays,
             bounds=frozen(np.cumsum([0] + [block.shape[1] for block in blocks]), np.int64),
             lengths=frozen(lengths, np.float64),
-            mean_lengths=(lengths if training is None else lengths[:, training]).mean(axis=1),
+            mean_lengths=lengths[:, seen].mean(axis=1),
             negatives=tuple(bool(block.min() < 0) for block in blocks),
             embeddings=tuple(embeddings),
         )
@@ -77,6 +91,11 @@ class Features:
     @property
     def all_dense(self) -> bool:
         return all(array is not None for array in self.arrays)
+
+    def kind_of(self, view: int) -> str:
+        if view in self.embeddings:
+            return "embedding"
+        return "sparse" if self.arrays[view] is None else "dense"
 
     def columns_of(self, view: int) -> Ints:
         return np.arange(self.bounds[view], self.bounds[view + 1])
@@ -137,21 +156,52 @@ class Features:
         target = self.mean_lengths[:, None] if doc_length == "mean" else doc_length
         return target / np.where(lengths > 0, lengths, np.inf)
 
+    def reweighted(self, views: Iterable[int], form: Form) -> list[int]:
+        """Those of `views` that come to a learner as directions, each at one length."""
+        centred = {None: (), "embeddings": self.embeddings, "dense": range(len(self.arrays))}
+        return [
+            v
+            for v in views
+            if (form.tfidf if self.arrays[v] is None else v in centred[form.centre])
+        ]
+
     def select(self, rows: Ints, columns: Ints, form: Form) -> Matrix:
-        """A private copy of part of the matrix, scaled before any column is dropped."""
-        views, scales = self.views_of(columns), self.scales(rows, form.doc_length)
-        if form.arrays and views and all(self.arrays[view] is not None for view in views):
-            array = np.hstack([self.block(v)[rows] * scales[v, :, None] for v in views])
-            held = np.concatenate([self.columns_of(view) for view in views])
-            return array.take(np.searchsorted(held, columns), axis=1)
-        matrix = self.sparse_rows(rows, views)
-        if form.doc_length != "raw":
-            view = np.searchsorted(self.bounds, matrix.indices, side="right") - 1
-            row = np.repeat(np.arange(len(rows)), np.diff(matrix.indptr))
-            matrix.data = matrix.data * scales[view, row]
-        matrix = matrix[:, columns]
+        """A private copy of part of the matrix. Each view is scaled before any column is dropped."""
+        views = self.views_of(columns) or [0]
+        counts = self.csr()[rows] if any(self.arrays[view] is None for view in views) else None
+        blocks = [self._in_form(view, rows, counts, form) for view in views]
+        if len(blocks) > 1:
+            blocks = [
+                EMBEDDING_LENGTH * block if view in self.embeddings else block
+                for view, block in zip(views, blocks, strict=True)
+            ]
+        held = np.concatenate([self.columns_of(view) for view in views])
+        places = None if np.array_equal(held, columns) else np.searchsorted(held, columns)
+        if form.arrays and counts is None:
+            array = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
+            return array if places is None else array.take(places, axis=1)
+        matrix = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
+        matrix = matrix if places is None else matrix[:, places]
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
         return matrix
+
+    def _in_form(self, view: int, rows: Ints, counts: Matrix, form: Form) -> Matrix:
+        first, last = self.bounds[view : view + 2]
+        scale, is_direction = (
+            self.scales(rows, form.doc_length)[view],
+            self.reweighted([view], form),
+        )
+        if (array := self.arrays[view]) is not None:
+            if is_direction:
+                return unit_length(array[rows] - self.means[view])
+            return array[rows] * scale[:, None]
+        block = counts if len(self.arrays) == 1 else counts[:, first:last]
+        if is_direction:  # sublinear: each repeat of a word counts for less
+            damped = np.minimum(block.data, 1) + np.log(np.maximum(block.data, 1))
+            block.data = damped * self.idf[first + block.indices]
+            return unit_length(block)
+        block.data = block.data * np.repeat(scale, np.diff(block.indptr))
+        return block
 
 
 def _laid_out(matrix: Matrix) -> dict[str, Any]:

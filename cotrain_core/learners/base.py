@@ -1,7 +1,10 @@
 """The interface of a learner."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar
+
+import numpy as np
 
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import Component
@@ -17,8 +20,33 @@ class Model(ABC):
         """[row, class]: log-probabilities up to a constant per row, or margins."""
 
 
+@dataclass(frozen=True, eq=False)
+class LinearModel(Model):
+    weights: Floats  # [feature, class]
+    bias: Floats
+    log_prior: Floats | None = None
+
+    def scores(self, X: Matrix) -> Floats:
+        return np.asarray(X @ self.weights + self.bias)
+
+
+class Trainer:
+    """Trains one classifier again and again on some rows of `X`. This one starts afresh each time."""
+
+    def __init__(self, learner: "Learner", X: Matrix, n_classes: int, seed: int) -> None:
+        self.learner, self.X, self.n_classes, self.seed = learner, X, n_classes, seed
+
+    def train(self, rows: Ints, labels: Ints, weights: Floats | None) -> tuple[Model, Floats]:
+        """The model, and its scores for all of `X`."""
+        model = self.learner.train(self.X[rows], labels, self.n_classes, self.seed, weights)
+        return model, model.scores(self.X)
+
+
 class Learner(Component, ABC):
     uses_doc_length: ClassVar[bool] = False
+    # It compares rows by their direction, so unless a spec says otherwise they are weighted or centred
+    uses_directions: ClassVar[bool] = False
+    trainer: ClassVar[type[Trainer]] = Trainer
 
     @property
     def margins(self) -> bool:

@@ -1,4 +1,4 @@
-"""Naive Bayes, trained from scratch. `cotrain_core.engine.kernel` has the incremental form."""
+"""Naive Bayes, trained from scratch. The kernel has the incremental form."""
 
 import math
 from dataclasses import dataclass
@@ -8,17 +8,8 @@ import numpy as np
 
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
-from cotrain_core.learners.base import Learner, Model
-
-
-@dataclass(frozen=True, eq=False)
-class LinearModel(Model):
-    weights: Floats  # [feature, class]
-    bias: Floats
-    log_prior: Floats | None = None
-
-    def scores(self, X: Matrix) -> Floats:
-        return np.asarray(X @ self.weights + self.bias)
+from cotrain_core.learners.base import Learner, LinearModel, Model, Trainer
+from cotrain_core.learners.updating import Summing
 
 
 @dataclass(frozen=True)
@@ -31,7 +22,7 @@ class NaiveBayes(Learner):
 
     def refusal(self, facts: DataFacts) -> str | None:
         if facts.has_negatives:
-            return 'Naive Bayes cannot take negative values; "linear-svm" can'
+            return 'Naive Bayes cannot take negative values; "ridge" and "linear-svm" can'
         return None
 
     def train(self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None) -> Model:
@@ -70,3 +61,17 @@ class Bernoulli(NaiveBayes):
         present = np.log(counts + self.smoothing)
         absent = np.log(np.maximum(class_rows - counts, 0) + self.smoothing)
         return present - absent, (absent - np.log(class_rows + 2 * self.smoothing)).sum(axis=0)
+
+
+@dataclass(frozen=True)
+class Complement(NaiveBayes):
+    """Scores a class by how badly all the others fit, and has no prior (Rennie et al. 2003)."""
+
+    trainer: ClassVar[type[Trainer]] = Summing
+
+    def train_softly(self, X: Matrix, membership: Floats) -> Model:
+        return self.from_sums(np.asarray(X.T @ membership))
+
+    def from_sums(self, counts: Floats) -> LinearModel:
+        others = counts.sum(axis=1, keepdims=True) - counts + self.smoothing
+        return LinearModel(-np.log(others / others.sum(axis=0)), np.zeros(counts.shape[1]))

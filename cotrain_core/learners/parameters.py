@@ -1,6 +1,7 @@
 """A learner's parameters as JSON, to compare and to hash."""
 
 import inspect
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,11 @@ def described(value: Any) -> Any:
         return value.__qualname__
     if hasattr(value, "get_params"):
         return {type(value).__qualname__: parameters(value)}
+    if isinstance(value, partial):
+        return described([value.func, value.args, value.keywords])
     import joblib
 
-    return joblib.hash(value)
+    try:
+        return joblib.hash(value)
+    except Exception:  # it holds something that cannot be pickled, such as a lambda
+        return type(value).__qualname__

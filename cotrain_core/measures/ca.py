@@ -105,6 +105,6 @@ def collaborative_ability(
 class Thresholds(NamedTuple):
     """When a classifier counts as certain and as uncertain."""
 
-    scale: Literal["confidence", "quantile"]
+    scale: Literal["confidence", "quantile", "calibrated"]
     alpha: Pair | None  # probabilities, or quantiles of the classifier's own confidence
     margin_alpha: Pair | None = None  # for learners that have only margins

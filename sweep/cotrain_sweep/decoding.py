@@ -4,8 +4,6 @@ import io
 
 import chardet
 
-from cotrain_sweep.errors import InputError
-
 # Left to choose among all encodings, the library takes a short Western text for Polish or DOS Greek.
 EXPECTED = [
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
@@ -15,12 +13,8 @@ NOT_TEXT = "cannot be read as text. Save it as UTF-8, or name its encoding in da
 
 
 def detect_encoding(data: bytes) -> str:
-    encoding = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=EXPECTED)[
-        "encoding"
-    ]
-    if encoding is None:
-        raise InputError(f"this {NOT_TEXT}")
-    return encoding
+    found = chardet.detect(data, max_bytes=max(len(data), 1), include_encodings=EXPECTED)
+    return found["encoding"] or "utf-8"  # it takes a file with control characters for no text
 
 
 def open_text(data: bytes, encoding: str) -> io.TextIOWrapper:

@@ -37,7 +37,7 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("n_rows", "n_labelled"), [(200, 60), (200, 200), (200, 10), (12, 12)])
 def test_init_then_run(n_rows, n_labelled):
     messages(n_rows, n_labelled)[0].to_csv("news.csv", sep=";", index=False)
-    said = cli("init", "news.csv").stdout
+    said = cli("init", "news.csv", "--no-embed").stdout
     assert f"{n_rows} rows, {n_rows - n_labelled} of them unlabelled" in said
     assert 'label = "Topic"' in said and "head line (" in said
     assert cli("run", "--serial").exit_code == 0

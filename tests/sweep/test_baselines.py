@@ -11,7 +11,7 @@ from cotrain_core.engine.trajectory import trajectory
 from cotrain_sweep.execution.fitting import Fitter
 from cotrain_sweep.plan.planning import make_plan
 from cotrain_sweep.spec.reading import read_spec
-from making import TINY, cli, sweep, tiny_spec, word_counts
+from making import TINY, cli, snapshot, sweep, tiny_spec, word_counts
 
 SKEWED = TINY | {"n_classes": 4, "imbalance": 9}
 GRIDS = st.fixed_dictionaries(
@@ -93,8 +93,9 @@ def test_vct_1_is_paired_with_both_its_learners_and_needs_two(tmp_path):
     assert dict(zip(pairs.role, runs.learner[pairs.baseline_run_id], strict=True)) == {
         name + suffix: learner
         for name in ("supervised", "all-labels", "self-training")
-        for suffix, learner in (("", "multinomial-nb"), (":second", "linear-svm"))
+        for suffix, learner in (("", "multinomial-nb"), (":second-learner", "linear-svm"))
     }
+    assert {"self-training", "self-training with linear-svm"} < set(analysis.gains(tmp_path).method)
     with pytest.raises(cotrain.InputError, match="two learners are the same"):
         sweep(tiny_spec(algorithm="vct-1", learner="linear-svm"), tmp_path)
 
@@ -111,6 +112,9 @@ class DeclaredThirds(Thirds):
 
 def test_a_split_into_three_is_paired_only_if_it_says_so(tmp_path):
     sweep(tiny_spec(split=[f"{__name__}:Thirds", f"{__name__}:DeclaredThirds"]), tmp_path)
+    before = snapshot(tmp_path / "runs")
+    sweep(tiny_spec(split=f"{__name__}:Thirds"), tmp_path)
+    assert snapshot(tmp_path / "runs") == before and "n_views" in analysis.Sweep(tmp_path).notes[0]
     assert analysis.Sweep(tmp_path).fits.groupby("split").exchange.count().tolist() == [2, 0]
 
 
@@ -120,6 +124,9 @@ def test_baselines_that_come_later_or_from_another_spec_are_paired_too(tmp_path)
     sweep(tiny_spec(baselines=False, algorithm="supervised"), tmp_path / "other")
     apart = analysis.gains([tmp_path / "later", tmp_path / "other"])
     assert apart.estimate[0] == analysis.Sweep(tmp_path / "whole").fits.gain.mean()
+    sweep(tiny_spec(baselines=False, algorithm=["co-training", "supervised"]), tmp_path / "other")
+    sweep(tiny_spec(baselines=False, algorithm="self-training", m=2), tmp_path / "other")
+    assert analysis.Sweep(tmp_path / "other").fits.self_training.notna().all()
     later = sweep(tiny_spec(), tmp_path / "later").baselines
     assert sorted(later.itertuples(index=False)) == sorted(whole.baselines.itertuples(index=False))
 

@@ -86,6 +86,13 @@ def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(
     )
 
 
+def test_format_1_without_its_manifest_keeps_its_pairs(tmp_path):
+    out = shutil.copytree(STORES / "format-1/store", tmp_path / "store")
+    expected = tables_of(out)["baselines"]
+    (out / "cotrain.json").unlink()
+    assert tables_of(out)["baselines"].equals(expected) and "no-exchange" in set(expected.role)
+
+
 class Killed(BaseException):
     pass
 

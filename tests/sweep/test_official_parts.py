@@ -68,7 +68,7 @@ def test_the_newsgroups_have_their_by_date_parts(corpora):
 def test_init_writes_the_key_and_plan_and_run_say_when_parts_are_pooled(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     FRAME.to_csv("pets.csv", index=False)
-    assert "test (40)" in cli("init", "pets.csv").stdout
+    assert "test (40)" in cli("init", "pets.csv", "--no-embed").stdout
     spec = Path("sweep.toml").read_text()
     assert 'part = "split"' in spec and 'label = "kind"' in spec and "test = 40" in spec
     assert cli("label", "sweep.toml", "--out", "out.csv").exit_code == 0
@@ -120,13 +120,13 @@ def test_settings_are_chosen_on_validation_and_judged_on_test(tmp_path):
     table = (
         analysis.chosen_on_validation(tmp_path, "split").set_index(["method", "measure"]).estimate
     )
-    assert table["co-training, chosen", "accuracy"] == pytest.approx(chosen.accuracy.mean())
+    assert table["co-training", "accuracy"] == pytest.approx(chosen.accuracy.mean())
     assert chosen.accuracy.mean() < runs.groupby(["seed", *fixed]).accuracy.max().mean()
 
     both = results.runs.query("algorithm == 'supervised-with-validation'")
     assert both.validation_accuracy.isna().all() and set(
         results.iterations.merge(both[["fit_id"]]).n_labelled
     ) == {46}
-    lead = table["co-training, chosen", "over_supervised_with_validation"]
+    lead = table["co-training", "over_supervised_with_validation"]
     assert lead == pytest.approx(chosen.accuracy.mean() - both.accuracy.mean())
     assert cli("report", tmp_path).exit_code == 0 and (tmp_path / "tables/chosen.csv").exists()

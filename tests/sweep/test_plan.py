@@ -88,7 +88,7 @@ def test_a_combination_that_cannot_exist_is_left_out_with_its_reason(corpora):
 @pytest.mark.parametrize("name", ALGORITHMS)
 def test_hidden_labels_do_not_change_what_is_learned(name):
     """But for the labels that a baseline is handed, and those that an oracle is asked for."""
-    grid = {"seed": 0, "labelled": 20, "validation": 20, "split": list(SPLITS)}
+    grid = {"seed": 0, "labelled": 20, "validation": 20, "split": list(SPLITS), "k": 3}
     plan = planned(tiny_spec(TINY | {"signal": 0.5}, baselines=False, algorithm=name, **grid))
     (corpus,), algorithm = plan.corpora.values(), ALGORITHMS[name]()
     for fit in plan.missing({}):

@@ -180,6 +180,11 @@ def test_quote_marks_that_are_just_text_merge_no_rows(tmp_path):
     assert read(path, columns=list(HEADER)).views["text"] == texts
 
 
+def test_a_control_character_as_separator(tmp_path):
+    path = saved(tmp_path, delimited([HEADER, *ROWS], delimiter="\x01"))
+    assert_is_the_clean_data(read(path, separator="\x01"))
+
+
 def test_a_very_long_field(tmp_path):
     raw = read(saved(tmp_path, delimited([HEADER, *ROWS, ("spam", "word " * 100_000)])))
     assert len(raw.views["text"][-1]) == 500_000

@@ -12,6 +12,8 @@ from making import tiny_spec, word_counts
 
 HEAD = """
 from dataclasses import dataclass
+from functools import partial
+from sklearn.preprocessing import FunctionTransformer
 import cotrain
 from cotrain_core.algorithms.co_training import CoTraining
 from cotrain_core.learners.naive_bayes import Multinomial
@@ -39,6 +41,7 @@ def added(tmp_path, monkeypatch):
     [
         "own = LogisticRegression(C={})",
         "own = make_pipeline(LogisticRegression(C={}))",
+        "def own(a={}): return make_pipeline(FunctionTransformer(partial(lambda X: X * a)), LogisticRegression())",
         "def own(): return LogisticRegression(C={})",
         "class own(LogisticRegression):\n def __init__(self, C={}): super().__init__(C=C)",
         "@dataclass(frozen=True)\nclass own(Multinomial): smoothing: float = {}",
@@ -66,7 +69,7 @@ def test_dense_rows_make_new_runs_only_for_a_scikit_learn_learner_that_takes_bot
         )
         for form in (sparse.csr_array, np.asarray)
     ]
-    assert counts == [6, 2]
+    assert counts == [6, 2] and len(Sweep("out").runs) == 6
 
 
 def test_analyses_take_only_the_highest_version_of_a_component(added):
@@ -81,3 +84,21 @@ def test_analyses_take_only_the_highest_version_of_a_component(added):
         and "3 runs are left" in opened.notes[0]
     )
     assert (cotrain.load_results("out").runs.algorithm == "edited:Own").sum() == 5
+
+
+def test_the_same_for_a_learner_of_one_view_or_a_second_one(added):
+    grid = tiny_spec()["grid"]
+    inner = [
+        {"learner": {"by_view": {"first": "edited:Own"}}},
+        {"algorithm": {"name": "vct-1", "second": "edited:Own"}},
+    ]
+    for version in (1, 2):
+        added(
+            f"class Own(Multinomial): version = {version}",
+            tiny_spec() | {"grid": [grid | own for own in inner]},
+        )
+    fits = Sweep("out").fits
+    assert (
+        len(fits) == 4
+        and (fits.learner_params + fits.algorithm_params).str.contains('"version":2').all()
+    )

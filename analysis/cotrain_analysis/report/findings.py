@@ -15,6 +15,7 @@ from cotrain_analysis.intervals import (
 )
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.statistics.decisions import SHENS_RULE
+from cotrain_analysis.sweeps.pairing import OUTCOME
 from cotrain_analysis.sweeps.settings import LEARNER, with_params
 from cotrain_analysis.sweeps.signals import WINDOWS
 from cotrain_sweep.store.status import status
@@ -59,6 +60,15 @@ def _helped(content: Content) -> Iterator[str]:
         yield f"{verdict} self-training on as many rows: {points(rival)}."
     if pd.notna(exchange.estimate):
         yield f"The exchange of labels between the views accounts for {points(exchange)}."
+    alone = content.sweep.pairs.merge(
+        content.cases[[*OUTCOME, "origin", "seed", content.sweep.metric]],
+        on=OUTCOME,
+        suffixes=("_alone", ""),
+    )
+    roles = alone[alone.role.str.startswith("supervised:")].groupby("role")
+    for role, own in list(roles)[:MAX_NAMED]:
+        lead = mean_of(own, own[content.sweep.metric] - own[f"{content.sweep.metric}_alone"])
+        yield f'Against supervised learning with "{role.partition(":")[2]}" alone, it is at {points(lead)}.'
     by_learner = means_by(
         content.cases.assign(learner=with_params(content.cases, "learner")), ["learner"], ["gain"]
     )

@@ -45,9 +45,11 @@ def chosen_runs(source: Source, over: str | Sequence[str] = ("m", "k")) -> pd.Da
         [score, *over, "run_id"], ascending=[False] + [True] * (len(over) + 1)
     )
     chosen = ranked.drop_duplicates(["dataset", "seed", "validation", "draw", *fixed])
-    hidden = {axis: "chosen" for axis in ("algorithm", "split") if axis in moving}
-    named = chosen.assign(**hidden, **{f"{axis}_params": "{}" for axis in hidden})
-    named["views"] = named.views.where(named.views.isna() | ("views" not in over))
+    named = chosen.assign(
+        **{axis: pd.Series(dtype="str") for axis in ("split", "views") if axis in moving}
+    )
+    if "algorithm" in over:
+        named = named.assign(algorithm="the chosen algorithm", algorithm_params="{}")
     return chosen.assign(method=method_names(named)).sort_index()
 
 

@@ -107,7 +107,7 @@ def _by_learner(cases: pd.DataFrame) -> pd.DataFrame:
         for setting, own in cases.groupby(
             [with_params(cases, "learner"), "doc_length"], dropna=False
         )
-        for signal in ("ca", "quantile_ca", "disagreement")
+        for signal in ("ca", "quantile_ca", "calibrated_ca", "disagreement")
         for found in _level_and_correlation(own, signal)
     ]
     return pd.DataFrame(

@@ -31,7 +31,10 @@ def gain_table(sweep: Sweep) -> GainTable:
             paired.groupby(by + averaged_over, dropna=False)[axis].nunique(dropna=False) > 1
         ).any():
             continue
-        if paired.groupby([*by, axis], dropna=False).ngroups <= MAX_ROWS:
+        if (
+            axis in ("views", "learner")
+            or paired.groupby([*by, axis], dropna=False).ngroups <= MAX_ROWS
+        ):
             by.append(axis)
         else:
             averaged_over.append(axis)

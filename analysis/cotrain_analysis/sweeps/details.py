@@ -14,7 +14,10 @@ from cotrain_analysis.sweeps.signals import WINDOWS, from_counts, window_means, 
 from cotrain_sweep.store.results import Results
 
 ALPHAS = ["alpha1", "alpha2", "margin_alpha1", "margin_alpha2"]
-QUANTILES = ["quantile_alpha1", "quantile_alpha2"]
+SCALES = {
+    own: [f"{own}_alpha1", f"{own}_alpha2"] for own in ("quantile", "calibrated")
+}  # further ones
+THRESHOLDS = [*ALPHAS, *(column for pair in SCALES.values() for column in pair)]
 UNUSED = -1.0  # stands for a null threshold, which could not be compared or grouped by
 
 
@@ -39,9 +42,11 @@ def read_details(stores: Sequence[Results], fits: pd.DataFrame, metric: str) -> 
     """`fits` has a row per fit, with the `store` to read it from, its length and its thresholds."""
     starts = np.concatenate([[0], np.cumsum(fits.iterations.to_numpy() + 1)])
     curves = {name: np.full(starts[-1], np.nan) for name in (metric, "disagreement", "ca")}
-    own, quantiles = (fits[names].fillna(UNUSED).to_numpy() for names in (ALPHAS, QUANTILES))
+    own = fits[ALPHAS].fillna(UNUSED).to_numpy()
+    on_scale = {scale: fits[names].fillna(UNUSED).to_numpy() for scale, names in SCALES.items()}
+    further: dict[str, list[pd.DataFrame]] = {scale: [] for scale in SCALES}
     is_alone = np.zeros(len(fits), dtype=bool)  # its CA is that with itself
-    disagreement, confidence, quantile, by_thresholds = [], [], [], []
+    disagreement, confidence, by_thresholds = [], [], []
 
     for rows in _rows(stores, fits, "iterations", ["fit_id", "iteration", metric, "disagreement"]):
         for name in (metric, "disagreement"):
@@ -52,23 +57,22 @@ def read_details(stores: Sequence[Results], fits: pd.DataFrame, metric: str) -> 
         is_alone[rows.place[rows.member_1 == rows.member_2]] = True
         rows[ALPHAS] = alphas = rows[ALPHAS].fillna(UNUSED)
         is_own = (alphas.to_numpy() == own[rows.place]).all(axis=1)
-        chosen = rows[is_own & ~rows.is_quantile]
+        chosen = rows[is_own & (rows.scale == "confidence")]
         confidence.append(window_sums(from_counts(chosen), chosen.iteration, [chosen.place]))
         over_pairs = chosen.ca.groupby(starts[chosen.place] + chosen.iteration.to_numpy()).mean()
         curves["ca"][over_pairs.index] = over_pairs
-        chosen = rows[
-            rows.is_quantile & (alphas.to_numpy()[:, :2] == quantiles[rows.place]).all(axis=1)
-        ]
-        quantile.append(
-            window_sums(chosen[["ca"]].add_prefix("quantile_"), chosen.iteration, [chosen.place])
-        )
-        chosen = rows[~rows.is_quantile & (rows.alpha1 != UNUSED)]
+        for scale, sums in further.items():
+            is_own = (alphas.to_numpy()[:, :2] == on_scale[scale][rows.place]).all(axis=1)
+            if len(chosen := rows[is_own & (rows.scale == scale)]) or not sums:
+                values = chosen[["ca"]].add_prefix(f"{scale}_")
+                sums.append(window_sums(values, chosen.iteration, [chosen.place]))
+        chosen = rows[(rows.scale == "confidence") & (rows.alpha1 != UNUSED)]
         keys = [chosen.place, chosen.alpha1, chosen.alpha2]
         by_thresholds.append(window_sums(chosen[["ca"]], chosen.iteration, keys))
 
     means = [
         window_means(sums).reindex(range(len(fits)))
-        for sums in (confidence, quantile, disagreement)
+        for sums in (confidence, *further.values(), disagreement)
     ]
     measured, label_free = _measures(stores, fits)
     return Details(
@@ -141,8 +145,7 @@ def _rows(
                 continue
             if table == "ca":
                 part = part.filter(pc.equal(part["measured_on"], "test"))
-                part = part.append_column("is_quantile", pc.equal(part["scale"], "quantile"))
-                part = part.drop_columns(["measured_on", "scale"])
+                part = part.drop_columns("measured_on")
             coded = part["fit_id"].combine_chunks().dictionary_encode()
             place = ids.get_indexer(coded.dictionary.to_pylist())[coded.indices.to_numpy()]
             wanted = place >= 0

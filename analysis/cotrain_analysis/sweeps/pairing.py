@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from cotrain_sweep.store.inference import inferred_baselines
+from cotrain_analysis.sweeps.settings import ASKING, BASELINES
+from cotrain_sweep.store.inference import MEMBERS, inferred_baselines
 from cotrain_sweep.store.results import Results
 
 OUTCOME = ["fit_id", "k"]
@@ -15,14 +16,25 @@ def one_per_outcome(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values([*OUTCOME, "run_id"]).drop_duplicates(OUTCOME)
 
 
+def picks(runs: pd.DataFrame) -> pd.Series:
+    """Whether self-training on as many rows belongs among a run's baselines."""
+    return runs.m.notna() & ~runs.algorithm.isin([*BASELINES, *ASKING])
+
+
 def pairs_in(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.DataFrame:
     """A row for each outcome and `role`, with that baseline's `metric` and its fit, `baseline`."""
     runs = runs.drop_duplicates("run_id")
     pairs = pd.concat([store.baselines for store in stores])
-    alone = runs[~runs.run_id.isin(pairs.run_id) & (runs.algorithm != "supervised")]
-    if len(alone):
+    lacks = ~runs.run_id.isin(pairs.run_id[pairs.role == "supervised"]) & (
+        runs.algorithm != "supervised"
+    )
+    lacks |= picks(runs) & ~runs.run_id.isin(
+        pairs.run_id[pairs.role.str.startswith("self-training")]
+    )
+    if lacks.any() and runs.algorithm.isin(BASELINES).any():
         datasets = [facts for store in stores for facts in store.datasets.values()]
-        pairs = pd.concat([pairs, inferred_baselines(alone, runs, datasets)])
+        ca = (part for store in stores for part in store.parts("ca", MEMBERS))
+        pairs = pd.concat([pairs, inferred_baselines(runs[lacks], runs, datasets, ca)])
     theirs = runs[["run_id", "fit_id", metric]].set_axis(
         ["baseline_run_id", "baseline", metric], axis=1
     )

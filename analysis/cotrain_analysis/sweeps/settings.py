@@ -1,6 +1,7 @@
 """The columns that set runs apart, and what runs are called."""
 
 import json
+from typing import Any
 
 import pandas as pd
 
@@ -11,9 +12,10 @@ BASELINES = (
     "random-labelling",
 )  # fmt: skip
 ASKING = ("co-testing", "random-labelling")  # they are given true labels of U
+COMPONENTS = ("algorithm", "split", "learner")  # in the order of `method_version`
 PARTITION = [axis.name for axis in axes.PARTITION]
-LEARNER = ["learner", "learner_params", "input_form", *(a.name for a in axes.SETTINGS if a.used_by)]
-PICKING = ["k", *(axis.name for axis in axes.SETTINGS if axis.check and not axis.used_by)]
+LEARNER = ["learner", "learner_params", "input_form", *(a.name for a in axes.SETTINGS if a.settle)]
+PICKING = ["k", *(axis.name for axis in axes.SETTINGS if axis.check and not axis.settle)]
 # Those that a reader looks for first, and then all the others.
 SETTINGS = [
     *dict.fromkeys(
@@ -48,16 +50,58 @@ def with_params(rows: pd.DataFrame, axis: str) -> pd.Series:
 
 
 def method_names(rows: pd.DataFrame) -> pd.Series:
+    """With the view of one that has it alone, and the learner of a baseline for a second learner."""
     alone = rows.views.where(~rows.views.str.contains("+", regex=False, na=True))
-    split = ", " + with_params(rows, "split")
-    return with_params(rows, "algorithm") + split.fillna("") + (" on " + alone).fillna("")
+    firsts = rows.learner[~rows.algorithm.isin(BASELINES)]
+    second = rows.learner.where(alone.isna() & ~rows.learner.isin(firsts) & bool(len(firsts)))
+    extras = (", " + with_params(rows, "split"), " on " + alone, " with " + second)
+    return with_params(rows, "algorithm") + sum(
+        (own.fillna("") for own in extras[1:]), extras[0].fillna("")
+    )
 
 
 def superseded(runs: pd.DataFrame) -> pd.Series:
-    """Whether a run used a component of which these runs also hold a higher version."""
-    is_old = pd.Series(False, index=runs.index)
-    for place, axis in enumerate(("algorithm", "split", "learner")):
-        known = {text: int(text.split(".")[place]) for text in runs.method_version.unique()}
-        version = runs.method_version.map(known)
-        is_old |= version < version.groupby(runs[axis]).transform("max")
-    return is_old
+    """Runs that are known to be out of date, or wrong."""
+    columns = ["corpus_id", "views", "input_form", "method_version"]
+    columns += [column for axis in COMPONENTS for column in axes.AXES[axis].columns]
+    kind = runs.groupby(columns, dropna=False, sort=False).ngroup()
+    kinds = [_Kind(row) for row in runs.loc[~kind.duplicated(), columns].itertuples()]
+    newest = dict(sorted(pair for own in kinds for pair in own.versions))
+    corrected = {(own.learner, mark) for own in kinds for mark in own.marks}
+    is_old = [
+        own.has_twins
+        or any(version < newest[name] for name, version in own.versions)
+        or any((own.learner, mark) in corrected for mark in {"class", "dense"} - own.marks)
+        for own in kinds
+    ]
+    return kind.map(dict(enumerate(is_old))).astype(bool)
+
+
+class _Kind:
+    """What the settings of a run tell of its components."""
+
+    def __init__(self, row: Any) -> None:
+        numbers = map(int, row.method_version.split("."))
+        self.versions = [
+            (str(getattr(row, axis)), n) for axis, n in zip(COMPONENTS, numbers, strict=True)
+        ]
+        learner, algorithm = json.loads(row.learner_params), json.loads(row.algorithm_params)
+        inner = [*algorithm.values(), *learner.get("by_view", {}).values()]
+        self.versions += [
+            (own["name"], own.get("version", 1))
+            for own in inner
+            if isinstance(own, dict) and ":" in str(own.get("name"))
+        ]
+        # Format 1 has runs of vct-1 with one learner twice, and lacks these marks of a scikit-learn learner.
+        self.has_twins = row.algorithm == "vct-1" and algorithm["second"] == {
+            "name": row.learner,
+            **learner,
+        }
+        self.learner = (
+            row.corpus_id,
+            str(row.views),
+            row.algorithm,
+            row.algorithm_params,
+            row.learner,
+        )
+        self.marks = ({"class"} & learner.keys()) | ({"dense"} & {row.input_form})

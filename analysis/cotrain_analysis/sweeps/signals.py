@@ -10,6 +10,7 @@ WINDOWS = {"start": "at iteration 0", "early": "over the first ten", "whole": "o
 SIGNALS = {
     "ca": "CA",
     "quantile_ca": "quantile CA",
+    "calibrated_ca": "calibrated CA",
     "weaker_direction": "the weaker direction of CA",
     "ca_less_independence": "CA less its value under independence",
     "disagreement": "disagreement",

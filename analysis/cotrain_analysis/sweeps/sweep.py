@@ -7,7 +7,7 @@ from typing import TypeAlias
 import pandas as pd
 
 from cotrain_analysis.sweeps import pairing
-from cotrain_analysis.sweeps.details import ALPHAS, QUANTILES, Details, at_same_budget, read_details
+from cotrain_analysis.sweeps.details import THRESHOLDS, Details, at_same_budget, read_details
 from cotrain_analysis.sweeps.pairing import OUTCOME
 from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
 from cotrain_analysis.sweeps.settings import (
@@ -56,15 +56,14 @@ class Sweep:
     def notes(self) -> list[str]:
         """What the analyses leave out."""
         paired, pairs = self.paired, self.pairs
-        picking = paired[
-            paired.m.notna() & paired.gain.notna() & ~paired.algorithm.isin([*BASELINES, ACTIVE])
-        ]
+        picking = paired[pairing.picks(paired) & paired.gain.notna()]
         alike = pairs.loc[pairs.role.str.startswith("self-training"), OUTCOME].drop_duplicates()
         n_unpaired = len(picking) - len(picking.merge(alike))
         notes = {
-            "runs are left out, as a component of theirs has a higher version in other runs.": self._n_superseded,
+            "runs are left out, as later runs correct them, or their two learners are the same.": self._n_superseded,
             "runs have no self-training baseline that picks as many rows of each class, and are "
-            "compared with none. `cotrain run` on their spec, with baselines, adds it.": n_unpaired,
+            "compared with none. `cotrain run` on their spec, with baselines, adds it; "
+            "a split of your own into more than two views must first define n_views.": n_unpaired,
         }
         return [f"{count:,} {note}" for note, count in notes.items() if count]
 
@@ -77,8 +76,9 @@ class Sweep:
         """A row for each fit and k of every algorithm but `supervised`, with its baselines."""
         runs, pairs = pairing.one_per_outcome(self.runs), self.pairs
         # In format 1 the id of a user's component lacks its defaults, so one fit may have two ids.
-        n_roles = runs.fit_id.map(pairs.fit_id.value_counts()).fillna(0)
-        runs = runs.iloc[n_roles.argsort(kind="stable")]
+        runs = runs.iloc[
+            runs.fit_id.map(pairs.fit_id.value_counts()).fillna(0).argsort(kind="stable")
+        ]
         runs = runs.drop_duplicates([*SETTINGS, "seed"], keep="last").sort_values(OUTCOME)
         paired = runs[runs.algorithm != "supervised"].reset_index(drop=True)
         for role in BASELINES[:-1]:
@@ -93,17 +93,17 @@ class Sweep:
         """A row for each semi-supervised fit, at its longest k, with the thresholds to read it at."""
         longest = self.paired[self.paired.k.notna()].sort_values("k", kind="stable")
         longest = longest.drop_duplicates("fit_id", keep="last").drop(
-            columns=[*ALPHAS, *QUANTILES, "store"]
+            columns=[*THRESHOLDS, "store"]
         )
         runs = self.runs.merge(longest[["fit_id", "k"]])
         is_papers = (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6)
-        commonness = runs.groupby([*ALPHAS, *QUANTILES], dropna=False).fit_id.transform("size")
-        order = ["is_papers", "has_quantile", "commonness", *ALPHAS, *QUANTILES, "store"]
+        commonness = runs.groupby(THRESHOLDS, dropna=False).fit_id.transform("size")
+        order = ["is_papers", "n_scales", "commonness", *THRESHOLDS, "store"]
         ranked = runs.assign(
-            is_papers=is_papers, has_quantile=runs.quantile_alpha1.notna(), commonness=commonness
+            is_papers=is_papers, n_scales=runs[THRESHOLDS].count(axis=1), commonness=commonness
         )
         chosen = ranked.sort_values(order).drop_duplicates("fit_id", keep="last")
-        followed = longest.merge(chosen[["fit_id", *ALPHAS, *QUANTILES, "store"]])
+        followed = longest.merge(chosen[["fit_id", *THRESHOLDS, "store"]])
         # Of a baseline that stands beside other algorithms, only the final accuracy is needed.
         subjects = followed[~followed.algorithm.isin(BASELINES)]
         return (subjects if len(subjects) else followed).sort_values("fit_id", ignore_index=True)

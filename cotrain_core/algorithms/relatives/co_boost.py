@@ -11,8 +11,8 @@ from cotrain_core.algorithms.base import Algorithm, Iteration
 from cotrain_core.arrays import Floats, Matrix
 from cotrain_core.component import DataFacts, check_count, check_range
 from cotrain_core.features.task import Member, Task
-from cotrain_core.learners.base import Learner
-from cotrain_core.learners.naive_bayes import Bernoulli, LinearModel, NaiveBayes
+from cotrain_core.learners.base import Learner, LinearModel
+from cotrain_core.learners.naive_bayes import Bernoulli, NaiveBayes
 from cotrain_core.ranking import rounded
 
 PRESENCE = Bernoulli()  # only for how it prepares rows: a weak rule asks if a feature is there

@@ -2,8 +2,9 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,9 +16,12 @@ from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import PARTS, TRAIN, are_official
 from cotrain_sweep.data.preparation.cache import term_counts
+from cotrain_sweep.data.preparation.embedding import Progress, embedded
+from cotrain_sweep.data.preparation.markup import visible_text
+from cotrain_sweep.data.preparation.models import embedder_for
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.errors import InputError, suggestion
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.errors import InputError, located, suggestion
+from cotrain_sweep.spec.dataset import EMBEDDING_VIEW, Dataset
 from cotrain_sweep.spec.values import shown
 
 
@@ -70,19 +74,34 @@ def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:
     return [row for row, label in enumerate(raw.labels) if label in wanted]
 
 
-def prepare(raw: RawData, dataset: Dataset) -> Corpus:
+def prepare(
+    raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
+) -> Corpus:
+    """A model's folder is looked for in `folder`."""
+    raw = _with_meaning(raw, dataset)
     classes = _classes(raw, dataset)
     codes = {None: UNLABELLED} | {name: code for code, name in enumerate(classes)}
     rows, parts, notes = _with_parts(raw, dataset, kept_rows(raw, classes))
     training = None if parts is None else np.flatnonzero(parts == TRAIN)
     labels = np.array([codes[raw.labels[row]] for row in rows], dtype=np.int64)
     matrices, names = [], []
+    identities = []  # of the embeddings
     for name, view in raw.views.items():
-        if isinstance(view, list):
+        if model := raw.embeddings.get(name):
+            texts = [visible_text(view[row]) if dataset.html else view[row] for row in rows]
+            with located(f'the view "{name}"'):
+                matrix, own, more = embedded(texts, embedder_for(model, folder), progress)
+            terms = [""] * matrix.shape[1]
+            identities.append(own)
+            notes += [f'The view "{name}": {note}' for note in more]
+        elif isinstance(view, list):
             matrix, terms = term_counts([view[row] for row in rows], dataset, training)
         else:
             matrix = view if len(rows) == view.shape[0] else view[rows]
             terms = list(map(tidy, raw.column_names.get(name, ()))) or [""] * view.shape[1]
+            if name in raw.embeddings:
+                terms = [""] * view.shape[1]
+                identities.append(hashlib.sha256(np.ascontiguousarray(matrix, "<f4").data).digest())
         if not terms:
             raise InputError(
                 f'dataset.min_df = {dataset.min_df} leaves no words in the view "{name}". Lower it, '
@@ -90,16 +109,21 @@ def prepare(raw: RawData, dataset: Dataset) -> Corpus:
             )
         matrices.append(matrix)
         names += terms
-    features = Features.of(matrices, training=training)
+    features = Features.of(
+        matrices, [n for n, name in enumerate(raw.views) if name in raw.embeddings], training
+    )
     corpus = Corpus(
-        id=_content_id(features, labels, parts),
+        id=_content_id(features, labels, parts, identities),
         name=dataset.name,
         origin=dataset.origin or raw.origin or dataset.name,
         features=features,
         labels=labels,
         classes=classes,
         view_names=tuple(raw.views),
-        is_text=raw.word_counts or all(isinstance(view, list) for view in raw.views.values()),
+        is_text=raw.word_counts
+        or all(
+            isinstance(view, list) or name in raw.embeddings for name, view in raw.views.items()
+        ),
         feature_names=np.frombuffer("\n".join(names).encode(errors="replace"), dtype=np.uint8),
         notes=(*raw.notes, *notes),
         parts=parts,
@@ -110,6 +134,24 @@ def prepare(raw: RawData, dataset: Dataset) -> Corpus:
             "other classes with `classes`."
         )
     return corpus
+
+
+def _with_meaning(raw: RawData, dataset: Dataset) -> RawData:
+    """With one more view, if `embed` asks for it: that of all the texts of a row together."""
+    if not dataset.embed:
+        return raw
+    texts = [
+        v for name, v in raw.views.items() if isinstance(v, list) and name not in raw.embeddings
+    ]
+    if not texts or EMBEDDING_VIEW in raw.views:
+        raise InputError(
+            f'dataset.embed needs a view of text, and none called "{EMBEDDING_VIEW}". Remove it.'
+        )
+    return replace(
+        raw,
+        views={**raw.views, EMBEDDING_VIEW: list(map("\n".join, zip(*texts, strict=True)))},
+        embeddings={**raw.embeddings, EMBEDDING_VIEW: dataset.embed},
+    )
 
 
 def _with_parts(
@@ -156,7 +198,9 @@ def _classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
     return tuple(found[name] for name in sorted(wanted))
 
 
-def _content_id(features: Features, labels: Ints, parts: Ints | None) -> str:
+def _content_id(
+    features: Features, labels: Ints, parts: Ints | None, embeddings: list[bytes]
+) -> str:
     """Of the values, whether they are held sparse or dense."""
     content = hashlib.sha256()
 
@@ -167,8 +211,11 @@ def _content_id(features: Features, labels: Ints, parts: Ints | None) -> str:
 
     def blocks() -> Iterator[Matrix]:
         """In pieces, as a dense view takes several times the room in this form."""
-        views, step = range(len(features.arrays)), 1000
-        if all(array is None for array in features.arrays):
+        views, step = (
+            [v for v in range(len(features.arrays)) if features.kind_of(v) == "dense"],
+            1000,
+        )
+        if not views:
             yield features.csr()
             return
         for start in range(0, features.n_rows, step):
@@ -182,4 +229,6 @@ def _content_id(features: Features, labels: Ints, parts: Ints | None) -> str:
     add(int(start[-1]), (block.data for block in blocks()), "<f8")
     if parts is not None:
         add(len(parts), [parts], "<i8")
+    for view, own in zip(features.embeddings, embeddings, strict=True):
+        content.update(b"%d:%s" % (view, own))
     return content.hexdigest()[:16]

@@ -12,6 +12,8 @@ class RawData:
     views: Mapping[str, Any]  # each a list of texts, or a matrix with a row per example
     labels: Sequence[str | None]  # None for an unlabelled row
     word_counts: bool = False  # its matrices count words, so they are treated like text
+    # The views that are embeddings: each with the model for its texts, or None if it has vectors
+    embeddings: Mapping[str, str | bool | None] = field(default_factory=dict)
     origin: str | None = None
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
     notes: Sequence[str] = ()  # what the user should know of the reading

@@ -7,9 +7,10 @@ from typing import Any
 
 from cotrain_sweep.data.built_in.catalogue import BUILT_IN
 from cotrain_sweep.data.corpus import Corpus, prepare
+from cotrain_sweep.data.preparation.embedding import Progress
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
-from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.spec.components import import_attribute
 from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
@@ -17,9 +18,9 @@ from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
 LOADER = re.compile(r"[\w.]+:[\w.]+")
 
 
-def load_corpus(dataset: Dataset, folder: Path) -> Corpus:
+def load_corpus(dataset: Dataset, folder: Path, progress: Progress | None = None) -> Corpus:
     with located(f'data set "{dataset.name}"'):
-        return prepare(load_raw(dataset, folder), dataset)
+        return prepare(load_raw(dataset, folder), dataset, folder, progress)
 
 
 def load_raw(dataset: Dataset, folder: Path) -> RawData:
@@ -59,6 +60,8 @@ def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
     from cotrain_sweep.data.tables.columns import from_table
 
     def read_other(path: str, options: Dataset) -> Table:
+        if path.lower().endswith(".npy"):  # whatever the source's own format
+            options = options.model_copy(update={"format": None})
         other = formats.read([path], options, folder)
         if not isinstance(other, Table):
             raise InputError(f"dataset.views: {path} must be a table to be joined.")
@@ -79,5 +82,10 @@ def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
     if not isinstance(found, Table) and not isinstance(dataset.part, bool):
         raise InputError(
             "dataset.part names a column, but this source is no table. Try part = true."
+        )
+    if isinstance(found, Table) and found.names == [ARRAY]:
+        raise InputError(
+            "dataset.source: a .npy file has no labels. Name the file that has, and add "
+            'views.meaning = { source = "....npy" }.'
         )
     return from_table(found, dataset, read_other) if isinstance(found, Table) else found

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.algorithms.calibration import sharpness
 from cotrain_core.engine.measuring import Hidden, Measured, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.oracle import Oracle
@@ -26,6 +27,8 @@ def thresholds_of(reading: Reading) -> list[Thresholds]:
     thresholds = [Thresholds("confidence", reading.alpha, reading.margin_alpha)]
     if reading.quantile_alpha:
         thresholds.append(Thresholds("quantile", reading.quantile_alpha))
+    if reading.calibrated_alpha:
+        thresholds.append(Thresholds("calibrated", reading.calibrated_alpha))
     return thresholds
 
 
@@ -110,6 +113,7 @@ class Fitter:
             task.n_classes,
             list(last_iterations(fit.work.readings)),
             [named.component for named in fit.work.measures],
+            lambda member: sharpness(task, member.view, member.learner),
         )
         return measured, len(task.views)
 

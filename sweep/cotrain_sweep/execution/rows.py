@@ -109,7 +109,9 @@ class Rows:
         )
         self.holdings[fit.id] = StoredFit(
             work.readings,
-            frozenset(pairing[:2] for pairing in pairings),
+            frozenset(
+                own[:2] if own.n_views in (None, n_views) else own.tried for own in work.pairings
+            ),
             tuple((named.identity, last) for named, last in work.measures.items()),
         )
         self._builds_on.update(stored.parts)

@@ -1,18 +1,20 @@
 """Opens the data that `init`, `advise` or `label` is pointed at: a data file, or a spec."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from cotrain_sweep.data.corpus import Corpus, prepare
 from cotrain_sweep.data.parts import are_official
+from cotrain_sweep.data.preparation.embedding import Progress, looks_english
+from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.data.tables.guessing import guess_preparation
+from cotrain_sweep.data.tables.guessing import guess_preparation, guess_vectors
 from cotrain_sweep.errors import InputError, located, suggestion
-from cotrain_sweep.spec.dataset import Dataset, view_columns
+from cotrain_sweep.spec.dataset import EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
 
 
@@ -34,10 +36,18 @@ class Opened:
         )
 
 
-def open_data(data: str, overrides: Mapping[str, Any], *, by_parts: bool = False) -> Opened:
+def open_data(
+    data: str,
+    overrides: Mapping[str, Any],
+    progress: Progress | None = None,
+    *,
+    by_parts: bool = False,
+    embed: str | bool | None = False,
+) -> Opened:
     """`overrides` are keys of a [[dataset]] block; in a spec, `name` chooses among its data sets.
 
-    `by_parts` keeps official parts apart, as a sweep should. Labelling learns from all rows.
+    `by_parts` keeps official parts apart, as a sweep should; labelling learns from all rows. `embed`
+    is the model for a second view; None takes the default for English text, if it can be had.
     """
     is_spec = data.lower().endswith(".toml")
     keys, folder = (
@@ -48,16 +58,58 @@ def open_data(data: str, overrides: Mapping[str, Any], *, by_parts: bool = False
     keys = {**keys, **overrides}
     dataset = parse_block(Dataset, "dataset", keys)
     raw = load_raw(dataset, folder)
+
+    def opened(more: Mapping[str, Any]) -> Opened:
+        own = {"name": dataset.name, **keys, **raw.settled, **keys, **more}
+        own = {key: value for key, value in own.items() if key != "text" or "views" not in more}
+        block = parse_block(Dataset, "dataset", {**keys, **more} if "views" not in more else own)
+        read = load_raw(block, folder) if "views" in more else raw
+        block = block if by_parts else block.model_copy(update={"part": False})
+        with located(data):
+            return Opened(own, read, prepare(read, block, folder, progress), folder)
+
     if by_parts and "part" not in keys and raw.parts and are_official(raw.parts, raw.labels):
         keys = {**keys, "part": raw.part_key}
-        dataset = parse_block(Dataset, "dataset", keys)
-        raw = raw if raw.part_key is True else load_raw(dataset, folder)  # its column is no label
+        if raw.part_key is not True:  # its column is no label
+            raw = load_raw(parse_block(Dataset, "dataset", keys), folder)
     if raw.table and not is_spec:
         keys |= guess_preparation([v for v in raw.views.values() if isinstance(v, list)], dataset)
-        dataset = parse_block(Dataset, "dataset", keys)
-    with located(data):
-        corpus = prepare(raw, dataset if by_parts else dataset.model_copy(update={"part": False}))
-    return Opened({"name": dataset.name, **keys, **raw.settled, **keys}, raw, corpus, folder)
+    try:
+        return opened({} if embed is False else _second_view(raw, dataset, embed))
+    except ModelUnavailable as error:
+        if embed is not None or dataset.embed or raw.embeddings:
+            raise
+        raw = replace(
+            raw, notes=[*raw.notes, f"Going on with words alone: {str(error).partition(': ')[2]}"]
+        )
+        return opened({})
+
+
+def _second_view(raw: RawData, dataset: Dataset, embed: str | bool | None) -> dict[str, Any]:
+    """The keys that set words beside an embedding: the file's own, or a model's."""
+    texts = [name for name, view in raw.views.items() if isinstance(view, list)]
+    is_chosen = raw.embeddings or dataset.views or "embed" in dataset.model_fields_set
+    if embed is None and (is_chosen or len(texts) < len(raw.views)):
+        return {}
+    if raw.table is None or dataset.views or not texts:
+        is_wanted = embed or (len(texts) == 1 and looks_english(raw.views[texts[0]]))
+        return {"embed": embed or True} if is_wanted else {}
+    columns = [raw.settled["text"]] if "text" in raw.settled else [*raw.settled["views"].values()]
+    columns = [column for own in columns for column in view_columns(own).columns]
+    if not embed and (vectors := guess_vectors(raw.table, set())):
+        return {"views": {"words": columns, EMBEDDING_VIEW: next(iter(vectors.values()))}}
+    is_english = (
+        dataset.language.strip().casefold() in ("en", "english")
+        and "characters" not in dataset.model_fields_set
+    )
+    if embed or (is_english and all(looks_english(raw.views[name]) for name in texts)):
+        return {
+            "views": {
+                "words": columns,
+                EMBEDDING_VIEW: {"columns": columns, "embed": embed or True},
+            }
+        }
+    return {}
 
 
 def _from_spec(path: str, name: str | None) -> tuple[dict[str, Any], Path]:

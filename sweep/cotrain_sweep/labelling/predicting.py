@@ -38,6 +38,8 @@ class Labelling:
 
 
 def default_learner(corpus: Corpus) -> str:
+    if corpus.features.embeddings:
+        return "ridge"
     return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"
 
 
@@ -50,6 +52,10 @@ def method_for(
         point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
     with located("--learner"):
         point["learner"] = resolve(Learner, learner or default_learner(corpus), ".")
+        if not learner and named.component.learner_refusal(point["learner"].component):
+            point["learner"] = resolve(
+                Learner, defaults.learner_for(corpus, int(np.argmax(corpus.features.negatives)))
+            )
     with located("--split"):
         point["split"] = split and resolve(Split, split, ".")
     n_pickers = 2 if named.name == "self-training" else 1  # alone, it must pick as many as two

@@ -10,27 +10,27 @@ from cotrain_sweep.data.parts import TEST, TRAIN
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.labelling.predicting import default_learner
 from cotrain_sweep.plan import defaults
+from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spec.reading import parse_block
 
 LABELS_PER_CLASS = (3, 10, 30)
 MOST_UNLABELLED = MOST_TEST = 5000  # keeps a first sweep short on a large corpus
-TEMPLATE = """\
+MOST_WITH_AN_EMBEDDING = 2000
+HEAD = """\
 # Check it with `cotrain plan`, run it with `cotrain run`, then see `cotrain report results`.
 
 [[dataset]]
 {dataset}
 
 # Each axis takes one value or a list. Supervised and other baselines are added for you.
-[grid]
-algorithm = "co-training"
-learner = "{learner}"
-split = {splits}
-seed = {{ start = 0, stop = 20 }}
-
+"""
+SIZES = """
 # Rows that keep their label, rows used without one, and rows to test on.
 labelled = {labelled}
 unlabelled = {unlabelled}
 test = {test}
-
+"""
+ROUNDS = """
 # In each of k rounds, each classifier labels m rows per class: on average, if proportional.
 m = {m}
 k = {k}
@@ -39,6 +39,28 @@ quota = "{quota}"
 # The thresholds of collaborative ability: certain from the first, uncertain below the second.
 alpha = [0.8, 0.6]
 quantile_alpha = [0.5, 0.5]
+"""
+OF_COUNTS = f"""{HEAD}[grid]
+algorithm = "co-training"
+learner = "{{learner}}"
+split = {{splits}}
+seed = {{{{ start = 0, stop = 20 }}}}
+{SIZES}{ROUNDS}"""
+WITH_AN_EMBEDDING = f"""{HEAD}[[grid]]
+algorithm = ["co-training", "co-training-afresh", "smoothed-ridge"]
+learner = "ridge"
+seed = {{{{ start = 0, stop = 10 }}}}
+{SIZES}{ROUNDS}calibrated_alpha = [0.8, 0.6]
+
+# What a reviewer asks first: the embedding alone, with logistic regression, on the same rows.
+[[grid]]
+algorithm = ["threshold-self-training", "label-spreading"]
+views = {{embedding}}
+learner = {{{{ name = "logistic", class_weight = "balanced" }}}}
+seed = {{{{ start = 0, stop = 10 }}}}
+labelled = {{labelled}}
+unlabelled = {{unlabelled}}
+test = {{test}}
 """
 
 
@@ -69,9 +91,17 @@ def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     ]
     left = with_label - labelled[-1]
     hidden = max(min((left - corpus.n_unlabelled) // 2, left - n_classes), not corpus.n_unlabelled)
-    unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), MOST_UNLABELLED)
-    return TEMPLATE.format(
-        dataset="\n".join(f"{key} = {toml(value)}" for key, value in keys.items()),
+    embeddings = [corpus.view_names[view] for view in corpus.features.embeddings]
+    most = MOST_WITH_AN_EMBEDDING if embeddings else MOST_UNLABELLED
+    unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), most)
+    views = parse_block(Dataset, "dataset", keys).views or {}
+    lines = [
+        f"{key} = {toml(value)}" for key, value in keys.items() if key != "views" or not embeddings
+    ]
+    lines += [f"views.{toml({name: view})[2:-2]}" for name, view in views.items() if embeddings]
+    return (WITH_AN_EMBEDDING if embeddings else OF_COUNTS).format(
+        dataset="\n".join(lines),
+        embedding=toml([[name] for name in embeddings]),
         learner=default_learner(corpus),
         splits=toml(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
         labelled=toml(labelled),

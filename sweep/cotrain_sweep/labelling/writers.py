@@ -4,9 +4,11 @@ import csv
 import json
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -107,6 +109,8 @@ def check_writable(path: Path, table: Table | None = None) -> None:
 
 def write_table(table: Table, path: Path) -> None:
     """An existing file is replaced only once the new one is whole."""
+    columns = [own.tolist() if isinstance(own, np.ndarray) else own for own in table.columns]
+    table = replace(table, columns=columns)
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
         WRITERS[path.suffix.lower()](table, draft)

@@ -41,7 +41,7 @@ def _roles(
     if not is_by_view(method.learner):
         yield name, point
         for key in method.algorithm.component.paired_learners:
-            yield f"{name}:{key}", point | {"learner": method.algorithm.learners[key]}
+            yield f"{name}:{key}-learner", point | {"learner": method.algorithm.learners[key]}
         return
     if name != "self-training":  # which takes one learner
         yield name, point

@@ -68,6 +68,11 @@ class Pairing(NamedTuple):
     its_reading: Reading
     n_views: int | None = None  # that the run's split must make, for the two to pick alike
 
+    @property
+    def tried(self) -> tuple[Reading, str]:
+        """What the store notes in its place, if the split made another number of views."""
+        return self.reading, f"{self.role} for {self.n_views} views"
+
 
 class Work(NamedTuple):
     """What is to be stored of a fit."""
@@ -85,7 +90,7 @@ class Work(NamedTuple):
         have, reached = set(stored.readings), dict(stored.measures)
         return Work(
             tuple(reading for reading in self.readings if reading not in have),
-            tuple(pairing for pairing in self.pairings if pairing[:2] not in stored.roles),
+            tuple(own for own in self.pairings if stored.roles.isdisjoint([own[:2], own.tried])),
             {one: k for one, k in self.measures.items() if k > reached.get(one.identity, -1)},
         )
 

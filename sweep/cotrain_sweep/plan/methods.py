@@ -73,19 +73,21 @@ class Context:
     def _method(self, point: Mapping[str, Any], learner: Named[Any]) -> Method:
         corpus, algorithm, split = self.corpus, point["algorithm"].component, None
         learners, views = learners_of(point["algorithm"], learner), corpus.views_in(point["views"])
-        settings = []
+        kinds = set(map(corpus.features.kind_of, views))
+        case, settings = axes.Case(learners, kinds, corpus.is_text, point), []
         for axis in axes.SETTINGS:
-            is_used = (
-                any(map(axis.used_by, learners)) if axis.used_by else axis.name in algorithm.axes
-            )
             value = axis.default if point.get(axis.name) is None else point[axis.name]
-            if value is not None and (is_used or (not axis.check and "m" in algorithm.axes)):
-                settings.append((axis.name, value(corpus) if callable(value) else value))
+            if axis.settle:
+                value = axis.settle(value, case)
+            elif (axis.name if axis.check else "m") not in algorithm.axes:
+                value = None
+            if value is not None:
+                settings.append((axis.name, value))
         if "split" in algorithm.axes:
             split = point["split"] or built_in(Split, defaults.split_for(len(views)))
         is_dense = (
             hands_arrays(corpus, point["views"], learner)
-            and any(corpus.features.arrays[view] is not None for view in views)
+            and kinds != {"sparse"}
             and any(getattr(own, "takes_either_form", False) for own in learners)
         )
         form = "dense" if is_dense else None

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from cotrain_core.measures.base import Measure
 from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.data.preparation.embedding import Progress
 from cotrain_sweep.data.sources import load_corpus
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.plan import fits
@@ -89,7 +90,9 @@ class Plan:
         return replace(self, corpora=corpora)
 
 
-def make_plan(spec: Spec, prepared: Iterable[Corpus] = ()) -> Plan:
+def make_plan(
+    spec: Spec, prepared: Iterable[Corpus] = (), progress: Progress | None = None
+) -> Plan:
     """Data sets that are among `prepared` are not read again."""
     ready = {corpus.name: corpus for corpus in prepared}
     with located(spec.name):
@@ -104,7 +107,7 @@ def make_plan(spec: Spec, prepared: Iterable[Corpus] = ()) -> Plan:
             own_grids = [g for g in grids if not g["dataset"] or dataset.name in g["dataset"]]
             if not own_grids:
                 continue
-            corpus = ready.get(dataset.name) or load_corpus(dataset, spec.folder)
+            corpus = ready.get(dataset.name) or load_corpus(dataset, spec.folder, progress)
             if twin := corpora.get(corpus.id):
                 raise InputError(
                     f'dataset.name: "{twin.name}" and "{corpus.name}" are the same data once '

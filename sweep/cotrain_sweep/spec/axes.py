@@ -1,11 +1,20 @@
 """The axes. A spec's grid, the ids, the stored columns and the analyses are all made from these."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from cotrain_sweep.ids import canonical
 from cotrain_sweep.spec import values
+
+
+class Case(NamedTuple):
+    """What the value of an axis may depend on."""
+
+    learners: Sequence[Any]
+    kinds: set[str]  # of the views: "sparse", "dense" or "embedding"
+    is_text: bool
+    point: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
@@ -14,11 +23,12 @@ class Axis:
     # How it is stored. A component has its parameters beside it, and a pair has two columns.
     column: Literal["count", "text", "flag", "component", "pair"]
     check: values.Check | None = None  # None if the plan sets it, and no spec may
-    default: Any = None  # a function of the corpus where it depends on that
+    default: Any = None
     # Ids leave out null and this value, so that a new axis changes no old id.
     neutral: Any = None
-    # Whether it matters to a learner. Without this, each algorithm names the axes that it uses.
-    used_by: Callable[[Any], bool] | None = None
+    # Its value for given learners and views: null where it makes no difference to them. Without
+    # this, each algorithm names the axes that it uses.
+    settle: Callable[[Any, "Case"], Any] | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -33,6 +43,25 @@ class Axis:
         elif self.column != "pair":
             value = (f"{value:.15g}" if isinstance(value, float) else value,)
         return zip(self.columns, value, strict=True)
+
+
+def _doc_length(value: Any, case: Case) -> Any:
+    if case.point.get("weighting") == "tfidf" and "sparse" in case.kinds:
+        return None
+    is_used = any(learner.uses_doc_length for learner in case.learners)
+    return (value or ("mean" if case.is_text else "raw")) if is_used else None
+
+
+def _weighting(value: Any, case: Case) -> Any:
+    """Also null where all learners take plain counts, and where each takes what it prefers."""
+    preferred = {"tfidf" if own.uses_directions else "counts" for own in case.learners}
+    value = value or (min(preferred) if len(preferred) == 1 else None)
+    return value if "sparse" in case.kinds and {value} | preferred != {"counts"} else None
+
+
+def _centre(value: Any, case: Case) -> Any:
+    wanted = "dense" in case.kinds and any(own.uses_directions for own in case.learners)
+    return value if wanted or "embedding" in case.kinds else None
 
 
 # Which rows a fit has. They are the fields of `plan.partitions.Sizes`.
@@ -54,14 +83,9 @@ PARTS_OF_A_METHOD = (
 )
 # How. Each is handed to the field of `Task` that has its name.
 SETTINGS = (
-    Axis(
-        "doc_length",
-        "text",
-        values.doc_length,
-        lambda corpus: "mean" if corpus.is_text else "raw",
-        neutral="raw",
-        used_by=lambda learner: learner.uses_doc_length,
-    ),
+    Axis("doc_length", "text", values.doc_length, neutral="raw", settle=_doc_length),
+    Axis("weighting", "text", values.one_of("counts", "tfidf"), settle=_weighting),
+    Axis("centre", "flag", values.flag, True, settle=_centre),
     Axis("quota", "text", values.one_of("equal", "proportional"), "equal", "equal"),
     Axis("select", "text", values.one_of("confident", "random"), "confident", "confident"),
     Axis("m", "count", values.whole(1, 10**9), 1),
@@ -75,6 +99,7 @@ READING = (
     Axis("alpha", "pair", values.thresholds(1), (0.8, 0.6)),
     Axis("margin_alpha", "pair", values.thresholds(1e9), (1.0, 0.8)),
     Axis("quantile_alpha", "pair", values.thresholds(1)),
+    Axis("calibrated_alpha", "pair", values.thresholds(1)),
 )
 SEED = Axis("seed", "count", values.whole(0), range(10))
 METHOD = (*PARTS_OF_A_METHOD, *SETTINGS)
@@ -88,6 +113,7 @@ class Reading(NamedTuple):
     alpha: tuple[float, float] | None = None
     margin_alpha: tuple[float, float] | None = None
     quantile_alpha: tuple[float, float] | None = None
+    calibrated_alpha: tuple[float, float] | None = None
 
 
 def identity(point: Mapping[str, Any]) -> str:

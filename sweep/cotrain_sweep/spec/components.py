@@ -158,13 +158,13 @@ def _scikit_learner(
         learner = ScikitLearner(estimator)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()  # or every fit would find the same fault
+        known = inspect.signature(found).parameters if callable(found) else {}
         if isinstance(found, type) and found.__module__.startswith("sklearn."):
-            known = inspect.signature(found).parameters
             params = {k: v for k, v in given.items() if k not in known or v != known[k].default}
         else:  # what the user's module sets counts as much as what the spec does
-            params = given | parameters(estimator)
-            if not isinstance(found, type):
-                params["class"] = type(estimator).__qualname__
+            defaults = {k: own.default for k, own in known.items() if own.default is not own.empty}
+            params = described(defaults | given) | parameters(estimator)
+            params["class"] = type(estimator).__qualname__
         identity = canonical([name, learner.version, params])
     except (TypeError, ValueError) as error:
         raise InputError(f'"{name}": {str(error).rstrip(".")}.') from None

@@ -20,6 +20,7 @@ TEXT_KEYS = frozenset(
     {"language", "stem", "stop_words", "ngrams", "characters", "html", "min_df", "max_features"}
 )
 LOADER_KEYS = frozenset({"path", "params"})
+EMBEDDING_VIEW = "meaning"  # what the key `embed` adds
 DIALS = frozenset({"rows", "n_classes", "vocabulary", "words", "signal", "dependence", "imbalance"})
 TEXT_NAMES = ("text", "title", "body", "content", "message", "review", "sentence", "description")
 LABEL_NAMES = ("label", "class", "target", "category", "sentiment", "topic", "labels", "y")
@@ -32,22 +33,31 @@ class ViewColumns(NamedTuple):
     first: Column | None = None
     last: Column | None = None
     source: str | None = None
+    embed: str | bool = False
 
 
 def view_columns(value: Any) -> ViewColumns:
     if not isinstance(value, Mapping):
         return ViewColumns(_columns(value))
     forms: tuple[set[str], ...] = ({"first", "last"}, {"columns"}, set())
-    if not value or value.keys() - {"source"} not in forms:
+    if not value.keys() - {"embed"} or value.keys() - {"source", "embed"} not in forms:
         raise values.expected(
-            "columns, or a table with `first` and `last`, `columns` or `source`", value
+            "columns, or a table with `first` and `last`, `columns` or `source`, and perhaps `embed`",
+            value,
         )
     return ViewColumns(
         _columns(value["columns"]) if "columns" in value else [],
         _column(value["first"]) if "first" in value else None,
         _column(value["last"]) if "last" in value else None,
         values.name(value["source"]) if "source" in value else None,
+        _model(value.get("embed", False)),
     )
+
+
+def _model(value: Any) -> str | bool:
+    if not isinstance(value, bool | str) or value == "":
+        raise values.expected("true, or a model's name or folder, for `embed`", value)
+    return value
 
 
 def _listed(value: Any) -> list[Any]:
@@ -150,6 +160,7 @@ class Dataset(BaseModel):
     params: dict[str, Any] = {}
 
     # Text.
+    embed: Annotated[str | bool, PlainValidator(_model)] = False
     language: str = "english"
     stem: bool | str = False
     stop_words: Annotated[bool | str | list[str], PlainValidator(_stop_words)] = True
@@ -197,7 +208,7 @@ class Dataset(BaseModel):
             yield "part", self.part
         yield from (("text", column) for column in self.text or ())
         for name, view in (self.views or {}).items():
-            columns, first, last, source = view_columns(view)
+            columns, first, last, source, _ = view_columns(view)
             if not source:
                 yield from ((f"views.{name}", own) for own in (*columns, first, last) if own)
 

@@ -67,6 +67,8 @@ def read_spec(source: SpecSource) -> Spec:
             content = tomllib.loads(text)
         except OSError as error:
             raise InputError(f"cannot read the spec ({error.strerror}). Check the path.") from None
+        except UnicodeError:
+            raise InputError("this cannot be read as text. Save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}.") from None
         return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")

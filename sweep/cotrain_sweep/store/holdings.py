@@ -46,4 +46,4 @@ def from_json(groups: Iterable[Any]) -> dict[str, StoredFit]:
 
 
 def _reading(values: Sequence[Any]) -> Reading:
-    return Reading._make(tuple(own) if isinstance(own, list) else own for own in values)
+    return Reading(*(tuple(own) if isinstance(own, list) else own for own in values))  # type: ignore[arg-type]

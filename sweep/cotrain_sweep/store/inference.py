@@ -19,25 +19,26 @@ from cotrain_sweep.spec.axes import Reading
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.holdings import StoredFit
 
-QUANTILES = axes.AXES["quantile_alpha"].columns
+SCALES = [*axes.AXES["quantile_alpha"].columns, *axes.AXES["calibrated_alpha"].columns]
 START = ["partition_id", "views", "learner", "learner_params", "input_form", "learner_version"]
-PICKING = ["m", "quota", "pool", "select", "pickers", *QUANTILES]
+PICKING = ["m", "quota", "pool", "select", "pickers", *SCALES]
 SPLIT = ["split", "split_params", "split_version"]
+MEMBERS = ["fit_id", "member_2"]
 SHARED = {
     "supervised": START,
     "all-labels": START,
     "self-training": START + PICKING,
     "no-exchange": START + PICKING + SPLIT,
-    "random-labelling": [*START, "m", *SPLIT, *QUANTILES],
+    "random-labelling": [*START, "m", *SPLIT, *SCALES],
 }
 # A baseline has these as the run has them, unless it has no use for them.
-IF_USED = [axis.name for axis in axes.SETTINGS if axis.used_by]
-IF_USED += [column.name for column in schema.READING_COLUMNS if column.name not in QUANTILES]
+IF_USED = [axis.name for axis in axes.SETTINGS if axis.settle]
+IF_USED += [column.name for column in schema.READING_COLUMNS if column.name not in SCALES]
 DECISIVE = [
     "corpus_id",
     "algorithm",
     "split",
-    "views",
+    "n_views",
     "labelled",
     "unlabelled",
     "balanced",
@@ -46,12 +47,21 @@ DECISIVE = [
 
 
 def inferred_baselines(
-    runs: pd.DataFrame, among: pd.DataFrame, datasets: Iterable[Mapping[str, Any]]
+    runs: pd.DataFrame,
+    among: pd.DataFrame,
+    datasets: Iterable[Mapping[str, Any]],
+    ca: Iterable[pa.Table],
 ) -> pd.DataFrame:
-    """Rows of the `baselines` table for `runs`. `datasets` are as the manifest has them."""
+    """Rows of the `baselines` table for `runs`. `datasets` are as the manifest has them, and `ca`
+    has the `MEMBERS` columns of that table, which tell how many views each split made."""
     runs, among = _with_versions(runs), _with_versions(among)
     facts = {own["corpus_id"]: own for own in datasets}
     picking = runs[runs.m.notna()].fillna({"quota": "equal", "select": "confident"})
+    counted = (part.group_by("fit_id").aggregate([("member_2", "max")]).to_pydict() for part in ca)
+    n_members = {
+        id_: n for own in counted for id_, n in zip(own["fit_id"], own["member_2_max"], strict=True)
+    }
+    picking["n_views"] = picking.fit_id.map(n_members)
     wanted = {"supervised": [runs], "all-labels": [runs[runs.k.notna()]]}
     for _, alike in picking.groupby([*DECISIVE, "m", "k", "quota", "pool"], dropna=False):
         for role, m in _picking_baselines(alike.iloc[0], facts.get(alike.corpus_id.iloc[0], {})):
@@ -78,11 +88,7 @@ def _with_versions(runs: pd.DataFrame) -> pd.DataFrame:
 
 def _picking_baselines(run: Any, facts: Mapping[str, Any]) -> Iterator[tuple[str, int]]:
     """Their roles, and their m."""
-    has_split, n_views = pd.notna(run.split), 2
-    if run.split == "natural":
-        names, chosen = facts.get("views", ()), run.views if pd.notna(run.views) else ""
-        inside_names = sum(name.count("+") for name in names if name in chosen)
-        n_views = chosen.count("+") - inside_names + 1 if chosen else len(names)
+    has_split = pd.notna(run.split)
     algorithm = ALGORITHMS.get(run.algorithm, ALGORITHMS["co-training" if has_split else "vct-1"])()
     in_l = np.ones(run.n_classes, dtype=np.int64)
     if run.quota == "proportional":
@@ -91,9 +97,9 @@ def _picking_baselines(run: Any, facts: Mapping[str, Any]) -> Iterator[tuple[str
         sizes = np.array(list(facts["classes"].values()))
         in_l = sainte_lague(run.labelled, in_l if run.balanced else sizes, at_least=1, room=sizes)
     picks = Picks(int(run.m), run.quota, None if pd.isna(run.pool) else int(run.pool))
-    simple, exact = picks.standing_in(*algorithm.pickers(n_views or 1))
+    simple, exact = picks.standing_in(*algorithm.pickers(int(run.n_views)))
     sizes_of_run = in_l, run.unlabelled, int(run.k)
-    if n_views and simple.taken(*sizes_of_run) == exact.taken(*sizes_of_run):
+    if simple.taken(*sizes_of_run) == exact.taken(*sizes_of_run):
         yield from ((role, simple.m) for role in algorithm.baselines)
 
 

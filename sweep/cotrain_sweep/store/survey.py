@@ -116,10 +116,15 @@ class Survey:
 
     @cached_property
     def _inferred_baselines(self) -> pa.Table:
-        from cotrain_sweep.store.inference import inferred_baselines
+        from cotrain_sweep.store.inference import MEMBERS, inferred_baselines
 
         runs = _first_of_each([self._rows("runs", name) for name in self.whole], "runs").to_pandas()
-        pairs = inferred_baselines(runs, runs, self.about["datasets"].values())
+        pairs = inferred_baselines(
+            runs,
+            runs,
+            self.about["datasets"].values(),
+            (self._rows("ca", name, MEMBERS) for name in self.whole),
+        )
         return pa.table(dict(pairs), schema=schema.BASELINES)
 
     def _rows(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:

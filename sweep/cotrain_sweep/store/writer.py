@@ -26,7 +26,17 @@ from cotrain_sweep.store.parts import (
 from cotrain_sweep.store.schema import ERRORS, FORMAT_VERSION, TABLES, up_to_date
 from cotrain_sweep.store.survey import Survey
 
-LIBRARIES = ("cotrain", "nltk", "numba", "numpy", "pyarrow", "ray", "scikit-learn", "scipy")
+LIBRARIES = (
+    "cotrain",
+    "nltk",
+    "numba",
+    "numpy",
+    "onnxruntime",
+    "pyarrow",
+    "ray",
+    "scikit-learn",
+    "scipy",
+)
 PATIENCE_SECONDS = 900
 MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 

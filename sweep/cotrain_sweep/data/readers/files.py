@@ -62,7 +62,7 @@ def _is_archive(info: fs.FileInfo) -> bool:
 
 
 def _read(filesystem: fs.FileSystem, path: str) -> bytes:
-    with filesystem.open_input_stream(path, compression=None) as file:
+    with filesystem.open_input_file(path) as file:
         return bytes(file.read())
 
 

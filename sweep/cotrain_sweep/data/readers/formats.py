@@ -9,7 +9,7 @@ from cotrain_sweep.data.readers.class_folders import read_class_folders
 from cotrain_sweep.data.readers.delimited import read_delimited
 from cotrain_sweep.data.readers.files import read_files, resolve
 from cotrain_sweep.data.readers.matrices import read_mat, read_npz, read_svmlight
-from cotrain_sweep.data.readers.records import read_json_lines, read_parquet, read_xlsx
+from cotrain_sweep.data.readers.records import read_json_lines, read_npy, read_parquet, read_xlsx
 from cotrain_sweep.data.tables.table import Table, stacked
 from cotrain_sweep.decoding import NOT_TEXT
 from cotrain_sweep.errors import InputError, located
@@ -20,6 +20,7 @@ TABLES: dict[str, Callable[[bytes, Dataset], Table]] = {
     "jsonl": read_json_lines,
     "parquet": read_parquet,
     "xlsx": read_xlsx,
+    "npy": read_npy,
 }
 ARRAYS: dict[str, Callable[[bytes, Dataset], RawData]] = {"npz": read_npz, "mat": read_mat}
 SUFFIXES = {name: name for name in (*TABLES, *ARRAYS, "svmlight")} | {

@@ -1,16 +1,19 @@
-"""Formats whose cells have types: JSON Lines, Parquet and xlsx."""
+"""Formats whose cells have types: JSON Lines, Parquet, xlsx and .npy."""
 
 import io
 import json
 from typing import Any
 
+import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.readers.files import check_size, check_zip
 from cotrain_sweep.data.readers.header import Row, table_of, width
-from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.decoding import detect_encoding, open_text
 from cotrain_sweep.errors import InputError, suggestion
 from cotrain_sweep.spec.dataset import Dataset
@@ -42,11 +45,43 @@ def read_json_lines(data: bytes, dataset: Dataset) -> Table:
 
 
 def read_parquet(data: bytes, dataset: Dataset) -> Table:
-    file = pq.ParquetFile(io.BytesIO(data))
+    file = pq.ParquetFile(pa.BufferReader(data), pre_buffer=False)
     check_size(sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
-    table = file.read()
-    columns = [column.to_pylist() for column in table.columns]
-    return Table(table.column_names, columns, [f"row {n}" for n in range(1, len(table) + 1)])
+    names = file.schema_arrow.names
+    columns = [_cells(file, place) for place in range(len(names))]
+    return Table(names, columns, _numbered(file.metadata.num_rows))
+
+
+def _numbered(n_rows: int) -> list[str]:
+    return [f"row {number}" for number in range(1, n_rows + 1)]
+
+
+def _cells(file: pq.ParquetFile, place: int) -> Any:
+    """Whole vectors of one length become one array: as Python lists they would take eight times the room."""
+    name, kind = file.schema_arrow.names[place], file.schema_arrow.types[place]
+    twin = file.schema_arrow.names[:place].count(name)  # columns may share a name
+    if pa.types.is_nested(kind) and pa.types.is_floating(getattr(kind, "value_type", kind)):
+        vectors, start = None, 0
+        for batch in file.iter_batches(500, columns=[name], use_threads=False):
+            lengths, flat = pc.list_value_length(batch[twin]), batch[twin].flatten()
+            if vectors is None:
+                shape = file.metadata.num_rows, len(flat) // len(batch)
+                vectors = np.empty(shape, dtype=kind.value_type.to_pandas_dtype())
+            if flat.null_count or lengths.unique().to_pylist() != [vectors.shape[1]]:
+                break
+            vectors[start : (start := start + len(batch))] = flat.to_numpy().reshape(len(batch), -1)
+        if start and start == file.metadata.num_rows:
+            return vectors
+    return file.read([name], use_threads=False)[twin].to_pylist()
+
+
+def read_npy(data: bytes, dataset: Dataset) -> Table:
+    array = np.load(io.BytesIO(data), allow_pickle=False)
+    if array.ndim != 2 or array.shape[1] < 2 or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"expected a row of numbers for each example, got the shape {array.shape} of {array.dtype}."
+        )
+    return Table([ARRAY], [array], _numbered(len(array)))
 
 
 def read_xlsx(data: bytes, dataset: Dataset) -> Table:

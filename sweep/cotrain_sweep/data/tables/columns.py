@@ -11,7 +11,8 @@ from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.tables.guessing import guess_label, guess_part, guess_views, repeats_labels
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
-from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.data.tables.table import ARRAY, Table
+from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.spec.dataset import Dataset, ViewColumns, view_columns
 from cotrain_sweep.spec.values import shown
@@ -24,6 +25,7 @@ def from_table(
     label = table.find(roles["label"], "label")
     labels = unify(table.columns[label], dataset.unlabelled_mark or ())
     views, names = {}, {}
+    embeddings: dict[str, str | bool | None] = {}
     for view, given in (roles.get("views") or {"text": roles["text"]}).items():
         key, wanted = "text" if "text" in roles else f"views.{view}", view_columns(given)
         own, rows = table, None
@@ -33,7 +35,9 @@ def from_table(
             notes += [f"{wanted.source}: {note}" for note in own.notes]
             with located(wanted.source):
                 rows = _matching_rows(table, own, dataset)
-        places = _places(own, wanted, dataset, key)
+        places = (
+            [0] if own is not table and own.names == [ARRAY] else _places(own, wanted, dataset, key)
+        )
         for place in list(places):
             name, cells = own.names[place], own.columns[place]
             if rows is not None and not wanted.columns and not wanted.first:  # all of a joined file
@@ -43,16 +47,29 @@ def from_table(
                     notes.append(f'{wanted.source}: "{name}" repeats the labels, and is left out.')
             elif (
                 place == label
-                if rows is None
+                if rows is None or rows == range(len(values))
                 else repeats_labels(cells, labels, rows, recoded=False)
             ):
                 raise InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
         if not places:
             raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
-        values = _values(own, places, dataset, key, is_text="text" in roles)
+        values: Any
+        if any(holds_vectors(own.columns[place]) for place in places):
+            if len(places) > 1 or wanted.embed:
+                raise InputError(
+                    f"dataset.{key} holds vectors, and must be that column alone, without `embed`."
+                )
+            with located(wanted.source or f"dataset.{key}"):
+                values = vectors_in(own, places[0])
+            embeddings[view] = None
+        else:
+            values = _values(
+                own, places, dataset, key, is_text="text" in roles or bool(wanted.embed)
+            )
+            embeddings |= {view: wanted.embed} if wanted.embed else {}
         views[view] = (
             values
-            if rows is None
+            if rows is None or rows == range(len(values))
             else [values[row] for row in rows]
             if isinstance(values, list)
             else values[rows]
@@ -73,6 +90,7 @@ def from_table(
     return RawData(
         views,
         labels,
+        embeddings=embeddings,
         column_names=names,
         notes=notes,
         table=table,
@@ -155,7 +173,11 @@ def _check_cells(table: Table, place: int) -> None:
 
 def _matching_rows(table: Table, other: Table, dataset: Dataset) -> Sequence[int]:
     """For each row of `table`, that of `other`."""
-    if dataset.id is None:
+    if other.names == [ARRAY] and len(other.places) != len(table.places):
+        raise InputError(
+            f"it has {len(other.places):,} rows, and dataset.source has {len(table.places):,}."
+        )
+    if dataset.id is None or other.names == [ARRAY]:
         if table.matches("id") and other.matches("id"):
             raise InputError(
                 'both files have an id column. Set dataset.id = "id" to join them by it.'

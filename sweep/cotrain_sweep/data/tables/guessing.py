@@ -4,11 +4,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
 from cotrain_sweep.data.tables.numbers import holds_numbers
 from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.data.tables.vectors import holds_vectors
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 
@@ -20,6 +23,8 @@ UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u34
 
 
 def _sample(cells: Sequence[Any]) -> list[str]:
+    if holds_vectors(cells):
+        return []
     return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
 
 
@@ -39,7 +44,7 @@ def guess_label(table: Table, taken: set[int]) -> int:
         if found := [place for place in table.matches(name) if place in free]:
             return found[0]
     candidates = []
-    for place in free:
+    for place in (place for place in free if not holds_vectors(table.columns[place])):
         cells = [cell for cell in map(str, table.columns[place]) if cell.strip() and cell != "None"]
         spellings = set(cells)
         n_classes = len(set(map(identity, spellings))) if len(spellings) < 5000 else len(spellings)
@@ -58,7 +63,11 @@ def guess_label(table: Table, taken: set[int]) -> int:
 def guess_part(table: Table) -> int | None:
     """A column that only says train, test and the like."""
     for place, cells in enumerate(table.columns):
-        if None not in parts_of(_sample(cells)) and {TRAIN, TEST} <= set(parts_of(cells)):
+        if (
+            (sample := parts_of(_sample(cells)))
+            and None not in sample
+            and {TRAIN, TEST} <= set(parts_of(cells))
+        ):
             return place
     return None
 
@@ -74,6 +83,8 @@ def repeats_labels(
 
     `rows` has the column's row for each label.
     """
+    if holds_vectors(cells):
+        return False
     meaning: dict[str, str] = {}
     n_rows = 0
     for row, label in zip(range(len(labels)) if rows is None else rows, labels, strict=True):
@@ -89,6 +100,17 @@ def repeats_labels(
     )
 
 
+def guess_vectors(table: Table, taken: set[int]) -> dict[str, Any]:
+    """Each column of embeddings as a view. Lists of whole numbers are more likely tokens."""
+    return {
+        str(table.reference(place)): table.reference(place)
+        for place, cells in enumerate(table.columns)
+        if place not in taken
+        and holds_vectors(cells)
+        and any(isinstance(x, float | np.floating) for x in next(c for c in cells if c is not None))
+    }
+
+
 def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
     """`text` or `views`, as a spec would give them."""
     free = [
@@ -100,6 +122,8 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
     ]
     texts = [place for place in free if _holds_text(table.names[place], table.columns[place])]
     numbers = [place for place in free if holds_numbers(table.columns[place])]
+    if not texts and not numbers and (vectors := guess_vectors(table, taken)):
+        return {"views": vectors}
     if not texts and not numbers:
         texts = free[-1:]
     if len(texts) == 1:

@@ -8,6 +8,8 @@ from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.parts import part_in
 from cotrain_sweep.errors import InputError, suggestion
 
+ARRAY = "(array)"  # the one column of a file that holds only vectors, whose rows go by order
+
 
 @dataclass(eq=False)
 class Table:

@@ -1,0 +1,106 @@
+"""Words, an embedding, and each algorithm on the English corpora to explore. Prints the manual's table.
+
+python analysis/study/embeddings.py RESULTS
+"""
+
+import os
+import sys
+import tomllib
+from pathlib import Path
+
+import pandas as pd
+
+import cotrain
+from cotrain_analysis import Sweep
+from cotrain_analysis.export import csv_text
+from cotrain_analysis.intervals import mean_of
+from cotrain_sweep.plan.defaults import picks_per_class
+
+HERE, DATA = Path(__file__).parent, Path(os.environ["COTRAIN_DATA"])
+LABELS_PER_CLASS, UNLABELLED, TEST, SEEDS = (5, 20), 1000, 400, 5
+BALANCED = {"name": "logistic", "class_weight": "balanced"}
+MIXED = {"by_view": {"words": "multinomial-nb", "meaning": "ridge"}}
+REFERENCE = "supervised | meaning | logistic"
+# algorithm, views, learner
+METHODS = [
+    *(("supervised", "words", own) for own in ("multinomial-nb", "complement-nb")),
+    *(
+        ("supervised", views, own)
+        for views in ("words", "meaning", "all")
+        for own in ("ridge", "centroid", BALANCED)
+    ),
+    ("supervised", "all", MIXED),
+    *(("co-training", "all", own) for own in ("ridge", "centroid", MIXED)),
+    ("self-training", "meaning", "centroid"),
+    ("threshold-self-training", "meaning", BALANCED),
+    ("label-spreading", "meaning", BALANCED),
+    ("smoothed-ridge", "all", "ridge"),
+    *(
+        ({"name": "co-training-afresh", **more}, "all", "centroid")
+        for more in ({}, {"by": "cut"}, {"exchange": False})
+    ),
+]
+
+
+def datasets():
+    """Each with its number of classes. Parts are pooled, as some test parts are tiny."""
+    explore = tomllib.loads((HERE / "sources.toml").read_text())["explore"]
+    listed = pd.read_csv(DATA / "text/sources.csv")
+    for row in listed[(listed.language == "English") & listed.origin.isin(explore)].itertuples():
+        columns = ["title", "text"] if row.has_title else ["text"]
+        views = {"words": columns, "meaning": {"columns": columns, "embed": True}}
+        keys = {"origin": row.origin, "label": "label", "views": views, "part": False}
+        yield {"name": row.name, "source": str(DATA / f"text/{row.name}.parquet"), **keys}, row
+
+
+def spec():
+    blocks, grids = [], []
+    for dataset, row in datasets():
+        blocks.append(dataset)
+        unlabelled = min(UNLABELLED, row.rows - TEST - max(LABELS_PER_CLASS) * row.classes)
+        shared = {
+            "dataset": dataset["name"],
+            "seed": list(range(SEEDS)),
+            "draw": "random",
+            "labelled": [n * row.classes for n in LABELS_PER_CLASS],
+            "unlabelled": unlabelled,
+            "test": TEST,
+            "quota": "proportional",
+            "m": picks_per_class(unlabelled, row.classes),
+        }
+        grids += [shared | {"algorithm": a, "views": v, "learner": own} for a, v, own in METHODS]
+    return {"baselines": False, "dataset": blocks, "grid": grids}
+
+
+def table(runs):
+    """Means over sources, and each method's lead over the reference on the same partitions."""
+    variant = runs.algorithm_params.map(
+        lambda text: (
+            " by cut" * ('"cut"' in text) + " without exchange" * ('"exchange":false' in text)
+        )
+    )
+    runs = runs.assign(
+        method=runs.algorithm + variant + " | " + runs.views.fillna("both") + " | " + runs.learner,
+        labels=runs.labelled // runs.n_classes,
+    )
+    reference = runs[runs.method == REFERENCE].set_index("partition_id")
+    return pd.DataFrame(
+        (method, labels, metric, mean_of(own, own[metric]).estimate, *mean_of(own, lead))
+        for (method, labels), own in runs.groupby(["method", "labels"])
+        for metric in ("accuracy", "macro_f1")
+        for lead in [own[metric] - own.partition_id.map(reference[metric])]
+    ).set_axis(["method", "labels", "metric", "mean", "lead", "low", "high", "over"], axis=1)
+
+
+if __name__ == "__main__":
+    cotrain.run_sweep(spec(), sys.argv[1])
+    found = table(Sweep(sys.argv[1]).runs)
+    (HERE / "tables/embeddings.csv").write_text(csv_text(found.round(4)), encoding="utf-8")
+    for method, own in found.groupby("method"):
+        cells = (
+            f"{100 * row.mean:.1f}"
+            + f" ({100 * row.lead:+.1f} ± {100 * (row.high - row.lead):.1f})"
+            * (method != REFERENCE)
+            for row in own.itertuples()
+        )
+        print(f"| {method} | {' | '.join(cells)} |".replace("(-", "(−"))

@@ -1,0 +1,56 @@
+"""Brings a classifier's scores into line with what L shows."""
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+
+from cotrain_core import streams
+from cotrain_core.algorithms.committee import spread
+from cotrain_core.arrays import Floats
+from cotrain_core.features.task import Task, View
+from cotrain_core.learners.base import Learner
+
+FOLDS = 5
+MATCHING_SHARPNESS = 3.0  # soft counts are taken at this many times the standardised scores
+
+
+def standardised(scores: Floats, task: Task) -> Floats:
+    """In units of their spread over U, in which all learners and rounds are alike."""
+    return scores / (spread(scores, task.unlabelled) or 1.0)
+
+
+def sharpness(task: Task, view: View, learner: Learner) -> float:
+    """The factor that makes standardised scores log-probabilities, by cross-validation on L.
+
+    A weak prior draws it toward 1. A class's only label is never held out.
+    """
+    order = streams.permutation(task.seed, "folds", task.n_labelled)
+    order = order[np.argsort(task.labels[order], kind="stable")]
+    order = order[np.bincount(task.labels)[task.labels[order]] > 1]
+    folds, scores = [order[first::FOLDS] for first in range(min(FOLDS, len(order)))], []
+    for fold in folds:
+        rest = np.delete(task.labelled, fold)
+        member = task.train(view, rest, task.labels[rest], learner, role=-1)
+        scores.append(standardised(member.scores, task)[fold])
+    if not folds:
+        return 1.0
+    held_out, truth = np.concatenate(scores), task.labels[np.concatenate(folds)]
+
+    def cost(log_factor: float) -> float:
+        logs = log_softmax(np.exp(log_factor) * held_out, axis=1)
+        return float(log_factor**2 / 2 - logs[np.arange(len(truth)), truth].sum())
+
+    return float(np.exp(minimize_scalar(cost, bounds=(-5, 5)).x))
+
+
+def share_matching(scores: Floats, task: Task) -> Floats:
+    """What to add to each class's scores for U to fall into classes as L does."""
+    factor = MATCHING_SHARPNESS / (spread(scores, task.unlabelled) or 1.0)
+    pool, shift = factor * scores[task.unlabelled], np.zeros(task.n_classes)
+    shares = np.bincount(task.labels) / task.n_labelled
+    for _ in range(200 if len(pool) else 0):
+        step = np.log(shares / softmax(pool + shift, axis=1).mean(axis=0).clip(1e-12))
+        shift += step
+        if np.abs(step).max() < 1e-3:
+            break
+    return shift / factor
