@@ -6,6 +6,7 @@ python analysis/study/embeddings.py RESULTS
 import os
 import sys
 import tomllib
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +15,9 @@ import cotrain
 from cotrain_analysis import Sweep
 from cotrain_analysis.export import csv_text
 from cotrain_analysis.intervals import mean_of
+from cotrain_sweep.data.sources import load_raw
 from cotrain_sweep.plan.defaults import picks_per_class
+from cotrain_sweep.spec.dataset import Dataset
 
 HERE, DATA = Path(__file__).parent, Path(os.environ["COTRAIN_DATA"])
 LABELS_PER_CLASS, UNLABELLED, TEST, SEEDS = (5, 20), 1000, 400, 5
@@ -42,31 +45,53 @@ METHODS = [
 ]
 
 
-def datasets():
-    """Each with its number of classes. Parts are pooled, as some test parts are tiny."""
-    explore = tomllib.loads((HERE / "sources.toml").read_text())["explore"]
-    listed = pd.read_csv(DATA / "text/sources.csv")
-    for row in listed[(listed.language == "English") & listed.origin.isin(explore)].itertuples():
-        columns = ["title", "text"] if row.has_title else ["text"]
-        views = {"words": columns, "meaning": {"columns": columns, "embed": True}}
-        keys = {"origin": row.origin, "label": "label", "views": views, "part": False}
-        yield {"name": row.name, "source": str(DATA / f"text/{row.name}.parquet"), **keys}, row
+def corpora():
+    """Name, source and rows. Parts are pooled, as some test parts are tiny."""
+    for row in pd.read_csv(DATA / "text/sources.csv").query("language == 'English'").itertuples():
+        yield row.name, row.origin, partial(pd.read_parquet, DATA / f"text/{row.name}.parquet")
+    yield "20newsgroups", "20newsgroups", partial(joined, "20newsgroups", every=5)
+    yield "webkb-course", "webkb", partial(joined, "webkb-course")
+    yield (
+        "movie-reviews",
+        "pang-lee-rotten-tomatoes",
+        partial(joined, str(DATA / "movie_reviews.zip")),
+    )
+
+
+def joined(source, every=1):
+    raw = load_raw(Dataset(source=source), Path())
+    texts = map("\n".join, zip(*raw.views.values(), strict=True))
+    return pd.DataFrame({"label": raw.labels, "text": texts})[::every]
 
 
 def spec():
-    blocks, grids = [], []
-    for dataset, row in datasets():
-        blocks.append(dataset)
-        unlabelled = min(UNLABELLED, row.rows - TEST - max(LABELS_PER_CLASS) * row.classes)
+    explore, blocks, grids = tomllib.loads((HERE / "sources.toml").read_text())["explore"], [], []
+    for name, origin, read in corpora():
+        if origin not in explore:
+            continue
+        rows = read()
+        columns, n_classes = [own for own in ("title", "text") if own in rows], rows.label.nunique()
+        views = {"words": columns, "meaning": {"columns": columns, "embed": True}}
+        blocks.append(
+            {
+                "name": name,
+                "origin": origin,
+                "source": rows,
+                "label": "label",
+                "views": views,
+                "part": False,
+            }
+        )
+        unlabelled = min(UNLABELLED, len(rows) - TEST - max(LABELS_PER_CLASS) * n_classes)
         shared = {
-            "dataset": dataset["name"],
+            "dataset": name,
             "seed": list(range(SEEDS)),
             "draw": "random",
-            "labelled": [n * row.classes for n in LABELS_PER_CLASS],
+            "labelled": [n * n_classes for n in LABELS_PER_CLASS],
             "unlabelled": unlabelled,
             "test": TEST,
             "quota": "proportional",
-            "m": picks_per_class(unlabelled, row.classes),
+            "m": picks_per_class(unlabelled, n_classes),
         }
         grids += [shared | {"algorithm": a, "views": v, "learner": own} for a, v, own in METHODS]
     return {"baselines": False, "dataset": blocks, "grid": grids}

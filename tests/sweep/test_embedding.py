@@ -134,6 +134,8 @@ class HalfAHub(BaseHTTPRequestHandler):
 
     def do_GET(self):
         self.do_HEAD()
+        if models.ONNX_REPOSITORY not in self.path:
+            return
         self.wfile.write(b"x" * 100)
         self.wfile.flush()
         threading.Thread(target=self.server.shutdown).start()

@@ -26,7 +26,7 @@ class Opened:
     folder: Path  # that its paths are relative to
 
     def is_read_from(self, path: Path) -> bool:
-        views = (self.keys.get("views") or {}).values()
+        views = (parse_block(Dataset, "dataset", self.keys).views or {}).values()
         source = self.keys["source"]
         sources = [*(source if isinstance(source, list) else [source]), self.keys.get("path")]
         sources += [view_columns(view).source for view in views]

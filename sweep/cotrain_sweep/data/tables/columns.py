@@ -47,33 +47,28 @@ def from_table(
                     notes.append(f'{wanted.source}: "{name}" repeats the labels, and is left out.')
             elif (
                 place == label
-                if rows is None or rows == range(len(values))
+                if rows is None
                 else repeats_labels(cells, labels, rows, recoded=False)
             ):
                 raise InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
         if not places:
             raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
-        values: Any
         if any(holds_vectors(own.columns[place]) for place in places):
             if len(places) > 1 or wanted.embed:
                 raise InputError(
                     f"dataset.{key} holds vectors, and must be that column alone, without `embed`."
                 )
             with located(wanted.source or f"dataset.{key}"):
-                values = vectors_in(own, places[0])
+                values: Any = vectors_in(own, places[0])
             embeddings[view] = None
         else:
             values = _values(
                 own, places, dataset, key, is_text="text" in roles or bool(wanted.embed)
             )
             embeddings |= {view: wanted.embed} if wanted.embed else {}
-        views[view] = (
-            values
-            if rows is None or rows == range(len(values))
-            else [values[row] for row in rows]
-            if isinstance(values, list)
-            else values[rows]
-        )
+        if rows is not None and rows != range(len(values)):
+            values = [values[row] for row in rows] if isinstance(values, list) else values[rows]
+        views[view] = values
         names[view] = [own.names[place] for place in places]
     if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
         used = {table.names[label], *(name for own in names.values() for name in own)}
