@@ -13,6 +13,7 @@ SHOWN_SIGNALS = ("ca", "disagreement_at_start", "disagreement", "gap_in_certaint
 
 
 def advice_for(corpus: Corpus, seed: int) -> dict[str, Any]:
+    corpus = corpus.without_embeddings()
     if reason := why_not(corpus):
         return no_advice(reason, Rule.load())
     return advise(

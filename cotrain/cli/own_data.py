@@ -92,7 +92,9 @@ def init(data: str, keys: dict[str, Any], model: str | None, no_embed: bool) -> 
         raise InputError(f"{data} is a spec already. Run it with `cotrain run {data}`.")
     if model and no_embed:
         raise InputError("--embed and --no-embed contradict each other. Drop one.")
-    opened = _opened(data, keys, by_parts=True, embed=False if no_embed else model)
+    opened = _opened(
+        data, keys, by_parts=True, embed=False if no_embed else model == "true" or model
+    )
     print_corpus(opened.corpus)
     text = starter_spec(opened.keys, opened.corpus)
     try:
@@ -144,11 +146,24 @@ def label(
         click.echo(
             "Warning: every row has a label. Check --label, or --set unlabelled_mark=...", err=True
         )
-    if not any(choice[key] for key in ("algorithm", "split", "learner")):
+    is_open = not any(choice[key] for key in ("algorithm", "split", "learner"))
+    if is_open and corpus.features.embeddings:  # which the advisor's rule has never seen
+        choice["algorithm"] = "supervised"
+    elif is_open:
         advice = advice_for(corpus, seed)
         click.echo(in_words(advice), err=True)
         choice |= advice["choice"]
-    method = method_for(corpus, choice.pop("algorithm") or "co-training", **choice)
+    algorithm = choice.pop("algorithm") or "co-training"
+    try:
+        method = method_for(corpus, algorithm, **choice)
+    except InputError:
+        if not corpus.features.embeddings:
+            raise
+        corpus = corpus.without_embeddings()
+        method = method_for(corpus, algorithm, **choice)
+        click.echo(
+            "This method cannot take an embedding, so it learns from the other views.", err=True
+        )
     for axis in ("split", "m"):
         if choice[axis] and axis not in method.algorithm.component.axes:
             click.echo(f"Warning: {method.algorithm.name} has no use for --{axis}.", err=True)
@@ -171,6 +186,8 @@ def advise(data: str, keys: dict[str, Any], seed: int, as_json: bool) -> None:
 
     corpus = _opened(data, keys).corpus
     print_corpus(corpus, err=True)
+    if corpus.features.embeddings:
+        click.echo("The advisor's rule is for Naive Bayes, and leaves embeddings aside.", err=True)
     (print_json if as_json else print_advice)(advice_for(corpus, seed))
 
 

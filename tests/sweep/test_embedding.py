@@ -37,7 +37,7 @@ FRAME = pd.DataFrame(
     columns=["label", "text"],
 )
 VIEWS = {"words": "text", "meaning": {"columns": "text", "embed": True}}
-VECTORS = np.random.default_rng(0).normal(size=(len(FRAME), 6)).astype(np.float32)
+VECTORS = np.random.default_rng(0).normal(size=(len(FRAME), 16)).astype(np.float32)
 
 
 @pytest.fixture(autouse=True)
@@ -117,6 +117,28 @@ def test_init_writes_both_views_and_the_spec_runs_on_workers_without_a_model(mod
     assert {"co-training", "threshold-self-training", "label-spreading"} < set(runs.algorithm)
     assert runs.query("algorithm == 'supervised' and views == 'meaning'").accuracy.mean() > 0.8
     assert cli("label", "sweep.toml", "--out", "out.csv").exit_code == 0
+    assert (
+        "other views" in cli("label", "sweep.toml", "--out", "em.csv", "--algorithm", "em").stderr
+    )
+    assert "negative values" not in cli("advise", "sweep.toml").stdout
+    assert "supervised:meaning" in set(pd.read_parquet("serial/baselines").role)
+
+
+@pytest.mark.parametrize("kind", ["one-hot", "ragged", "narrow", "whole"])
+def test_init_takes_a_column_of_lists_only_if_it_looks_like_an_embedding(kind, model):
+    vectors = np.random.default_rng(0).normal(size=(len(FRAME), 20))
+    column = {
+        "one-hot": np.eye(20)[pd.factorize(FRAME.label)[0]].tolist(),
+        "ragged": [row[: 17 + n % 3].tolist() for n, row in enumerate(vectors)],
+        "narrow": vectors[:, :2].tolist(),
+        "whole": vectors.tolist(),
+    }[kind]
+    FRAME.assign(lists=column).to_parquet("things.parquet")
+    said = cli("init", "things.parquet").stdout
+    assert "Likely columns" in said
+    assert f"meaning = {'lists' if kind == 'whole' else 'text'}." in said
+    named = cli("advise", "things.parquet", "--view", "text", "--view", "lists")
+    assert ("copy of the label" in named.stderr) == (kind == "one-hot")
 
 
 class HalfAHub(BaseHTTPRequestHandler):
@@ -193,7 +215,7 @@ def test_vectors_that_users_bring_give_one_corpus_in_every_format(tmp_path):
         tiny_spec({"source": "single.parquet", "views": ["text", "vector"], "min_df": 1}), "out"
     ).runs
     assert set(runs.learner[runs.algorithm == "co-training"]) == {"multinomial-nb+ridge"}
-    assert "meaning (6)" in cli("init", "double.parquet").stdout
+    assert "meaning (16)" in cli("init", "double.parquet").stdout
     assert cli("label", "double.parquet", "--view", "vector", "--out", "out.jsonl").exit_code == 0
     assert (
         json.loads(Path("out.jsonl").read_text().splitlines()[0])["vector"] == VECTORS[0].tolist()
@@ -204,9 +226,9 @@ def test_vectors_that_users_bring_give_one_corpus_in_every_format(tmp_path):
 @pytest.mark.parametrize(
     ("vector", "message"),
     [
-        ([0.5] * 5, "8 has 5 numbers .* most rows have 6"),
+        ([0.5] * 5, "8 has 5 numbers .* most rows have 16"),
         (None, "8 has 0 numbers"),
-        ([np.nan] * 6, "8 has NaN"),
+        ([np.nan] * 16, "8 has NaN"),
     ],
 )
 def test_a_bad_vector_is_named(name, vector, message):

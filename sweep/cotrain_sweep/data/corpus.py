@@ -62,6 +62,21 @@ class Corpus:
     def views_label(self, views: tuple[int, ...] | None) -> str | None:
         return "+".join(self.view_names[view] for view in views) if views else None
 
+    def without_embeddings(self) -> "Corpus":
+        """Itself, if it has no other view."""
+        features = self.features
+        kept = [view for view in self.views_in(None) if view not in features.embeddings]
+        if not kept or not features.embeddings:
+            return self
+        names = np.array(self.feature_names.tobytes().split(b"\n"), dtype=object)
+        columns = np.concatenate([features.columns_of(view) for view in kept])
+        return replace(
+            self,
+            features=Features.of([features.block(view) for view in kept]),
+            view_names=tuple(self.view_names[view] for view in kept),
+            feature_names=np.frombuffer(b"\n".join(names[columns]), dtype=np.uint8),
+        )
+
     def feature_name(self, column: int) -> str:
         view = int(np.searchsorted(self.features.bounds, column, side="right")) - 1
         name = self.feature_names.tobytes().decode().split("\n")[column]
@@ -145,7 +160,7 @@ def _with_meaning(raw: RawData, dataset: Dataset) -> RawData:
     ]
     if not texts or EMBEDDING_VIEW in raw.views:
         raise InputError(
-            f'dataset.embed needs a view of text, and none called "{EMBEDDING_VIEW}". Remove it.'
+            f'dataset.embed, or --embed, needs a view of text, and none called "{EMBEDDING_VIEW}".'
         )
     return replace(
         raw,

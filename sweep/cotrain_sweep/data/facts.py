@@ -111,6 +111,14 @@ def _giveaways(corpus: Corpus) -> Iterator[str]:
         )
         apart = features.columns_of(view)[(low[1:] > high[:-1]).all(axis=0)]
         found |= dict.fromkeys(apart.tolist(), -1)
+    for view in features.embeddings:
+        first_of_class = rows[np.unique(y, return_index=True)[1]]
+        vectors = features.block(view)
+        if (
+            len(rows) > len(sizes)
+            and (vectors[rows[:500]] == vectors[first_of_class[y[:500]]]).all()
+        ):
+            yield f'The view "{corpus.view_names[view]}" is the same within each class. Is it a copy of the label?'
     for column, label in list(found.items())[:5]:
         what = "the label" if label < 0 else f'the class "{corpus.classes[label]}"'
         yield f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?"

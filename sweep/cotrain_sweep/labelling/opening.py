@@ -12,7 +12,7 @@ from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.data.tables.guessing import guess_preparation, guess_vectors
+from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.spec.dataset import EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
@@ -63,7 +63,13 @@ def open_data(
         own = {"name": dataset.name, **keys, **raw.settled, **keys, **more}
         own = {key: value for key, value in own.items() if key != "text" or "views" not in more}
         block = parse_block(Dataset, "dataset", {**keys, **more} if "views" not in more else own)
-        read = load_raw(block, folder) if "views" in more else raw
+        read = raw
+        if "views" in more:
+            made_of = {
+                name: view_columns(view).columns for name, view in (block.views or {}).items()
+            }
+            said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
+            read = replace(load_raw(block, folder), notes=[*raw.notes, f"Views: {said}."])
         block = block if by_parts else block.model_copy(update={"part": False})
         with located(data):
             return Opened(own, read, prepare(read, block, folder, progress), folder)
@@ -74,8 +80,12 @@ def open_data(
             raw = load_raw(parse_block(Dataset, "dataset", keys), folder)
     if raw.table and not is_spec:
         keys |= guess_preparation([v for v in raw.views.values() if isinstance(v, list)], dataset)
+    second = {} if embed is False else _second_view(raw, dataset, embed)
+    if embed is None and not (second or dataset.views or "embed" in keys) and _is_text(raw):
+        hint = "No embedding: the default model is for English. --embed MODEL names another."
+        raw = replace(raw, notes=[*raw.notes, hint] if raw.table else raw.notes)
     try:
-        return opened({} if embed is False else _second_view(raw, dataset, embed))
+        return opened(second)
     except ModelUnavailable as error:
         if embed is not None or dataset.embed or raw.embeddings:
             raise
@@ -85,19 +95,23 @@ def open_data(
         return opened({})
 
 
+def _is_text(raw: RawData) -> bool:
+    return all(isinstance(view, list) for view in raw.views.values())
+
+
 def _second_view(raw: RawData, dataset: Dataset, embed: str | bool | None) -> dict[str, Any]:
     """The keys that set words beside an embedding: the file's own, or a model's."""
     texts = [name for name, view in raw.views.items() if isinstance(view, list)]
     is_chosen = raw.embeddings or dataset.views or "embed" in dataset.model_fields_set
-    if embed is None and (is_chosen or len(texts) < len(raw.views)):
+    if embed is None and (is_chosen or not _is_text(raw)):
         return {}
     if raw.table is None or dataset.views or not texts:
         is_wanted = embed or (len(texts) == 1 and looks_english(raw.views[texts[0]]))
         return {"embed": embed or True} if is_wanted else {}
     columns = [raw.settled["text"]] if "text" in raw.settled else [*raw.settled["views"].values()]
     columns = [column for own in columns for column in view_columns(own).columns]
-    if not embed and (vectors := guess_vectors(raw.table, set())):
-        return {"views": {"words": columns, EMBEDDING_VIEW: next(iter(vectors.values()))}}
+    if not embed and (vectors := guess_embedding(raw.table)) is not None:
+        return {"views": {"words": columns, EMBEDDING_VIEW: vectors}}
     is_english = (
         dataset.language.strip().casefold() in ("en", "english")
         and "characters" not in dataset.model_fields_set

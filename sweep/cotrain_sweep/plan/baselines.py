@@ -42,6 +42,10 @@ def _roles(
         yield name, point
         for key in method.algorithm.component.paired_learners:
             yield f"{name}:{key}-learner", point | {"learner": method.algorithm.learners[key]}
+        views = context.corpus.views_in(method.views)
+        if name == "supervised" and "k" in method.algorithm.component.axes and len(views) > 1:
+            for view in sorted({*views} & {*context.corpus.features.embeddings}):
+                yield f"{name}:{context.corpus.view_names[view]}", point | {"views": (view,)}
         return
     if name != "self-training":  # which takes one learner
         yield name, point

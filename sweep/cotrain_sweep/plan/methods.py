@@ -166,7 +166,12 @@ def _view_choices(asked: Sequence[Any], corpus: Corpus) -> list[Views]:
     everything = corpus.views_in(None)
     choices: list[tuple[int, ...]] = []
     for names in asked:
-        if names == "all" or (len(everything) <= 2 and (names is None or len(names) > 1)):
+        is_ignored = (
+            len(everything) <= 2 and not corpus.features.embeddings
+        )  # meant for another corpus
+        if names == "all" or (
+            len(everything) <= 2 if names is None else is_ignored and len(names) > 1
+        ):
             choices.append(everything)
         elif names is None:
             choices += combinations(everything, 2)

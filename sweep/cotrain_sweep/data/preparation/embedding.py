@@ -25,7 +25,7 @@ class Embedded(NamedTuple):
 
 def looks_english(texts: Sequence[str]) -> bool:
     sample = "\n".join(text[:300] for text in texts[:: max(len(texts) // 200, 1)])
-    return chardet.detect(sample.encode(errors="replace"))["language"] == "en"
+    return chardet.detect(sample.lower().encode(errors="replace"))["language"] == "en"
 
 
 def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = None) -> Embedded:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -11,13 +12,14 @@ from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
 from cotrain_sweep.data.tables.numbers import holds_numbers
 from cotrain_sweep.data.tables.table import Table
-from cotrain_sweep.data.tables.vectors import holds_vectors
+from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 
 ID_NAME = re.compile(
     r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
 )
+NARROWEST_EMBEDDING = 16
 # Thai, Lao, Myanmar, Khmer, kana and Han
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -109,6 +111,16 @@ def guess_vectors(table: Table, taken: set[int]) -> dict[str, Any]:
         and holds_vectors(cells)
         and any(isinstance(x, float | np.floating) for x in next(c for c in cells if c is not None))
     }
+
+
+def guess_embedding(table: Table) -> Any:
+    """The first column of vectors that is whole, and wider than a position or a one-hot label."""
+    for reference in guess_vectors(table, set()).values():
+        with suppress(InputError):
+            vectors = vectors_in(table, table.find(reference, "views"))
+            if vectors.shape[1] >= NARROWEST_EMBEDDING and len(np.unique(vectors[:100])) > 2:
+                return reference
+    return None
 
 
 def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
