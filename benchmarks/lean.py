@@ -8,24 +8,29 @@ import numpy as np
 from scipy.special import logsumexp
 
 
-def _log_odds(scores, label):
+def _log_odds(scores, label, margins):
     if scores.shape[1] == 2:
         return scores[:, label] - scores[:, 1 - label]
-    return scores[:, label] - logsumexp(np.delete(scores, label, axis=1), axis=1)
+    rest = np.delete(scores, label, axis=1)
+    return scores[:, label] - (rest.max(axis=1) if margins else logsumexp(rest, axis=1))
 
 
 def _scores(model, X):
     if hasattr(model, "predict_joint_log_proba"):
         return model.predict_joint_log_proba(X)
     margin = model.decision_function(X)
-    return np.column_stack([-margin, margin]) / 2
+    return np.column_stack([-margin, margin]) / 2 if margin.ndim == 1 else margin
 
 
 def _certainty(model, scores):
-    if hasattr(model, "predict_joint_log_proba"):
+    if hasattr(model, "predict_proba"):
         confidence = 1 / np.exp(scores - scores.max(axis=1, keepdims=True)).sum(axis=1)
         return confidence >= 0.8, confidence < 0.6
-    margin = 2 * np.abs(scores[:, 1])
+    margin = (
+        2 * np.abs(scores[:, 1])
+        if scores.shape[1] == 2
+        else np.diff(np.sort(scores)[:, -2:])[:, 0] / 2
+    )
     return margin >= 1.0, margin < 0.8
 
 
@@ -42,7 +47,7 @@ def lean_fit(views, models, y, labelled, unlabelled, test, m, k, sequential=Fals
         if unlike:
             combined = sum(own / np.diff(own).std() for own in (first, second))
         else:
-            combined = first + second - models[0].class_log_prior_
+            combined = first + second - getattr(models[0], "class_log_prior_", 0)
         (c1, u1), (c2, u2) = _certainty(models[0], first), _certainty(models[1], second)
         mixed = (c1 & u2).sum() + (u1 & c2).sum()
         ca = mixed / max(mixed + (c1 & c2).sum() + (u1 & u2).sum(), 1)
@@ -56,7 +61,9 @@ def lean_fit(views, models, y, labelled, unlabelled, test, m, k, sequential=Fals
                 model.fit(view[rows], labels)
             scores, free = _scores(model, view[unlabelled]), np.ones(len(unlabelled), dtype=bool)
             for label in range(n_classes):
-                ranked = np.argsort(-_log_odds(scores, label), kind="stable")
+                ranked = np.argsort(
+                    -_log_odds(scores, label, not hasattr(model, "predict_proba")), kind="stable"
+                )
                 best = ranked[free[ranked]][:m]
                 free[best] = False
                 rows += list(unlabelled[best])

@@ -16,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 from sklearn.svm import LinearSVC
 from threadpoolctl import threadpool_limits
@@ -30,7 +31,7 @@ from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.results import Results
 from environments import run_in
 from lean import lean_fit
-from tasks import ALL_GROUPS, LONG, SHORT, spec_of
+from tasks import ALL_GROUPS, DENSE, LONG, NEWS, SHORT, spec_of
 from tuning import against_tune
 
 TURNS = 5
@@ -97,29 +98,28 @@ def on_ray(spec):
 
 lean_bernoulli = partial(time_lean, first=BernoulliNB)
 lean_svm = partial(time_lean, second=LinearSVC)
-# name: the target, then how to measure it (the last number is the rival's fits per turn)
+lean_ridge = partial(time_lean, first=RidgeClassifier)
+lean_logistic = partial(time_lean, first=partial(LogisticRegression, C=30))
+# name: how to measure it (the last number is the rival's fits per turn)
 CONTESTS = {
-    "lean-long": (150, on_one_core, spec_of(LONG, 300), time_lean, 3),
-    "lean-short": (45, on_one_core, spec_of(SHORT, 2000), time_lean, 30),
-    "lean-bernoulli": (
-        80,
-        on_one_core,
-        spec_of(LONG, 150, learner="bernoulli-nb"),
-        lean_bernoulli,
-        2,
-    ),
-    "lean-all-groups": (10, on_one_core, spec_of(ALL_GROUPS, 6), time_lean, 1),
-    "lean-vct-1": (10, on_one_core, spec_of(LONG, 12, algorithm="vct-1"), lean_svm, 2),
-    "modssc-long": (400, on_one_core, spec_of(LONG, 300), time_modssc, 1),
-    "modssc-short": (80, on_one_core, spec_of(SHORT, 2000), time_modssc, 10),
-    "tune-long": (50, on_ray, spec_of(LONG, 1000)),
+    "lean-long": (on_one_core, spec_of(LONG, 150), time_lean, 1),
+    "lean-short": (on_one_core, spec_of(SHORT, 1500), time_lean, 20),
+    "lean-bernoulli": (on_one_core, spec_of(LONG, 80, learner="bernoulli-nb"), lean_bernoulli, 1),
+    "lean-all-groups": (on_one_core, spec_of(ALL_GROUPS, 4), time_lean, 1),
+    "lean-vct-1": (on_one_core, spec_of(LONG, 10, algorithm="vct-1"), lean_svm, 1),
+    "lean-ridge": (on_one_core, spec_of(DENSE, 30, learner="ridge"), lean_ridge, 3),
+    "lean-logistic": (on_one_core, spec_of(DENSE, 15, learner="logistic"), lean_logistic, 3),
+    "lean-logistic-news": (on_one_core, spec_of(NEWS, 20, learner="logistic"), lean_logistic, 3),
+    "modssc-long": (on_one_core, spec_of(LONG, 150), time_modssc, 1),
+    "modssc-short": (on_one_core, spec_of(SHORT, 1500), time_modssc, 10),
+    "tune-long": (on_ray, spec_of(LONG, 1000)),
 }
 
 if __name__ == "__main__":
-    print("| contest | rival, ms | cotrain, ms | ratio | target | accuracy: theirs, ours |")
-    print("|---|---|---|---|---|---|")
+    print("| contest | rival, ms | cotrain, ms | ratio | accuracy: theirs, ours |")
+    print("|---|---|---|---|---|")
     for name in sys.argv[1:] or CONTESTS:
-        target, contest, *arguments = CONTESTS[name]
+        contest, *arguments = CONTESTS[name]
         theirs, ours, accuracy = contest(*arguments)
         times = f"{1e3 * theirs:,.1f} | {1e3 * ours:.2f} | {theirs / ours:.1f}"
-        print(f"| {name} | {times} | {target} | {accuracy} |", flush=True)
+        print(f"| {name} | {times} | {accuracy} |", flush=True)

@@ -1,7 +1,6 @@
 """How class scores become predictions and ranks."""
 
 import numpy as np
-from scipy.special import logsumexp
 
 from cotrain_core.arrays import Floats, Ints
 
@@ -22,8 +21,11 @@ def predicted(scores: Floats) -> Ints:
 
 def lead(scores: Floats, label: int, *, margins: bool = False) -> Floats:
     """Each row's log-odds of `label` against the rest; for margins, its lead over the next best."""
-    rest = np.delete(scores, label, axis=1)
-    against = rest.max(axis=1) if margins or rest.shape[1] == 1 else logsumexp(rest, axis=1)
+    rest = scores.T[np.arange(scores.shape[1]) != label % scores.shape[1]]
+    rest = np.ascontiguousarray(rest)  # NumPy is slow to reduce along short rows
+    against = rest.max(axis=0)
+    if not margins and len(rest) > 1:
+        against = against + np.log(np.exp(rest - against).sum(axis=0))
     return rounded(scores[:, label] - against)
 
 

@@ -1,7 +1,7 @@
 """The loop of co-training and its close relatives, which differ only in who teaches whom."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -9,6 +9,7 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.algorithms.committee import mean_probability
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Member, Task, View
 from cotrain_core.learners.base import Learner
@@ -27,6 +28,7 @@ class Role:
     trains_on: int = 0
     picks_from: int = 0
     teaches: int = 0
+    member: int = 0  # a random learner gets another seed for each
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +39,11 @@ class TeachingPlan:
     labelled_sets: tuple[Ints, ...]
     pools: tuple[Ints, ...]
     sequential: bool = False  # each classifier is retrained just before it picks
+    together: int = 0  # if set, they pick as one, by their mean probability, and so many quotas
+
+    @property
+    def combine(self) -> Callable[[Sequence[Floats]], Floats] | None:
+        return mean_probability if self.together else None
 
     def entry_order(self, task: Task, pool: int) -> Ints:
         """The order in which a pool's rows are put on offer."""
@@ -74,7 +81,9 @@ class Pool:
 
     def take_best(self, merit: Floats, count: int) -> Ints:
         """`merit` is that of each row on offer. Ties go to the lower row."""
-        return self.take(np.argsort(-merit, kind="stable")[:count])
+        bar = np.partition(merit, -count)[-count] if 0 < count < len(merit) else -np.inf
+        places = np.flatnonzero(~(merit < bar))
+        return self.take(places[np.argsort(-merit[places], kind="stable")[:count]])
 
 
 class Teaching(Algorithm):
@@ -93,7 +102,7 @@ class Teaching(Algorithm):
         draws: Iterator[float],
     ) -> Ints:
         """Take the rows that `member` labels as `label` this round."""
-        scores, count = member.scores[pool.offered], task.picks_per_class[label]
+        scores, count = member.scores.take(pool.offered, axis=0), task.picks_per_class[label]
         if task.select == "confident":
             return pool.take_best(lead(scores, label, margins=member.learner.margins), count)
         places = np.flatnonzero(predicted(scores) == label).tolist()
@@ -114,20 +123,32 @@ class Teaching(Algorithm):
                 rows=picks[:, 0],
                 labels=picks[:, 1],
                 n_labelled=len(training_set(task, plan, plan.roles[0], picks)[0]),
+                combine=plan.combine,
                 stop_reason=POOL_EMPTY if exhausted else None,
             )
             if exhausted:
                 return
             for pool in pools:
                 pool.top_up()
+            if plan.together:
+                scores = mean_probability([member.scores for member in members])
+                for label, count in enumerate(plan.together * task.picks_per_class):
+                    rows = pools[0].take_best(lead(scores[pools[0].offered], label), count)
+                    picks = _with(picks, rows, label, 0)
+                continue
             for role, member in zip(plan.roles, members, strict=True):
                 others = [other for other in members if other is not member]
                 if plan.sequential and role is not plan.roles[0]:
                     member = train(task, plan, role, picks)
                 for label in [*range(task.n_classes)] * task.turns:
                     rows = self.pick(task, member, others, pools[role.picks_from], label, draws)
-                    taught = np.broadcast_arrays(rows, label, role.teaches)
-                    picks = np.vstack([picks, np.column_stack(taught)])
+                    picks = _with(picks, rows, label, role.teaches)
+
+
+def _with(picks: Ints, rows: Ints, label: int, labelled_set: int) -> Ints:
+    more = np.empty((len(rows), 3), dtype=np.int64)
+    more[:, 0], more[:, 1:] = rows, (label, labelled_set)
+    return np.concatenate([picks, more])
 
 
 def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tuple[Ints, Ints]:
@@ -138,5 +159,9 @@ def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tup
 
 def train(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
     return task.train(
-        role.view, *training_set(task, plan, role, picks), role.learner, role=role.trains_on
+        role.view,
+        *training_set(task, plan, role, picks),
+        role.learner,
+        role=role.trains_on,
+        member=role.member,
     )

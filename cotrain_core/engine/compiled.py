@@ -79,6 +79,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
             members,
             *states,
             picking,
+            plan.together or None,
             scores,
             progress,
             rounds,
@@ -100,7 +101,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
 def _retrained(plan: TeachingPlan, task: Task, picks: Ints, n_taught: Ints, step: int) -> Iteration:
     picks = picks[: n_taught[step]]
     members = [train(task, plan, role, picks) for role in plan.roles]
-    return Iteration(members, picks[:, ROW], picks[:, LABEL])
+    return Iteration(members, picks[:, ROW], picks[:, LABEL], combine=plan.combine)
 
 
 def _members(plan: TeachingPlan, task: Task) -> Members:
@@ -221,7 +222,7 @@ def _picking(plan: TeachingPlan, task: Task) -> Picking:
         picks_from=np.array([role.picks_from for role in plan.roles]),
         teaches=np.array([role.teaches for role in plan.roles]),
         sequential=plan.sequential,
-        quota=task.picks_per_class,
+        quota=task.picks_per_class * (plan.together or 1),
         turns=task.turns,
         draws=plan.draws(task),
         n_labelled=task.n_labelled,

@@ -10,6 +10,7 @@ from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.features.views import DocLength, Features, Form
 from cotrain_core.learners.base import Learner, Model, Trainer
+from cotrain_core.learners.linear import Linear
 from cotrain_core.quotas import Picks, Quota
 
 Select: TypeAlias = Literal["confident", "random"]
@@ -60,6 +61,7 @@ class Task:
     turns: int = 1
     arrays: bool = True  # see `Form`
     oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
+    shared: dict[object, Matrix] | None = None  # matrices, among tasks with the same rows in order
     _matrices: dict[tuple[View, int, bool], Matrix] = field(default_factory=dict, init=False)
     _trainers: dict[tuple[View, int, int, int], Trainer] = field(default_factory=dict, init=False)
 
@@ -105,8 +107,15 @@ class Task:
         key = (view, id(learner), held_aside)
         if key not in self._matrices:
             rows = np.split(self.rows_of(view), [self.n_training])[held_aside]
-            selected = self.features.select(rows, view.columns, self.form_of(learner))
-            self._matrices[key] = learner.prepare(selected)
+            form = self.form_of(learner)
+            shared = (
+                self.shared
+                if self.shared is not None and type(learner).prepare is Linear.prepare
+                else {}
+            )
+            if (same := (view, form, self.n_training, held_aside)) not in shared:
+                shared[same] = learner.prepare(self.features.select(rows, view.columns, form))
+            self._matrices[key] = shared[same]
         return self._matrices[key]
 
     def train(

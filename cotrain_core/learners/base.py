@@ -4,10 +4,9 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar
 
-import numpy as np
-
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import Component
+from cotrain_core.learners.rows import times
 
 
 class Model(ABC):
@@ -27,7 +26,7 @@ class LinearModel(Model):
     log_prior: Floats | None = None
 
     def scores(self, X: Matrix) -> Floats:
-        return np.asarray(X @ self.weights + self.bias)
+        return times(X, self.weights) + self.bias
 
 
 class Trainer:

@@ -1,7 +1,6 @@
 """Logistic regression with an L2 penalty, as scikit-learn's; multinomial past two classes."""
 
 from dataclasses import dataclass
-from functools import partial
 from typing import ClassVar
 
 import numpy as np
@@ -19,14 +18,11 @@ MAX_STEPS = 100
 def _posteriors(scores: Floats) -> tuple[Floats, Floats]:
     """And each row's log-partition. A lone score stands against a class that scores 0."""
     is_lone = scores.shape[1] == 1
-    top = scores.max(axis=1, keepdims=True, initial=0 if is_lone else -np.inf)
-    odds = np.exp(scores - top)
-    total = odds + np.exp(-top) if is_lone else odds.sum(axis=1, keepdims=True)
-    return odds / total, np.log(total) + top
-
-
-def _curvature(weighted: Floats, posteriors: Floats, moved: Floats) -> Floats:
-    return weighted * (moved - np.einsum("ij,ij->i", posteriors, moved)[:, None])  # type: ignore[no-any-return]
+    by_class = np.ascontiguousarray(scores.T)  # NumPy is slow to reduce along short rows
+    top = by_class.max(axis=0, initial=0 if is_lone else -np.inf)
+    odds = np.exp(by_class - top)
+    total = odds[0] + np.exp(-top) if is_lone else odds.sum(axis=0)
+    return np.ascontiguousarray((odds / total).T), np.log(total) + top
 
 
 class _Trainer(Dual):
@@ -43,8 +39,7 @@ class _Trainer(Dual):
         point = [self.coefficients, self.bias, self.gram_times(self.coefficients) + self.bias]
         loss, posteriors = judged(*point)
         for _ in range(MAX_STEPS):
-            curvature = partial(_curvature, weights * posteriors, posteriors)
-            steps = self.newton_step(weights * (posteriors - targets), curvature, 0.02)
+            steps = self.newton_step(weights * (posteriors - targets), weights, posteriors, 0.02)
             reach, before = np.abs(steps[2]).max(), loss
             for length in 0.5 ** np.arange(40):
                 tried = [own + length * step for own, step in zip(point, steps, strict=True)]

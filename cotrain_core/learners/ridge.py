@@ -39,7 +39,7 @@ class _Trainer(Dual):
 
     def _iterate(self, targets: Floats, weights: Floats) -> None:
         slopes = weights * (self.gram_times(self.coefficients) + self.bias - targets)
-        step, step_bias, _ = self.newton_step(slopes, weights.__mul__, 1e-9)
+        step, step_bias, _ = self.newton_step(slopes, weights, None, 1e-9)
         self.coefficients, self.bias = self.coefficients + step, self.bias + step_bias
 
 

@@ -20,6 +20,20 @@ def unit_length(X: Matrix) -> Matrix:
     return sparse.csr_array((values, X.indices, X.indptr), shape=X.shape)
 
 
+def times(X: Matrix, weights: Floats, *, is_wider: bool = False) -> Floats:
+    """`X @ weights`. If `is_wider`, of the first columns of X, which spares a copy of those."""
+    if weights.shape[1] == 2 and np.array_equal(weights[:, 0], -weights[:, 1]) and not is_wider:
+        second = X @ np.ascontiguousarray(weights[:, 1])  # two classes have only one score
+        return np.column_stack([-second, second])
+    if not isinstance(X, np.ndarray) or (X.shape[1] != len(weights) and not is_wider):
+        return np.asarray(X @ weights)
+    if not (2 <= weights.shape[1] <= 12 and X.dtype == np.float64 and X.flags.c_contiguous):
+        return np.asarray(X[:, : len(weights)] @ weights)
+    from cotrain_core.learners.arithmetic import thin_product  # numba is slow to load
+
+    return np.asarray(thin_product(X, np.ascontiguousarray(weights.T, dtype=np.float64)))
+
+
 @dataclass(frozen=True, eq=False)
 class Rows:
     """A matrix whose full columns, such as an embedding's beside words, are kept as an array.
@@ -37,7 +51,7 @@ class Rows:
             return cls(slice(None), X, None)
         is_full = np.bincount(X.indices, minlength=X.shape[1]) > X.shape[0] / 2
         full = like.full if like else np.flatnonzero(is_full)
-        array, rest = X[:, full].toarray(), X
+        array, rest = X[:, full].toarray(order="C"), X
         if array.size:
             rest = X.copy()
             rest.data[np.isin(X.indices, np.arange(X.shape[1])[full])] = 0
@@ -58,8 +72,8 @@ class Rows:
         return products
 
     def times(self, weights: Floats) -> Floats:
-        total: Floats = self.array @ weights[self.full]
-        return total if self.rest is None else total + self.rest @ weights
+        total = times(self.array, weights[self.full])
+        return total if self.rest is None else total + times(self.rest, weights)
 
     def summed(self, coefficients: Floats) -> Floats:
         """[feature, column]: the sum of the rows, weighted by each column of `coefficients`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.learners.base import Learner, LinearModel, Model, Trainer
-from cotrain_core.learners.rows import Rows
+from cotrain_core.learners.rows import Rows, times
 
 MOST_IN_GRAM = 1500  # rows whose products with each other are kept
 
@@ -78,40 +78,36 @@ class Dual(Updating):
     def gram_times(self, coefficients: Floats) -> Floats:
         if self.gram is None:
             return self.own.times(self.own.summed(coefficients))
-        return self.gram @ coefficients
+        return times(self._room[: len(coefficients)], coefficients, is_wider=True)
 
     @abstractmethod
     def solve(self, targets: Floats, weights: Floats, n_known: int) -> None:
         """Set `coefficients` and `bias`, which hold the last solution. `targets` are 0 or 1."""
 
     def newton_step(
-        self, slopes: Floats, curvature: Any, tolerance: float
+        self, slopes: Floats, weights: Floats, posteriors: Floats | None, tolerance: float
     ) -> tuple[Floats, Floats, Floats]:
         """For half the squared weights plus a loss, by conjugate gradients.
 
-        `slopes` are the loss's by each score, and `curvature` multiplies by its second derivatives.
+        `slopes` are the loss's by each score, and its second derivatives in a row are those of
+        `weights` times a log-partition with these `posteriors`; without posteriors, of squares.
         Returns the steps of the coefficients, of the bias and of the training rows' scores.
         """
+        from cotrain_core.learners.arithmetic import conjugate_step  # numba is slow to load
+
+        shape = slopes.shape
+        left, _, _, step, step_scores = state = np.zeros((5, *shape))
+        left_bias, _, step_bias = biases = np.zeros((3, shape[1]))
+        left[:], left_bias[:] = -(self.coefficients + slopes), -slopes.sum(axis=0)
+        weighted = weights * (np.ones(shape) if posteriors is None else posteriors)
+        posteriors = np.zeros(shape) if posteriors is None else posteriors
         ease = 1 / len(slopes) ** 0.5  # the bias moves all rows at once, so it gets shorter steps
-        left, left_bias = -(self.coefficients + slopes), -slopes.sum(axis=0)
-        step, step_bias, step_scores = (
-            np.zeros_like(left),
-            np.zeros_like(left_bias),
-            np.zeros_like(left),
-        )
-        way, way_bias, way_scores, size, goal = step, step_bias, step_scores, np.inf, None
+        size, goal = np.inf, None
         for _ in range(10 * len(slopes) + 50):
             scores = self.gram_times(left)
-            before, size = size, np.vdot(left, scores) + ease * left_bias @ left_bias
+            before, size = size, np.vdot(left, scores) + ease * np.vdot(left_bias, left_bias)
             goal = max(tolerance**2 * size, 1e-24) if goal is None else goal
             if size <= goal:
                 break
-            kept = size / before
-            way, way_bias = left + kept * way, ease * left_bias + kept * way_bias
-            way_scores = scores + kept * way_scores
-            bent = curvature(moved := way_scores + way_bias)
-            length = size / (np.vdot(way, way_scores) + np.vdot(moved, bent))
-            step, step_bias = step + length * way, step_bias + length * way_bias
-            step_scores = step_scores + length * moved
-            left, left_bias = left - length * (way + bent), left_bias - length * bent.sum(axis=0)
+            conjugate_step(state, biases, scores, weighted, posteriors, size / before, size)
         return step, step_bias, step_scores

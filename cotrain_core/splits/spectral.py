@@ -7,17 +7,17 @@ from dataclasses import dataclass
 
 import numpy as np
 from scipy import sparse
-from scipy.sparse.linalg import eigsh
+from scipy.linalg.blas import dsymv
+from scipy.sparse.linalg import LinearOperator, eigsh
 from scipy.special import xlogy
 
 from cotrain_core import streams
 from cotrain_core.arrays import Bools, Floats, Ints, Matrix
+from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Task, View
 from cotrain_core.features.views import Form
 from cotrain_core.ranking import predicted, rounded
 from cotrain_core.splits.simple import Random
-
-BAND = 16  # rows of the graph worked out at a time, so that they stay in the processor's cache
 
 
 @dataclass(frozen=True)
@@ -50,39 +50,30 @@ def _occurrences(X: Matrix) -> Matrix:
 
 
 def conditional_mutual_information(occurs: Matrix, classes: Ints) -> Floats:
-    """Between each two binary columns, in nats."""
-    counts = np.arange(len(classes) + 1)
-    n_log_n = xlogy(counts, counts)
-    total = np.zeros((occurs.shape[1],) * 2)
-    for label in np.unique(classes):
-        rows = occurs[classes == label]
-        n, both = rows.shape[0], (rows.T @ rows).toarray()
-        one = both.diagonal()
-        alone = n_log_n[one] + n_log_n[n - one]
-        for start in range(0, len(one), BAND):
-            band = slice(start, start + BAND)
-            only_first = one[band, None] - both[band]
-            # Cells that mirror each other are added once here, and again by the transpose below.
-            total[band] += (n_log_n[both[band]] + n_log_n[n - one - only_first] + n_log_n[n]) / 2
-            total[band] += n_log_n[only_first] - alone[band, None]
-    information: Floats = total + total.T
-    np.maximum(information, 0, out=information)
-    information /= len(classes)
-    np.fill_diagonal(information, 0)
+    """Between each two binary columns, in nats. Only the triangle below the diagonal is filled."""
+    from cotrain_core.splits.information import fill_lower_triangle  # numba is slow to load
+
+    counts, information = np.arange(len(classes) + 1), np.zeros((occurs.shape[1],) * 2)
+    by_column = occurs.tocsc()
+    layouts = Compressed.of(by_column.tocsr()), Compressed.of(by_column)
+    fill_lower_triangle(*layouts, classes, np.bincount(classes), xlogy(counts, counts), information)
     return information
 
 
-def balanced_cut(weights: Floats) -> Bools:
+def balanced_cut(lower: Floats) -> Bools:
     """Halve a graph at the median of its Fiedler vector (of the normalised Laplacian)."""
-    size = len(weights)
-    weights = weights + 1e-9  # a graph in pieces has no single Fiedler vector
-    scale = 1 / np.sqrt(weights.sum(axis=1))
-    weights *= scale
-    weights *= scale[:, None]
+    size = len(lower)
+
+    def weighted(vector: Floats) -> Floats:
+        # A graph in pieces has no single Fiedler vector, so every weight gets a little more.
+        return np.asarray(dsymv(1.0, lower.T, vector) + 1e-9 * vector.sum())
+
+    scale = 1 / np.sqrt(weighted(np.ones(size)))
     if size < 100:
-        vector = np.linalg.eigh(weights)[1][:, -2]
+        vector = np.linalg.eigh((lower + lower.T + 1e-9) * scale * scale[:, None])[1][:, -2]
     else:
-        vector = eigsh(weights, k=2, which="LA", v0=streams.uniform(0, "cut", size))[1][:, 0]
+        graph = LinearOperator((size, size), lambda own: scale * weighted(scale * own), dtype=float)
+        vector = eigsh(graph, k=2, which="LA", v0=streams.uniform(0, "cut", size))[1][:, 0]
     fiedler = vector * scale
     fiedler = rounded(fiedler / fiedler[np.abs(fiedler).argmax()])  # its sign is arbitrary
     first = np.zeros(size, dtype=bool)

@@ -16,6 +16,8 @@ import cotrain_analysis as analysis
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.committee import Vote
 from cotrain_core.algorithms.relatives import co_forest, democratic, tri_training
+from cotrain_core.algorithms.relatives.boosting import best_rule
+from cotrain_core.features.layout import Compressed
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
 from cotrain_core.ranking import confidence, lead, predicted
@@ -73,9 +75,8 @@ def test_co_boost_takes_the_rule_with_the_least_z_and_lowers_the_loss(seed):
         + 2 * np.sqrt(losses[h & (targets > 0)].sum() * losses[h & (targets < 0)].sum())
         for h in X.T
     ]
-    feature, weight = ALGORITHMS["co-boost"]().best_rule(
-        sparse.csr_array(X * 1.0), targets, votes, abs(targets)
-    )
+    by_row = Compressed.of(sparse.csr_array(X * 1.0))
+    feature, weight = best_rule(by_row, 8, targets * 1.0, losses / losses.sum(), 0.01)
     assert z[feature] == pytest.approx(min(z))
     assert (losses * np.exp(-targets * weight * X[:, feature])).sum() < losses.sum()
 

@@ -12,10 +12,11 @@ from sklearn import metrics
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 
 import naive
+from cotrain_core import jit
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.teaching import Teaching
 from cotrain_core.engine import compiled
-from cotrain_core.engine.kernel import jit, tally
+from cotrain_core.engine.kernel import tally
 from cotrain_core.engine.measuring import Hidden, highest_bar, measure
 from cotrain_core.engine.trajectory import _scored, general_trajectory, trajectory
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
@@ -140,7 +141,32 @@ def test_the_compiled_loop_agrees_with_the_general_one(name, case):
     np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
 
 
-def test_where_stretches_are_cut_changes_nothing(monkeypatch):
+@given(
+    case=tasks(quota=st.sampled_from(["equal", "proportional"])), scale=st.sampled_from([5.0, 1e4])
+)
+def test_members_that_pick_as_one_do_so_as_in_the_general_loop(case, scale):
+    """Also where their probabilities are too small for a float."""
+    algorithm, task = ALGORITHMS["rasco"](members=3), replace(case[0], doc_length=scale)
+    assert compiled.plan_of(algorithm, task)
+    fast, slow = (followed(run(algorithm, task)) for run in (trajectory, general_trajectory))
+    assert [picks for picks, _ in fast] == [picks for picks, _ in slow]
+    np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-7)
+
+
+@pytest.mark.parametrize("n_classes", [2, 9])
+def test_many_picks_and_many_classes(n_classes):
+    views, y = word_counts(0, 400, n_classes)
+    task, algorithm = make_task(views, y, 18, 300, m=13, k=5), ALGORITHMS["co-training"]()
+    last = naive_steps("co-training", task, views, y)[-1]
+    assert followed(trajectory(algorithm, task))[-1][0] == last.picks
+    found = measure(
+        trajectory(algorithm, task), Hidden(y[18:318], y[:0], y[318:]), 18, n_classes, []
+    )
+    expected = metrics.f1_score(y[318:], naive.votes(last.scores[-1])[318:], average="macro")
+    assert found.curves["macro_f1"][-1] == pytest.approx(expected)
+
+
+def test_where_blocks_are_cut_changes_nothing(monkeypatch):
     task = make_task(*word_counts(0), 6, 30, k=20)
     whole = followed(trajectory(ALGORITHMS["co-training"](), task))
     monkeypatch.setattr(compiled, "BLOCK_BYTES", 3000)

@@ -1,12 +1,17 @@
+from collections import Counter
+
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from cotrain import InputError
+from cotrain_sweep.data.preparation import text
 from cotrain_sweep.data.preparation.text import analyser
 from cotrain_sweep.spec.dataset import Dataset
 
 
 @pytest.mark.parametrize(
-    ("keys", "text", "terms"),
+    ("keys", "sentence", "terms"),
     [
         ({"language": "German", "stem": True}, "Die Häuser und das Haus", ["haus", "haus"]),
         ({"language": "ru"}, "Кошка и собака", ["кошка", "собака"]),
@@ -16,8 +21,8 @@ from cotrain_sweep.spec.dataset import Dataset
         ({"html": True}, "<b class='bold'>fish</b> &amp; chips", ["fish", "chips"]),
     ],
 )
-def test_terms_in_other_languages_and_scripts(keys, text, terms):
-    assert analyser(Dataset(source="x", **keys))(text) == terms
+def test_terms_in_other_languages_and_scripts(keys, sentence, terms):
+    assert analyser(Dataset(source="x", **keys))(sentence) == terms
 
 
 @pytest.mark.parametrize(
@@ -30,3 +35,16 @@ def test_terms_in_other_languages_and_scripts(keys, text, terms):
 def test_an_unknown_language_is_explained(keys, message):
     with pytest.raises(InputError, match=message):
         analyser(Dataset(source="x", **keys))
+
+
+@given(
+    st.lists(st.text("abΣσé\u0301ि天_1<>&;' \t\n\u00a0\x1c", max_size=30), min_size=1, max_size=9),
+    st.sampled_from([{}, {"stem": True}, {"characters": 2}, {"html": True}, {"ngrams": 2}]),
+)
+def test_counting_by_pieces_gives_the_terms_of_each_whole_text(texts, keys):
+    texts, dataset = [*texts, "lone \ud800 half"], Dataset(source="x", min_df=1, **keys)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(text, "TEXTS_AT_A_TIME", 4)
+        counts, terms = text.count_terms(texts, dataset)
+    found = [{term: n for term, n in zip(terms, row, strict=True) if n} for row in counts.toarray()]
+    assert found == [Counter(analyser(dataset)(own)) for own in texts] and terms == sorted(terms)

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from scipy.special import softmax
+from scipy import sparse
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.arrays import Floats, Matrix
+from cotrain_core.arrays import Floats
 from cotrain_core.component import DataFacts, check_count, check_range
+from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner, LinearModel
 from cotrain_core.learners.naive_bayes import Bernoulli, NaiveBayes
@@ -45,6 +46,10 @@ class CoBoost(Algorithm):
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
         present = [task.matrix(view, PRESENCE) for view in task.views]
+        from cotrain_core.algorithms.relatives.boosting import best_rule  # numba is slow to load
+
+        by_row = [Compressed.of(sparse.csr_array(X)) for X in present]
+        by_column = [sparse.csc_array(X) for X in present]
         weights = [np.zeros(X.shape[1]) for X in present]
         votes = np.zeros((len(present), task.n_training))
         targets = np.zeros(task.n_training)  # +1, -1, or 0 where the others abstain
@@ -52,20 +57,22 @@ class CoBoost(Algorithm):
         uses_pool = False  # iteration 0 is plain boosting on L
         while True:
             for _ in range(self.steps):
-                for own, X in enumerate(present):
+                for own, X in enumerate(by_column):
                     if uses_pool:
                         others = rounded(votes.sum(axis=0) - votes[own])
-                        targets[task.unlabelled] = np.sign(others[task.unlabelled])
-                    feature, weight = self.best_rule(
-                        X, targets, votes[own], self._importance(task, targets)
+                        targets[task.n_labelled :] = np.sign(others[task.n_labelled :])
+                    exponents = -targets * votes[own]
+                    losses = self._importance(task, targets) * np.exp(exponents - exponents.max())
+                    feature, weight = best_rule(
+                        by_row[own], X.shape[1], targets, losses / losses.sum(), self.smoothing
                     )
                     weights[own][feature] += weight
-                    votes[own] = X @ weights[own]
+                    votes[own, X.indices[X.indptr[feature] : X.indptr[feature + 1]]] += weight
             members = []
-            for view, X, own_weights in zip(task.views, present, weights, strict=True):
+            for view, vote, own_weights in zip(task.views, votes, weights, strict=True):
                 # The log-odds are twice the vote.
-                model = LinearModel(np.outer(own_weights, [-1, 1]), np.zeros(2))
-                members.append(Member(PRESENCE, view, model, model.scores(X)))
+                model = LinearModel(np.column_stack([-own_weights, own_weights]), np.zeros(2))
+                members.append(Member(PRESENCE, view, model, np.outer(vote, [-1, 1])))
             taught = task.unlabelled[targets[task.unlabelled] != 0]
             yield Iteration(members, taught, (targets[taught] > 0).astype(np.int64))
             uses_pool = True
@@ -75,21 +82,7 @@ class CoBoost(Algorithm):
 
         Long documents nearly all hold some rule's word, and without this one class takes them all.
         """
-        importance = np.ones(len(targets))
-        pseudo = targets[task.unlabelled]
-        importance[task.unlabelled] = sum(
-            (pseudo == sign) * self.weight * size / max((pseudo == sign).sum(), 1)
-            for sign, size in zip((-1, 1), np.bincount(task.labels), strict=True)
-        )
-        return importance
-
-    def best_rule(
-        self, X: Matrix, targets: Floats, votes: Floats, importance: Floats
-    ) -> tuple[int, float]:
-        """The feature that lowers the exponential loss most, and the weight to give it."""
-        with np.errstate(divide="ignore"):
-            share = softmax(np.log(importance) - targets * votes)
-        positive, negative = (X.T @ (share * (targets == sign)) for sign in (1, -1))
-        feature = int(np.argmax(rounded(np.abs(np.sqrt(positive) - np.sqrt(negative)))))
-        odds = (positive[feature] + self.smoothing) / (negative[feature] + self.smoothing)
-        return feature, float(np.log(odds) / 2)
+        kinds = (targets[task.n_labelled :] + 1).astype(np.int64)  # negative, abstained, positive
+        negative, positive = self.weight * np.bincount(task.labels)
+        each = np.array([negative, 0, positive]) / np.maximum(np.bincount(kinds, minlength=3), 1)
+        return np.concatenate([np.ones(task.n_labelled), each[kinds]])

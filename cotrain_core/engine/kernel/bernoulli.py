@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.kernel.columns import add_lanes
-from cotrain_core.engine.kernel.jit import entry, inner
 from cotrain_core.engine.kernel.state import LABEL, ROW, SET, Members
 from cotrain_core.features.layout import LANES, Compressed
+from cotrain_core.jit import entry, inner
 
 
 class State(NamedTuple):

@@ -10,8 +10,8 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.engine.kernel.jit import leaf
 from cotrain_core.features.layout import LANES, PLAIN, Compressed, Counts
+from cotrain_core.jit import leaf
 
 AHEAD = 4  # columns
 

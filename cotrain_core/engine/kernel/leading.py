@@ -3,7 +3,7 @@
 import numpy as np
 
 from cotrain_core.arrays import Floats
-from cotrain_core.engine.kernel.jit import leaf
+from cotrain_core.jit import leaf
 
 
 @leaf

@@ -6,7 +6,6 @@ import numpy as np
 
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.kernel import bernoulli, multinomial, svm
-from cotrain_core.engine.kernel.jit import entry, inner
 from cotrain_core.engine.kernel.picking import pick, top_up
 from cotrain_core.engine.kernel.state import (
     BERNOULLI,
@@ -18,6 +17,7 @@ from cotrain_core.engine.kernel.state import (
     Picking,
 )
 from cotrain_core.features.layout import Compressed, Counts
+from cotrain_core.jit import entry, inner
 
 
 @inner
@@ -51,6 +51,42 @@ def _combine(kinds: Ints, class_rows: Floats, n_unlabelled: int, scores: Floats)
                 out[row] = (out[row] if member else 0.0) + weight * own[row] - prior
 
 
+@inner
+def _mean_probability(scores: Floats) -> None:
+    """As `committee.mean_probability`, but for a constant in each row."""
+    n_members, n_scores = len(scores) - 1, scores.shape[1]
+    logs, totals = np.zeros((n_members, max(n_scores, 2))), np.empty(n_members)
+    n_classes, sums = logs.shape[1], np.empty(2 * logs.shape[1])
+    for row in range(scores.shape[2]):
+        for label in range(n_classes):
+            sums[label] = 0.0
+        for member in range(n_members):
+            top, total = -np.inf if n_scores > 1 else 0.0, 0.0
+            for score in range(n_scores):
+                top = max(top, scores[member, score, row])
+            for label in range(n_classes):
+                score = label - n_classes + n_scores
+                logs[member, label] = (scores[member, score, row] if score >= 0 else 0.0) - top
+                sums[n_classes + label] = (
+                    np.exp(logs[member, label]) if logs[member, label] else 1.0
+                )
+                total += sums[n_classes + label]
+            totals[member] = total
+            for label in range(n_classes):
+                sums[label] += sums[n_classes + label] / total
+        for label in range(n_classes):
+            shift = 0.0
+            if sums[label] < 1e-280:  # so small that it must be added up on another scale
+                shift, sums[label] = -np.inf, 0.0
+                for member in range(n_members):
+                    shift = max(shift, logs[member, label])
+                for member in range(n_members):
+                    sums[label] += np.exp(logs[member, label] - shift) / totals[member]
+            sums[label] = shift + np.log(sums[label])
+        for score in range(n_scores):
+            scores[n_members, score, row] = sums[score] if n_scores > 1 else sums[1] - sums[0]
+
+
 @entry
 def advance(
     by_row: Compressed,
@@ -61,13 +97,15 @@ def advance(
     of_bernoulli: Any,
     of_svm: Any,
     picking: Picking,
+    together: Any,
     scores: Floats,
     progress: Ints,
     rounds: int,
 ) -> tuple[int, bool]:
     """Write the next iterations to `scores`, each followed by a round while `rounds` last.
 
-    The state of a kind that no member has is None, and numba then compiles none of its code.
+    The state of a kind that no member has is None, and numba then compiles none of its code. So is
+    `together`, unless the members pick as one.
     `progress` gets each iteration's number of picks and the first member's training rows.
     Returns the number of iterations written, and whether a pool was empty at the last.
     """
@@ -78,7 +116,10 @@ def advance(
         for turn in range(2 * n_members):
             member, is_picking = turn % n_members, turn >= n_members
             if turn == n_members:
-                _combine(members.kind, members.class_rows, picking.n_unlabelled, scores[step])
+                if together is None:
+                    _combine(members.kind, members.class_rows, picking.n_unlabelled, scores[step])
+                else:
+                    _mean_probability(scores[step])
                 progress[0, step], progress[1, step] = picking.n_entries[0] - picking.n_given, 0
                 for size in members.class_rows[0]:
                     progress[1, step] += int(size)
@@ -112,6 +153,7 @@ def advance(
                 if of_svm is not None and kind == SVM:
                     svm.learn(by_row, by_column, compact, members, of_svm, member, ledger)
                     svm.read(by_row, members, of_svm, member, first, own)
-            if is_picking:
-                pick(picking, member, own, kind == SVM)
+            if is_picking and (together is None or not member):
+                own = own if together is None else scores[step, n_members]
+                pick(picking, member, own, kind == SVM and together is None)
     return len(scores), False

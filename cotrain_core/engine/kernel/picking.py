@@ -3,51 +3,84 @@
 import numpy as np
 
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.engine.kernel.jit import inner, leaf
 from cotrain_core.engine.kernel.leading import best_two
 from cotrain_core.engine.kernel.state import LABEL, ROW, SET, Picking
+from cotrain_core.jit import inner, leaf
 from cotrain_core.ranking import RESOLUTION
 
 
-@inner
+@leaf
+def _sift(merits: Floats, places: Ints, rows: Ints, size: int, merit: float, place: int) -> None:
+    """Put a row in place of the worst, in a heap that has its worst on top. Ties go to the lower row."""
+    at = 0
+    while 2 * at + 1 < size:
+        child = 2 * at + 1
+        if child + 1 < size and (
+            merits[child + 1] < merits[child]
+            or (
+                merits[child + 1] == merits[child] and rows[places[child + 1]] > rows[places[child]]
+            )
+        ):
+            child += 1
+        if merits[child] > merit or (merits[child] == merit and rows[places[child]] <= rows[place]):
+            break
+        merits[at], places[at], at = merits[child], places[child], child
+    merits[at], places[at] = merit, place
+
+
+@leaf
+def _log_odds(scores: Floats, top: Floats, label: int, row: int) -> float:
+    """One sum of exponentials for a row, kept in `top`, serves all its classes."""
+    best, second, own = top[0, row], top[1, row], scores[label, row]
+    if top[2, row] == 0:
+        others, has_passed_best = 0.0, False
+        for other in range(len(scores)):
+            if scores[other, row] == best and not has_passed_best:
+                has_passed_best = True
+            elif scores[other, row] - second > -37.0:  # less would vanish in the sum
+                others += np.exp(scores[other, row] - second)
+        top[2, row] = others
+    if own == best:
+        return float(best - second - np.log(top[2, row]))
+    return float(own - best - np.log(1 + top[2, row] * np.exp(second - best) - np.exp(own - best)))
+
+
+@leaf
 def _most_confident(
-    scores: Floats, top: Floats, label: int, rows: Ints, first: int, margins: bool, places: Ints
+    scores: Floats,
+    top: Floats,
+    label: int,
+    rows: Ints,
+    first: int,
+    margins: bool,
+    merits: Floats,
+    places: Ints,
 ) -> int:
     """Fill `places` with the places in `rows` of the best rows, best first. Returns how many."""
-    merits = np.empty(len(places))
-    sign = 2.0 * label - 1.0
-    found, bar = 0, -np.inf
+    size, sign, bar = min(len(places), len(rows)), 2.0 * label - 1.0, -np.inf
+    for at in range(size):
+        merits[at], places[at] = -np.inf, 0
     for place in range(len(rows)):
         row = np.uint64(rows[place] - first)
         if len(scores) == 1:
             merit = sign * scores[0, row]
-            if merit < bar:
-                continue
         else:
-            rival = top[1, row] if scores[label, row] == top[0, row] else top[0, row]
-            merit = scores[label, row] - rival
-            if merit < bar:  # the log-odds are lower still
-                continue
-            rest = 0.0
-            for other in range(len(scores)):
-                if other != label:
-                    rest += np.exp(scores[other, row] - rival)
-            merit -= 0.0 if margins else np.log(rest)
+            merit = scores[label, row] - (
+                top[1, row] if scores[label, row] == top[0, row] else top[0, row]
+            )
+        if merit < bar:  # the log-odds are lower still
+            continue
+        if len(scores) > 1 and not margins:
+            merit = _log_odds(scores, top, label, row)
         merit = np.rint(merit / RESOLUTION) * RESOLUTION
-        rank = found
-        while rank and (
-            merit > merits[rank - 1]
-            or (merit == merits[rank - 1] and rows[place] < rows[places[rank - 1]])
-        ):
-            if rank < len(places):
-                merits[rank], places[rank] = merits[rank - 1], places[rank - 1]
-            rank -= 1
-        if rank < len(places):
-            merits[rank], places[rank] = merit, place
-            found = min(found + 1, len(places))
-            if found == len(places):
-                bar = merits[found - 1] - RESOLUTION
-    return found
+        if merit > merits[0] or (merit == merits[0] and rows[place] < rows[places[0]]):
+            _sift(merits, places, rows, size, merit, place)
+            bar = merits[0] - RESOLUTION
+    for last in range(size - 1, 0, -1):
+        worst = places[0]
+        _sift(merits, places, rows, last, merits[last], places[last])
+        places[last] = worst
+    return size
 
 
 @leaf
@@ -67,28 +100,28 @@ def _at_random(
 ) -> int:
     """Like `_most_confident`, but draws among the rows predicted as `label`, in row order."""
     place_of = np.full(picking.n_unlabelled, -1)
-    n_candidates = 0
     for place in range(len(rows)):
         if _is_predicted(scores, top, label, rows[place] - picking.n_labelled):
             place_of[rows[place] - picking.n_labelled] = place
-            n_candidates += 1
+    n_candidates = 0
+    for place in place_of:
+        place_of[n_candidates] = place
+        n_candidates += place >= 0
     found = min(n_candidates, len(places))
     for number in range(found):
-        skip = int(
-            picking.draws[picking.n_entries[0] - picking.n_given + number] * (n_candidates - number)
-        )
-        row = -1
-        while skip >= 0:
-            row += 1
-            skip -= place_of[row] >= 0
-        places[number], place_of[row] = place_of[row], -1
+        draw = picking.draws[picking.n_entries[0] - picking.n_given + number]
+        chosen = int(draw * (n_candidates - number))
+        places[number] = place_of[chosen]
+        for at in range(chosen, n_candidates - number - 1):
+            place_of[at] = place_of[at + 1]
     return found
 
 
 @inner
 def pick(picking: Picking, member: int, scores: Floats, margins: bool) -> None:
     pool = picking.picks_from[member]
-    top = np.empty((2, picking.n_unlabelled if len(scores) > 1 else 0))
+    merits = np.empty(picking.n_unlabelled)
+    top = np.zeros((3, picking.n_unlabelled if len(scores) > 1 else 0))
     best_two(scores, top[0], top[1])
     for slot in range(picking.turns * len(picking.quota)):
         label = slot % len(picking.quota)
@@ -97,7 +130,9 @@ def pick(picking: Picking, member: int, scores: Floats, margins: bool) -> None:
         if len(picking.draws):
             found = _at_random(scores, top, label, rows, picking, places)
         else:
-            found = _most_confident(scores, top, label, rows, picking.n_labelled, margins, places)
+            found = _most_confident(
+                scores, top, label, rows, picking.n_labelled, margins, merits, places
+            )
         for number in range(found):
             entry = picking.ledger[picking.n_entries[0]]
             entry[ROW], entry[LABEL], entry[SET] = (

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from cotrain_core.arrays import Bools, Floats, Ints
 from cotrain_core.engine.kernel.columns import add_columns
-from cotrain_core.engine.kernel.jit import entry, inner, leaf
 from cotrain_core.engine.kernel.state import LABEL, ROW, SET, Members
 from cotrain_core.features.layout import Compressed, Counts
+from cotrain_core.jit import entry, inner, leaf
 
 TOLERANCE, MAX_PASSES, COUPLING = 1e-4, 1000, 30.0
 

@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotrain_core.arrays import Bools, Floats, Ints
-from cotrain_core.engine.kernel.jit import entry, inner
 from cotrain_core.engine.kernel.leading import best_two
+from cotrain_core.jit import entry, inner
 from cotrain_core.ranking import RESOLUTION
 
 Votes = NDArray[np.int32]
@@ -120,9 +120,13 @@ def accuracies(votes: Votes, first: int, truth: Ints, n_classes: int) -> Floats:
             both_wrong += (one[row] != truth[row]) & (two[row] != truth[row])
         right = n_present = n_named = 0
         recalls = f1s = 0.0
+        by_class = np.zeros((2, n_classes), dtype=np.int64)
+        for row in range(n_rows if n_classes > 4 else 0):
+            by_class[0, both[row]] += 1
+            by_class[1, both[row]] += both[row] == truth[row]
         for label in range(n_classes):
-            said = hit = 0
-            for row in range(n_rows):
+            said, hit = by_class[0, label], by_class[1, label]
+            for row in range(0 if n_classes > 4 else n_rows):  # which vectorises
                 said += both[row] == label
                 hit += (both[row] == label) & (truth[row] == label)
             right += hit

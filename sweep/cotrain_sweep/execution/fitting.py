@@ -7,6 +7,7 @@ import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.algorithms.calibration import sharpness
+from cotrain_core.arrays import Matrix
 from cotrain_core.engine.measuring import Hidden, Measured, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.oracle import Oracle
@@ -18,6 +19,8 @@ from cotrain_sweep.plan.fits import Fit, Method, PartitionKey, first_learners
 from cotrain_sweep.plan.methods import hands_arrays
 from cotrain_sweep.plan.partitions import Partition, partition
 from cotrain_sweep.spec.axes import Reading
+
+MOST_ROWS_SHARED, MOST_MATRICES_SHARED = 20_000, 24  # bound a worker's memory
 
 
 def thresholds_of(reading: Reading) -> list[Thresholds]:
@@ -56,6 +59,7 @@ class Fitter:
             self._rows = Partition(*np.split(np.arange(len(used)), ends))
         self._natural: dict[object, tuple[tuple[View, ...], View]] = {}
         self._splits: dict[object, tuple[View, ...]] = {}
+        self._matrices: dict[object, Matrix] = {}
 
     @classmethod
     def of(cls, corpus: Corpus, key: PartitionKey) -> Self:
@@ -76,6 +80,15 @@ class Fitter:
             )
         return self._natural[key]
 
+    def _shared(self, algorithm: Algorithm) -> dict[object, Matrix] | None:
+        """Not for a user's algorithm, which might change a matrix, nor where L is enlarged."""
+        is_own = type(algorithm).__module__.startswith("cotrain_core.")
+        is_usual = not (algorithm.is_ceiling or algorithm.learns_validation)
+        is_small = sum(map(len, self._rows)) <= MOST_ROWS_SHARED
+        if len(self._matrices) > MOST_MATRICES_SHARED:
+            self._matrices.clear()
+        return self._matrices if is_own and is_usual and is_small else None
+
     def task(self, method: Method, k: int) -> Task:
         algorithm = method.algorithm.component
         rows, labels = (_as_handed_to(algorithm, own) for own in (self._rows, self._labels))
@@ -93,6 +106,7 @@ class Fitter:
             k=k,
             arrays=hands_arrays(self.corpus, method.views, method.learner),
             oracle=Oracle(np.concatenate(labels[:2]).take) if algorithm.asks_oracle else None,
+            shared=self._shared(algorithm),
             **dict(method.settings),
         )
         if method.split is None:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 from filelock import FileLock
 
+from cotrain_core import jit
+from cotrain_core.algorithms.relatives.rasco import Rasco
 from cotrain_core.algorithms.variations import TwoLearners
 from cotrain_core.engine.compiled import KINDS
-from cotrain_core.engine.kernel import jit
 from cotrain_core.engine.measuring import Hidden, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.task import Task, View
@@ -22,7 +23,7 @@ from cotrain_sweep.plan import defaults
 from cotrain_sweep.plan.fits import Method
 
 
-def _tiny_fit(first: Learner, second: Learner) -> None:
+def _tiny_fit(first: Learner, second: Learner, together: bool) -> None:
     labels, view = np.array([0, 1]), View(np.arange(6))
     task = Task(
         features=Features.of([np.eye(6)]),
@@ -36,7 +37,7 @@ def _tiny_fit(first: Learner, second: Learner) -> None:
         seed=0,
     )
     measure(
-        trajectory(TwoLearners(second), task),
+        trajectory(Rasco() if together else TwoLearners(second), task),
         Hidden(labels, labels[:0], labels),
         2,
         2,
@@ -48,18 +49,18 @@ def warm_up(method: Method) -> None:
     """Before a fit's clock starts. Each mix of learners has compiled code of its own."""
     kinds = [type(own) for own in method.learners]
     kinds = [kind for kind in KINDS if kind in kinds] or [Multinomial]
-    _compile(kinds[0], kinds[-1])
+    _compile(kinds[0], kinds[-1], isinstance(method.algorithm.component, Rasco))
 
 
 @cache
-def _compile(first: type[Learner], second: type[Learner]) -> None:
+def _compile(first: type[Learner], second: type[Learner], together: bool) -> None:
     edition = digest(f"{jit.EDITION} {Path(jit.__file__).stat().st_mtime} {jit.__file__}")
     lock = Path(tempfile.gettempdir(), f"cotrain-{edition}.lock")
-    compiled = lock.with_suffix(f".{first.__name__}-{second.__name__}")
+    compiled = lock.with_suffix(f".{first.__name__}-{second.__name__}-{together}")
     # The lock only saves work, so one that cannot be had (another user's, say) is passed over.
     with suppress(OSError):
         if not compiled.exists():
             with FileLock(lock, timeout=300):
-                _tiny_fit(first(), second())
+                _tiny_fit(first(), second(), together)
                 compiled.touch()
-    _tiny_fit(first(), second())
+    _tiny_fit(first(), second(), together)

@@ -3,9 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
+from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from joblib import cpu_count
 from nltk.tokenize import RegexpTokenizer
 from nltk.util import everygrams
 from scipy import sparse
@@ -16,6 +21,7 @@ from cotrain_sweep.data.preparation import languages
 from cotrain_sweep.data.preparation.markup import visible_text
 from cotrain_sweep.spec.dataset import Dataset
 
+TEXTS_AT_A_TIME = 10_000
 WORDS = RegexpTokenizer(r"\b[^\W\d_]{2,}\b")
 
 
@@ -66,6 +72,27 @@ def analyser(dataset: Dataset) -> Callable[[str], list[str]]:
     return terms
 
 
+def _pieces(texts: Sequence[str]) -> tuple[Matrix, list[str]]:
+    """How often each text holds each piece between spaces, and the pieces.
+
+    Those are far fewer than the words, and only they need pass through Python.
+    """
+
+    def cut(start: int) -> tuple[Any, Any]:
+        some = [text.encode(errors="replace") for text in texts[start : start + TEXTS_AT_A_TIME]]
+        lists = pc.ascii_split_whitespace(pa.array(some, pa.large_string()))
+        return np.diff(lists.offsets), lists.flatten().dictionary_encode()
+
+    with ThreadPoolExecutor(cpu_count()) as pool:
+        lengths, coded = zip(*pool.map(cut, range(0, len(texts), TEXTS_AT_A_TIME)), strict=True)
+    pieces = pa.chunked_array(coded).unify_dictionaries().combine_chunks()
+    start = np.concatenate([[0], *lengths]).cumsum(dtype=np.int32)
+    arrays = np.ones(len(pieces), dtype=np.int32), pieces.indices.to_numpy(), start
+    return sparse.csr_array(
+        arrays, (len(texts), len(pieces.dictionary))
+    ), pieces.dictionary.to_pylist()
+
+
 def count_terms(
     texts: Sequence[str], dataset: Dataset, training: Ints | None = None
 ) -> tuple[Matrix, list[str]]:
@@ -73,11 +100,18 @@ def count_terms(
 
     The terms are chosen on the rows `training`, if given.
     """
-    terms = analyser(dataset)
+    terms = analyser(dataset.model_copy(update={"html": False}))
+    texts = list(map(visible_text, texts)) if dataset.html else texts
+    holding = None
+    if dataset.characters or dataset.ngrams == (1, 1):  # then no term reaches across a space
+        holding, texts = _pieces(texts)
     if not any(map(terms, texts)):
-        return sparse.csr_array((len(texts), 0), dtype=np.int32), []
+        return sparse.csr_array(
+            (len(texts) if holding is None else holding.shape[0], 0), dtype=np.int32
+        ), []
     vectoriser = CountVectorizer(analyzer=terms, dtype=np.int32)
     counts = sparse.csr_array(vectoriser.fit_transform(texts))
+    counts = counts if holding is None else holding @ counts
     seen = counts if training is None else counts[training]
     kept = np.flatnonzero(np.bincount(seen.indices) >= dataset.min_df)
     # A stable sort, unlike CountVectorizer's own, cuts a tie at the same word on every machine.
