@@ -16,7 +16,7 @@ from sklearn.preprocessing import normalize
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.features.views import Features, Form
 from cotrain_core.learners import LEARNERS, updating
-from cotrain_core.learners.rows import Rows
+from cotrain_core.learners.rows import Rows, times
 from making import make_task, word_counts
 
 
@@ -85,3 +85,14 @@ def test_weighting_and_centring_are_scikit_learns_and_come_from_the_training_row
     both = features.select(rows, np.arange(17), form).toarray()
     expected = 0.35 * words @ words.T + 0.65 * meaning @ meaning.T
     np.testing.assert_allclose(0.35 * both @ both.T, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("n_classes", [1, 2, 3, 4, 5, 12, 13])
+def test_the_compiled_product_is_numpys(n_classes):
+    random = np.random.default_rng(n_classes)
+    X, weights = random.normal(size=(9, 21)), random.normal(size=(21, n_classes))
+    np.testing.assert_allclose(times(X, weights), X @ weights, atol=1e-12)
+    corner = times(X, weights[:7], is_wider=True)
+    np.testing.assert_allclose(corner, X[:, :7] @ weights[:7], atol=1e-12)
+    with pytest.raises(ValueError, match="mismatch"):
+        times(X, weights[:7])

@@ -273,3 +273,17 @@ def test_another_model_by_name_or_from_a_folder(model):
     assert models.embedder_for(name, Path()).is_english
     shutil.copy("saved/config.json", "saved/changed.json")
     assert load(frame, embed="saved").id != corpus.id
+
+
+def test_methods_that_share_prepared_rows_give_what_each_gives_alone(monkeypatch):
+    FRAME.assign(vector=list(VECTORS)).to_parquet("rows.parquet")
+    spec = tiny_spec(
+        {"source": "rows.parquet", "views": ["text", "vector"], "min_df": 1},
+        algorithm=["co-training", "co-training-afresh"],
+        learner=["ridge", "centroid"],
+        weighting=["counts", "tfidf"],
+    )
+    sweep(spec, "shared")
+    monkeypatch.setattr("cotrain_sweep.execution.fitting.MOST_ROWS_SHARED", 0)
+    sweep(spec, "alone")
+    assert_same_rows(Path("shared"), Path("alone"))

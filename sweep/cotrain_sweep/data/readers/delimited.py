@@ -3,7 +3,7 @@
 import csv
 from collections import Counter
 from collections.abc import Iterator
-from itertools import dropwhile, islice
+from itertools import islice
 
 from cotrain_sweep.data import limits
 from cotrain_sweep.data.readers.header import Row, table_of, width
@@ -86,15 +86,22 @@ def _likely_quote(data: bytes, encoding: str, separator: str) -> str:
                 f'many fields begin with {mark}. Set dataset.quote = "{mark}" if that is their '
                 """quote mark, or dataset.quote = '"' if it is text."""
             )
-    lines = [(line, len(cells)) for line, cells in _rows(data, encoding, separator, "")]
-    widths = set(dropwhile(lambda n: n == 1, (n for _, n in lines)))  # a title has one field
+    if b'"' not in data:
+        return '"'
+    lines, widths = [], set[int]()
+    for line, cells in _rows(data, encoding, separator, ""):
+        lines.append(line)
+        if widths or len(cells) > 1:  # a title has one field
+            widths.add(len(cells))
+        if len(widths) > 1:
+            break
     if len(widths) != 1:
         return '"'
     try:
         starts = [line for line, _ in _rows(data, encoding, separator, '"')]
     except _BrokenQuote:
         return ""
-    if swallowed := sorted({line for line, _ in lines} - set(starts)):
+    if swallowed := sorted(set(lines) - set(starts)):
         raise InputError(
             f"line {swallowed[0]} may be a row, or part of a quoted field above it. Set "
             """dataset.quote = "" if quote marks are just text, or dataset.quote = '"' if not."""
