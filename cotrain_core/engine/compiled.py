@@ -42,6 +42,8 @@ def plan_of(algorithm: Algorithm, task: Task) -> TeachingPlan | None:
     can_standardise = len(kinds) == 1 or task.n_unlabelled > 1
     if not (kinds <= KINDS.keys() and can_standardise):
         return None
+    if plan.together and LinearSvm in kinds:
+        return None  # rasco's stored results are of an SVM that starts afresh
     features = task.features
     is_reweighted = (task.weighting == "tfidf" or task.centre) and any(
         features.reweighted(features.views_of(role.view.columns), task.form_of(role.learner))

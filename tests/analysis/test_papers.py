@@ -28,7 +28,9 @@ VERDICTS = {
 }
 
 
-@pytest.mark.parametrize("name", PAPERS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "shen")) for name in PAPERS]
+)
 def test_each_paper_gets_its_table_its_figures_and_the_verdicts_of_the_manual(
     name, corpora, tmp_path, capsys
 ):

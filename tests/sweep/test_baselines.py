@@ -111,10 +111,16 @@ class DeclaredThirds(Thirds):
 
 
 def test_a_split_into_three_is_paired_only_if_it_says_so(tmp_path):
-    sweep(tiny_spec(split=[f"{__name__}:Thirds", f"{__name__}:DeclaredThirds"]), tmp_path)
+    sweep(tiny_spec(split=f"{__name__}:Thirds"), tmp_path)
     before = snapshot(tmp_path / "runs")
     sweep(tiny_spec(split=f"{__name__}:Thirds"), tmp_path)
     assert snapshot(tmp_path / "runs") == before and "n_views" in analysis.Sweep(tmp_path).notes[0]
+    results = sweep(tiny_spec(split=f"{__name__}:DeclaredThirds"), tmp_path)
+    m, pairs = (
+        results.runs.set_index("run_id").m,
+        results.baselines.query("role == 'self-training'"),
+    )
+    assert set(m[pairs.baseline_run_id].to_numpy() / m[pairs.run_id].to_numpy()) == {3}
     assert analysis.Sweep(tmp_path).fits.groupby("split").exchange.count().tolist() == [2, 0]
 
 

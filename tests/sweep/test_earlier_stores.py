@@ -97,6 +97,7 @@ class Killed(BaseException):
     pass
 
 
+@pytest.mark.slow
 def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(tmp_path, monkeypatch):
     """From the kill on, nothing reaches the disk: no clearing up either."""
     source = STORES / "format-1-quotas"

@@ -104,6 +104,7 @@ def test_texts_cut_short_and_another_language_are_told_also_from_the_cache(model
     assert load(views=VIEWS).notes == ()
 
 
+@pytest.mark.slow
 def test_init_writes_both_views_and_the_spec_runs_on_workers_without_a_model(model):
     FRAME.to_csv("things.csv", index=False)
     assert "meaning (384)" in cli("init", "things.csv").stdout

@@ -155,5 +155,5 @@ def advance(
                     svm.read(by_row, members, of_svm, member, first, own)
             if is_picking and (together is None or not member):
                 own = own if together is None else scores[step, n_members]
-                pick(picking, member, own, kind == SVM and together is None)
+                pick(picking, member, own, kind == SVM)
     return len(scores), False
