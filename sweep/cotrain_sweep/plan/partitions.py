@@ -1,6 +1,7 @@
 """Which rows are labelled (L), unlabelled (U) for validation and for testing."""
 
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -197,9 +198,8 @@ def partition(corpus: Corpus, sizes: Sizes, seed: int) -> Partition:
         in_training = groups.compress((groups >= 0) & (groups < n_classes))
         by_class = _by_class(corpus, sizes, _random_shares(in_training, sizes.labelled))
     ends = np.bincount(groups + 1, minlength=len(PARTS) * n_classes + 1).cumsum()
-    without_label, *rows = np.split(
-        shuffled[np.argsort(groups.astype(np.int16), kind="stable")], ends
-    )
+    grouped = shuffled[groups.astype(np.int16).argsort(kind="stable")]
+    without_label, *rows = (grouped[a:b] for a, b in pairwise([0, *ends.tolist()]))
     offsets = [n_classes * _source_of(corpus, part) for part in (TEST, VALIDATION)]
     labelled, unlabelled = [], [without_label[: sizes.without_label]]
     test: list[Ints] = []
