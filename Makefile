@@ -43,7 +43,7 @@ bench: install
 	$(BIN)/python benchmarks/environments.py modssc
 	$(RUN) $(BIN)/python benchmarks/speed.py
 	$(RUN) $(BIN)/python benchmarks/costs.py
-	$(RUN) $(BIN)/python benchmarks/mixed.py
+	PYTHONPATH=examples $(RUN) $(BIN)/python benchmarks/mixed.py
 
 # Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
 STUDY ?= results/study

@@ -1,6 +1,6 @@
 """One seed of the study's sweep on one core: fits per second, and where the time goes.
 
-python benchmarks/mixed.py [SPEC]
+PYTHONPATH=examples python benchmarks/mixed.py [SPEC]
 """
 
 import sys
@@ -9,7 +9,7 @@ import time
 import tomllib
 from pathlib import Path
 
-from cotrain import Sweep, run_sweep
+from cotrain import load_results, run_sweep
 
 STUDY = Path(__file__).parents[1] / "analysis/study/corpora.toml"
 
@@ -18,7 +18,7 @@ def timed(spec):
     with tempfile.TemporaryDirectory() as out:
         started = time.perf_counter()
         run_sweep(spec, out, serial=True, progress=False)
-        return time.perf_counter() - started, Sweep(out).runs.drop_duplicates("fit_id")
+        return time.perf_counter() - started, load_results(out).runs.drop_duplicates("fit_id")
 
 
 if __name__ == "__main__":

@@ -112,7 +112,7 @@ CONTESTS = {
     "lean-logistic-news": (on_one_core, spec_of(NEWS, 20, learner="logistic"), lean_logistic, 3),
     "modssc-long": (on_one_core, spec_of(LONG, 150), time_modssc, 1),
     "modssc-short": (on_one_core, spec_of(SHORT, 1500), time_modssc, 10),
-    "tune-long": (on_ray, spec_of(LONG, 1000)),
+    "tune-long": (on_ray, spec_of(LONG, 400)),
 }
 
 if __name__ == "__main__":

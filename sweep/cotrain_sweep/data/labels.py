@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from cotrain_sweep.errors import InputError
@@ -18,7 +19,12 @@ def tidy(cell: Any) -> str:
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return " ".join(str(cell).translate(INVISIBLE).split())
+    return _spaced(str(cell))
+
+
+@lru_cache(maxsize=1024)  # a column of labels has few spellings
+def _spaced(text: str) -> str:
+    return " ".join(text.translate(INVISIBLE).split())
 
 
 def identity(cell: Any) -> str:

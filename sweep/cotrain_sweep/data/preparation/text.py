@@ -117,4 +117,4 @@ def count_terms(
     # A stable sort, unlike CountVectorizer's own, cuts a tie at the same word on every machine.
     commonest = np.argsort(-seen.sum(axis=0)[kept], kind="stable")[: dataset.max_features]
     kept = np.sort(kept[commonest])
-    return counts[:, kept], vectoriser.get_feature_names_out()[kept].tolist()
+    return counts[:, kept].sorted_indices(), vectoriser.get_feature_names_out()[kept].tolist()
