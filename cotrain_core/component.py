@@ -15,6 +15,7 @@ class DataFacts:
     has_negatives: bool
     has_hidden_labels: bool  # the true label of every unlabelled row is known
     has_validation: bool = False
+    n_embeddings: int = 0  # among the views
 
 
 class Component:

@@ -6,7 +6,7 @@ from scipy.special import log_softmax, softmax
 
 from cotrain_core import streams
 from cotrain_core.algorithms.committee import spread
-from cotrain_core.arrays import Floats
+from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Task, View
 from cotrain_core.learners.base import Learner
 
@@ -16,25 +16,35 @@ MATCHING_SHARPNESS = 3.0  # soft counts are taken at this many times the standar
 
 def standardised(scores: Floats, task: Task) -> Floats:
     """In units of their spread over U, in which all learners and rounds are alike."""
-    return scores / (spread(scores, task.unlabelled) or 1.0)
+    return standardised_over(scores, task.unlabelled)
+
+
+def standardised_over(scores: Floats, rows: Ints) -> Floats:
+    return scores / (spread(scores, rows) or 1.0)
+
+
+def folds_of(labels: Ints, seed: int, n_folds: int) -> list[Ints]:
+    """Places in `labels`, with each class dealt out in turn. A class's only label is in none."""
+    order = streams.permutation(seed, "folds", len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    order = order[np.bincount(labels)[labels[order]] > 1]
+    return [order[first::n_folds] for first in range(min(n_folds, len(order)))]
 
 
 def sharpness(task: Task, view: View, learner: Learner) -> float:
-    """The factor that makes standardised scores log-probabilities, by cross-validation on L.
-
-    A weak prior draws it toward 1. A class's only label is never held out.
-    """
-    order = streams.permutation(task.seed, "folds", task.n_labelled)
-    order = order[np.argsort(task.labels[order], kind="stable")]
-    order = order[np.bincount(task.labels)[task.labels[order]] > 1]
-    folds, scores = [order[first::FOLDS] for first in range(min(FOLDS, len(order)))], []
+    """The factor that makes standardised scores log-probabilities, by cross-validation on L."""
+    folds, scores = folds_of(task.labels, task.seed, FOLDS), []
     for fold in folds:
         rest = np.delete(task.labelled, fold)
         member = task.train(view, rest, task.labels[rest], learner, role=-1)
         scores.append(standardised(member.scores, task)[fold])
     if not folds:
         return 1.0
-    held_out, truth = np.concatenate(scores), task.labels[np.concatenate(folds)]
+    return fitted_factor(np.concatenate(scores), task.labels[np.concatenate(folds)])
+
+
+def fitted_factor(held_out: Floats, truth: Ints) -> float:
+    """The likeliest factor for these scores. A weak prior draws it toward 1."""
 
     def cost(log_factor: float) -> float:
         logs = log_softmax(np.exp(log_factor) * held_out, axis=1)
@@ -46,11 +56,16 @@ def sharpness(task: Task, view: View, learner: Learner) -> float:
 def share_matching(scores: Floats, task: Task) -> Floats:
     """What to add to each class's scores for U to fall into classes as L does."""
     factor = MATCHING_SHARPNESS / (spread(scores, task.unlabelled) or 1.0)
-    pool, shift = factor * scores[task.unlabelled], np.zeros(task.n_classes)
     shares = np.bincount(task.labels) / task.n_labelled
-    for _ in range(200 if len(pool) else 0):
-        step = np.log(shares / softmax(pool + shift, axis=1).mean(axis=0).clip(1e-12))
+    return shift_to(shares, factor * scores[task.unlabelled]) / factor
+
+
+def shift_to(shares: Floats, scores: Floats) -> Floats:
+    """What to add to each class's scores for their softmax to have these means."""
+    shift = np.zeros(len(shares))
+    for _ in range(200 if len(scores) else 0):
+        step = np.log(shares / softmax(scores + shift, axis=1).mean(axis=0).clip(1e-12))
         shift += step
         if np.abs(step).max() < 1e-3:
             break
-    return shift / factor
+    return shift

@@ -23,6 +23,20 @@ class Natural(Split):
 
 
 @dataclass(frozen=True)
+class Embedding(Split):
+    """All other views together, against the embeddings: words against meaning."""
+
+    def refusal(self, facts: DataFacts) -> str | None:
+        is_mixed = 0 < facts.n_embeddings < facts.n_views
+        return None if is_mixed else "it needs an embedding, and a view that is none"
+
+    def views(self, task: Task) -> tuple[View, ...]:
+        features, columns = task.features, task.whole.columns
+        embedded = np.concatenate([features.columns_of(view) for view in features.embeddings])
+        return View(np.setdiff1d(columns, embedded)), View(np.intersect1d(columns, embedded))
+
+
+@dataclass(frozen=True)
 class Random(Split):
     def refusal(self, facts: DataFacts) -> str | None:
         return "one feature cannot be halved" if facts.n_features < 2 else None

@@ -45,7 +45,7 @@ def tasks(draw, **more):
         k=draw(st.integers(0, 8)),
         **{name: draw(values) for name, values in more.items()},
     )
-    split = SPLITS[draw(st.sampled_from(list(SPLITS)))]()
+    split = SPLITS[draw(st.sampled_from([name for name in SPLITS if name != "embedding"]))]()
     return replace(task, views=split.views(task)), views, y
 
 

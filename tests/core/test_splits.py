@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.metrics import mutual_info_score
@@ -56,3 +57,23 @@ def test_the_spectral_cut_finds_most_of_a_natural_split(corpora):
     agreeing = (first.columns < boundary).sum() + (second.columns >= boundary).sum()
     share = agreeing / corpus.features.n_columns
     assert max(share, 1 - share) > 0.75
+
+
+def test_the_embedding_split_sets_all_words_against_the_vectors(tmp_path):
+    (first, second), y = word_counts(0, 200)
+    vectors = np.random.default_rng(0).normal(size=(200, 16)) + y[:, None]
+    frame = pd.DataFrame({"label": y, "vectors": vectors.tolist()})
+    for name, view in (("title", first), ("body", second)):
+        frame[name] = [
+            " ".join(f"{name}{'abcdefghijkl'[n]} " * int(c) for n, c in enumerate(row))
+            for row in view
+        ]
+    dataset = {"source": frame, "label": "label", "views": ["title", "vectors", "body"]}
+    spec = tiny_spec(dataset, split="embedding", views="all", learner="ridge", baselines=False)
+    plan = make_plan(read_spec(spec))
+    (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
+    words, meaning = Fitter.of(corpus, fit.partition).task(fit.method, 0).views
+    assert meaning.columns.tolist() == corpus.features.columns_of(1).tolist()
+    assert len(words.columns) == corpus.features.n_columns - 16
+    with pytest.raises(ValueError, match="needs an embedding"):
+        sweep(tiny_spec(split="embedding"), tmp_path)

@@ -7,14 +7,18 @@ import time
 import traceback
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
+from cotrain_core.arrays import Floats
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.execution.forecasting import Forecaster
 from cotrain_sweep.execution.rows import Rows
 from cotrain_sweep.execution.time_limit import TimedOut, time_limit
 from cotrain_sweep.execution.warm_up import warm_up
-from cotrain_sweep.plan.fits import Fit
+from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey
+from cotrain_sweep.plan.partitions import Partition, partition
 from cotrain_sweep.store.parts import Part
 
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|_KEY")
@@ -48,10 +52,34 @@ class Outcome:
     seconds_per_fit: dict[str, float] = field(default_factory=dict)  # by `cost_class`
 
 
+@dataclass
+class _Shared:
+    """What the fits of one partition have in common."""
+
+    corpus: Corpus
+    key: PartitionKey
+
+    @cached_property
+    def rows(self) -> Partition:
+        return partition(self.corpus, self.key.sizes, self.key.seed)
+
+    @cached_property
+    def fitter(self) -> Fitter:
+        return Fitter(self.corpus, self.rows, self.key.seed)
+
+    @cached_property
+    def forecaster(self) -> Forecaster:
+        return Forecaster(self.corpus, self.rows.labelled, self.rows.unlabelled, self.key.seed)
+
+    def signals(self, fit: Fit) -> dict[str, Floats]:
+        k = fit.work.measures.get(FORECAST)
+        return {} if k is None else self.forecaster.signals(fit.method, k)
+
+
 def cost_class(fit: Fit) -> str:
     """Fits of one class take about the same time."""
-    key, method = fit.partition, fit.method
-    return f"{key.corpus_id} {key.sizes.unlabelled} {method.algorithm.name} {method.learner.name}"
+    key, method, probed = fit.partition, fit.method, " forecast" * (FORECAST in fit.work.measures)
+    return f"{key.corpus_id} {key.sizes.unlabelled} {method.algorithm.name} {method.learner.name}{probed}"
 
 
 def fault_kind(fit: Fit, error: str) -> str:
@@ -77,16 +105,16 @@ def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcom
     """`may_exit`: this process can be given up, if nothing else ends a fit that hangs."""
     for method in {id(fit.method): fit.method for fit in batch.fits}.values():
         warm_up(method)
-    outcome, rows, fitter, fitter_id = Outcome(), Rows(), None, ""
+    outcome, rows, shared = Outcome(), Rows(), None
     seconds = defaultdict(list)
     deadline = time.perf_counter() + batch.seconds
     for place, fit in enumerate(batch.fits):
         started, is_news = time.perf_counter(), False
         try:
-            if fitter is None or fitter_id != fit.partition.id:
-                fitter, fitter_id = Fitter.of(corpus, fit.partition), fit.partition.id
+            if shared is None or shared.key.id != fit.partition.id:
+                shared = _Shared(corpus, fit.partition)
             with time_limit(batch.timeout, may_exit=may_exit):
-                found = fitter.run(fit)
+                found = (*shared.fitter.run(fit), shared.signals(fit))
         except (Exception, SystemExit, TimedOut) as error:  # whatever a user's code does
             cause = _without_secrets(f"{type(error).__name__}: {error}")
             outcome.failures.append(Failure(place, cause, _traceback()))

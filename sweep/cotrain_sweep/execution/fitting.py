@@ -126,7 +126,7 @@ class Fitter:
             task.n_labelled,
             task.n_classes,
             list(last_iterations(fit.work.readings)),
-            [named.component for named in fit.work.measures],
+            [named.component for named in fit.work.of_scores],
             lambda member: sharpness(task, member.view, member.learner),
         )
         return measured, len(task.views)

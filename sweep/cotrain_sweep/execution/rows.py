@@ -13,7 +13,7 @@ from cotrain_core.engine.measuring import CA_SETS, Measured
 from cotrain_core.measures.ca import CollaborativeAbility, Thresholds
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.execution.fitting import last_iterations, thresholds_of
-from cotrain_sweep.plan.fits import Fit, Method, fit_id, run_id
+from cotrain_sweep.plan.fits import FORECAST, Fit, Method, fit_id, run_id
 from cotrain_sweep.spec import axes
 from cotrain_sweep.spec.axes import Reading
 from cotrain_sweep.store import schema
@@ -69,6 +69,13 @@ class _Counts(NamedTuple):
     counts: Ints  # [iteration, pair, count]
 
 
+class _Values(NamedTuple):
+    fit_id: str
+    first: int
+    cells: tuple[Any, ...]  # of the columns between `iteration` and `value`
+    values: Any
+
+
 class Rows:
     """The rows of one part."""
 
@@ -77,13 +84,19 @@ class Rows:
         self.holdings: dict[str, StoredFit] = {}
         self._runs: list[dict[str, Any]] = []
         self._baselines: list[dict[str, Any]] = []
-        self._measures: list[pa.Table] = []
+        self._measures: list[_Values] = []
         self._curves: list[_Curves] = []
         self._counts: list[_Counts] = []
         self._builds_on: set[str] = set()
 
     def add(
-        self, fit: Fit, corpus: Corpus, measured: Measured, n_views: int, seconds: float
+        self,
+        fit: Fit,
+        corpus: Corpus,
+        measured: Measured,
+        n_views: int,
+        signals: dict[str, Floats],
+        seconds: float,
     ) -> None:
         work, stored = fit.work, fit.stored
         first = max((reading.k or 0 for reading in stored.readings), default=-1) + 1
@@ -92,7 +105,7 @@ class Rows:
         )
         self.n_details += measured.n_rounds + 1
         counts = self._add_counts(fit, measured)
-        self._add_measures(fit, measured)
+        self._add_measures(fit, measured, signals)
         settings = axis_values(fit, corpus) | {"seconds": seconds}
         for reading in work.readings:
             on_test = counts[thresholds_of(reading)[0]][0] if reading.k is not None else None
@@ -126,26 +139,19 @@ class Rows:
                 self.n_details += len(own) * len(measured.pairs)
         return counts
 
-    def _add_measures(self, fit: Fit, measured: Measured) -> None:
-        for (named, last), by_set in zip(fit.work.measures.items(), measured.values, strict=True):
+    def _add_measures(self, fit: Fit, measured: Measured, signals: dict[str, Floats]) -> None:
+        found: list[tuple[Any, ...]] = [
+            (named, named.name, measured_on, named.component.needs_labels, values)
+            for named, by_set in zip(fit.work.of_scores, measured.values, strict=True)
+            for measured_on, values in by_set.items()
+        ]
+        found += [(FORECAST, name, "unlabelled", False, own) for name, own in signals.items()]
+        for named, name, measured_on, needs_labels, values in found:
             first = dict(fit.stored.measures).get(named.identity, -1) + 1
-            for name, values in by_set.items():
-                size = len(own := values[first : last + 1])
-                same = {
-                    "fit_id": fit.id,
-                    "measure": named.name,
-                    "measure_params": named.params,
-                    "measure_version": named.version,
-                    "needs_labels": named.component.needs_labels,
-                    "measured_on": name,
-                }
-                columns: dict[str, Any] = {column: [value] * size for column, value in same.items()}
-                columns |= {
-                    "iteration": range(first, first + size),
-                    "value": _nullable(np.array(own)),
-                }
-                self._measures.append(pa.table(columns, schema=schema.MEASURES))
-                self.n_details += size
+            cells = name, named.params, named.version, measured_on, needs_labels
+            own = values[first : fit.work.measures[named] + 1]
+            self._measures.append(_Values(fit.id, first, cells, own))
+            self.n_details += len(own)
 
     def part(self) -> Part:
         tables = {
@@ -153,7 +159,7 @@ class Rows:
             "iterations": self._iterations(),
             "ca": self._ca(),
             "baselines": table_of(self._baselines, schema.BASELINES),
-            "measures": pa.concat_tables([schema.MEASURES.empty_table(), *self._measures]),
+            "measures": self._measured(),
         }
         return results_part(tables, self.holdings, self._builds_on)
 
@@ -175,6 +181,19 @@ class Rows:
             ]
             columns[column.name] = _nullable(np.concatenate(values)).cast(column.type)
         return pa.table(columns)
+
+    def _measured(self) -> pa.Table:
+        if not self._measures:
+            return schema.MEASURES.empty_table()
+        fit_ids, firsts, cells, values = zip(*self._measures, strict=True)
+        piece, place = _pieces(list(map(len, values)))
+        columns = [
+            pa.array(fit_ids).take(piece),
+            np.array(firsts, dtype=np.int32)[piece] + place,
+            *(pa.array(own).take(piece) for own in zip(*cells, strict=True)),
+            _nullable(np.concatenate(values)),
+        ]
+        return pa.table(columns, schema=schema.MEASURES)
 
     def _ca(self) -> pa.Table:
         if not self._counts:

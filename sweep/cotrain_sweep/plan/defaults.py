@@ -6,12 +6,14 @@ from cotrain_core.measures.ca import Thresholds
 from cotrain_sweep.data.corpus import Corpus
 
 THRESHOLDS = Thresholds("confidence", (0.8, 0.6), (1.0, 0.8))
+# On all views, it is the best supervised model that we have.
+REFERENCE_LEARNER = {"name": "logistic", "class_weight": "balanced"}
 ROUNDS = 30
 SHARE_TAKEN = 0.5  # of U, by the last round: the rows left over are the doubtful ones
 
 
-def picks_per_class(n_unlabelled: int, n_classes: int) -> int:
-    return max(1, math.floor(SHARE_TAKEN * n_unlabelled / (2 * n_classes * ROUNDS) + 0.5))
+def picks_per_class(n_unlabelled: int, n_classes: int, rounds: int = ROUNDS) -> int:
+    return max(1, math.floor(SHARE_TAKEN * n_unlabelled / (2 * n_classes * rounds) + 0.5))
 
 
 def learner_for(corpus: Corpus, view: int) -> str:

@@ -9,6 +9,7 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
 from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.forecast import VERSION
 from cotrain_core.learners.base import Learner
 from cotrain_core.measures.base import Measure
 from cotrain_core.splits.base import Split
@@ -19,6 +20,9 @@ from cotrain_sweep.spec import axes
 from cotrain_sweep.spec.axes import Reading
 from cotrain_sweep.spec.components import Named
 from cotrain_sweep.store.holdings import StoredFit
+
+# Among a fit's measures, it stands for all the signals, which come from fits of their own.
+FORECAST: Named[Any] = Named(Measure, "forecast", "{}", f"forecast {VERSION}", VERSION)
 
 
 @dataclass(frozen=True)
@@ -85,6 +89,11 @@ class Work(NamedTuple):
     def k(self) -> int:
         """How far the fit must run."""
         return max([reading.k or 0 for reading in self.readings] + [*self.measures.values(), 0])
+
+    @property
+    def of_scores(self) -> list[Named[Measure]]:
+        """The measures that are read off the fit itself."""
+        return [named for named in self.measures if named != FORECAST]
 
     def beyond(self, stored: StoredFit) -> "Work":
         have, reached = set(stored.readings), dict(stored.measures)

@@ -53,6 +53,7 @@ class Context:
             has_negatives=any(features.negatives[view] for view in used),
             has_hidden_labels=self.has_hidden_labels,
             has_validation=self.has_validation,
+            n_embeddings=len({*used} & {*features.embeddings}),
         )
 
     def methods(self, point: Mapping[str, Any]) -> list[Method]:

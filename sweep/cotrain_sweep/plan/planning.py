@@ -8,6 +8,7 @@ from functools import cache
 from itertools import product
 from typing import Any, NamedTuple
 
+from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.measures.base import Measure
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.preparation.embedding import Progress
@@ -15,7 +16,7 @@ from cotrain_sweep.data.sources import load_corpus
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.plan import fits
 from cotrain_sweep.plan.baselines import pairings
-from cotrain_sweep.plan.fits import Fit, Method, PartitionKey, Work
+from cotrain_sweep.plan.fits import FORECAST, Fit, Method, PartitionKey, Work
 from cotrain_sweep.plan.methods import Context, Expansion, Methods, resolve_components
 from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
 from cotrain_sweep.spec import axes
@@ -100,6 +101,7 @@ def make_plan(
         grids = [resolve_components(grid, str(spec.folder)) for grid in spec.grids]
         with located("measures"):
             measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
+        measures += [FORECAST] * spec.forecast
         corpora: dict[str, Corpus] = {}
         blocks: list[Block] = []
         left_out: dict[str, None] = {}
@@ -179,7 +181,13 @@ def _work(
         own = (pairing for reading in readings for pairing in paired(method, reading))
         planned = tuple(p for p in own if p.its_reading in methods.get(p.baseline, ()))
         last = max(reading.k or 0 for reading in readings)
-        yield method, Work(tuple(readings), planned, dict.fromkeys(measures, last))
+        is_foretold = method in asked and _needs_only_l(method.algorithm.component)
+        wanted = [named for named in measures if named != FORECAST or is_foretold]
+        yield method, Work(tuple(readings), planned, dict.fromkeys(wanted, last))
+
+
+def _needs_only_l(algorithm: Algorithm) -> bool:
+    return not (algorithm.asks_oracle or algorithm.is_ceiling or algorithm.learns_validation)
 
 
 def _without_repeats(

@@ -19,7 +19,7 @@ from cotrain_sweep.spec.dataset import Dataset
 SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
 Grid: TypeAlias = dict[str, Sequence[Any]]  # each axis's values; None leaves one to the plan
-TOP_KEYS = ("baselines", "measures")
+TOP_KEYS = ("baselines", "measures", "forecast")
 MAX_SPEC_BYTES = 10 * 2**20
 
 
@@ -46,6 +46,7 @@ class Spec:
     grids: tuple[Grid, ...]
     baselines: bool
     measures: Sequence[Any]  # names, or tables with parameters
+    forecast: bool
     name: str  # how messages refer to it
     folder: Path  # relative paths and the user's modules are looked for here
     text: str  # as it is kept with the results
@@ -76,7 +77,7 @@ def read_spec(source: SpecSource) -> Spec:
 
 def _parse(
     content: Mapping[str, Any],
-) -> tuple[tuple[Dataset, ...], tuple[Grid, ...], bool, Sequence[Any]]:
+) -> tuple[tuple[Dataset, ...], tuple[Grid, ...], bool, Sequence[Any], bool]:
     top_keys = ("dataset", "grid", *TOP_KEYS)
     for key in content:
         if key not in top_keys:
@@ -85,6 +86,8 @@ def _parse(
         raise InputError('dataset is missing. Add a [[dataset]] block, say with source = "digits".')
     with located("baselines"):
         baselines = values.flag(content.get("baselines", True))
+    with located("forecast"):
+        forecast = values.flag(content.get("forecast", False))
     with located("measures"):
         listed = content.get("measures", [])
         measures = [] if listed == [] else values.axis(values.name_or_table)(listed)
@@ -97,7 +100,7 @@ def _parse(
     for grid in grids:
         for name in set(grid["dataset"]) - set(names):
             raise InputError(f'grid.dataset: there is no "{name}". {suggestion(name, names)}')
-    return datasets, grids, baselines, measures
+    return datasets, grids, baselines, measures, forecast
 
 
 def _blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ...]:
