@@ -1,9 +1,8 @@
-"""Time and memory of `report` on a large store, and of `advise` on 20,000 documents.
+"""Time and memory of `advise` on 20,000 documents, and of `report` on any stores named.
 
-python benchmarks/analysis.py results/study/corpora
+python benchmarks/analysis.py [results/study/explore results/study/confirm]
 """
 
-import os
 import sys
 import tempfile
 from pathlib import Path
@@ -13,10 +12,8 @@ from measuring import cost_of
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        print("report:", cost_of("-m", "cotrain", "report", sys.argv[1], "--out", folder))
-        write_documents(Path(folder, "documents.csv"), 20_000, n_labelled=40)
-        empty_cache = os.environ | {"COTRAIN_CACHE": folder}
-        print(
-            "advise:",
-            cost_of("-m", "cotrain", "advise", Path(folder, "documents.csv"), env=empty_cache),
-        )
+        write_documents(path := Path(folder, "documents.csv"), 20_000, n_labelled=40)
+        for when in ("the first time", "once embedded"):
+            print(f"advise, {when}:", cost_of("-m", "cotrain", "advise", path))
+        if stores := sys.argv[1:]:
+            print("report:", cost_of("-m", "cotrain", "report", *stores, "--out", folder))

@@ -1,17 +1,14 @@
 """One seed of the study's sweep on one core: fits per second, and where the time goes.
 
-PYTHONPATH=examples python benchmarks/mixed.py [SPEC]
+PYTHONPATH=examples:analysis/study python benchmarks/mixed.py
 """
 
-import sys
 import tempfile
 import time
-import tomllib
-from pathlib import Path
+
+from design import SOURCES, specs
 
 from cotrain import load_results, run_sweep
-
-STUDY = Path(__file__).parents[1] / "analysis/study/corpora.toml"
 
 
 def timed(spec):
@@ -22,9 +19,8 @@ def timed(spec):
 
 
 if __name__ == "__main__":
-    spec = tomllib.loads(Path(*sys.argv[1:] or [STUDY]).read_text())
+    spec = next(specs(SOURCES["explore"]))
     spec["grid"] = [grid | {"seed": 0} for grid in spec["grid"]]
-    timed(spec)  # compiles, and fills the cache of corpora
     seconds, fits = timed(spec)
     spent = fits.seconds.sum()
     print(f"{len(fits):,} fits: {len(fits) / spent:.1f} per core-second;", end=" ")

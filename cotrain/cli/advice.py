@@ -1,62 +1,100 @@
 """The advisor, as `advise` and `label` use it."""
 
+import shlex
 from typing import Any
 
 import click
 
-from cotrain.cli.output import interval, points, print_table
-from cotrain_analysis.forecast.rule import Rule, advise, no_advice
+from cotrain.cli.output import METRICS, interval, points, print_table
+from cotrain_analysis.forecast.advice import advise, no_advice
+from cotrain_analysis.forecast.rule import Rule
 from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.labelling.candidates import CANDIDATES, REFERENCE, Candidate
 from cotrain_sweep.labelling.probing import probe, why_not
+from cotrain_sweep.labelling.starter import toml
 
-SHOWN_SIGNALS = ("ca", "disagreement_at_start", "disagreement", "gap_in_certainty")
 
-
-def advice_for(corpus: Corpus, seed: int) -> dict[str, Any]:
-    corpus = corpus.without_embeddings()
-    if reason := why_not(corpus):
-        return no_advice(reason, Rule.load())
-    return advise(
-        probe(corpus, seed), int(corpus.class_sizes.sum()), len(corpus.classes), Rule.load()
+def advice_for(
+    corpus: Corpus, seed: int, metric: str = "accuracy", model: str | None = None
+) -> dict[str, Any]:
+    """`model` is the one that `--embed` named, if any."""
+    rule, reason = Rule.load(), why_not(corpus)
+    advice = (
+        no_advice(reason, metric, rule) if reason else advise(probe(corpus, seed), metric, rule)
     )
+    for one in advice["candidates"]:
+        one["flags"] = _flags(CANDIDATES[one["name"]], corpus, model) + [f"--seed={seed}"] * bool(
+            seed
+        )
+    return advice
+
+
+def _flags(candidate: Candidate, corpus: Corpus, model: str | None) -> list[str]:
+    flags = [
+        word
+        for key, value in candidate.options(corpus).items()
+        for word in (f"--{key}", value if isinstance(value, str) else toml(value))
+    ]
+    is_embedded = {*candidate.views(corpus)} & {*corpus.features.embeddings}
+    return flags + (["--embed", model or "true"] if is_embedded else ["--no-embed"])
 
 
 def in_words(advice: dict[str, Any]) -> str:
-    algorithm, split = advice["choice"].values()
-    choice = algorithm + (f" on the {split} split" if split else "")
-    if advice["reason"]:
-        return f"The advisor cannot tell: {advice['reason']}. Its best guess is {choice}."
-    return f"The advisor chooses {choice}."
+    best, metric = advice["candidates"][0], METRICS[advice["metric"]]
+    if len(advice["candidates"]) == 1:
+        return f"Use supervised learning. The advisor cannot tell more: {advice['reason']}."
+    if best["name"] == REFERENCE:
+        answer = f"Use supervised learning: no other candidate is expected to raise {metric}"
+    else:
+        answer = (
+            f"Use {best['name']}: it is expected to raise {metric} by {points(best['expected_gain'])} "
+            f"points over supervised learning (80% interval {interval(best['low'], best['high'])})"
+        )
+    return answer + (f", though {advice['reason']}." if advice["reason"] else ".")
 
 
 def print_advice(advice: dict[str, Any]) -> None:
-    click.echo(f"{in_words(advice)}\n")
+    click.echo(in_words(advice))
+    if len(advice["candidates"]) == 1:
+        return
+    click.echo()
     print_table(
         [
-            "algorithm",
-            "split",
+            "candidate",
             "expected gain",
             "80% interval",
-            *(s.replace("_", " ") for s in SHOWN_SIGNALS),
+            "chance of a gain",
+            "judge",
+            "cross-validation",
+            "stay",
+            "CA",
         ],
         (
-            [
-                *(one["algorithm"], one["split"], points(one["expected_gain"], "+")),
-                interval(one["low"], one["high"]) if one["signals"] else "",
-                *(
-                    f"{one['signals'][name]:.2f}" if one["signals"] else ""
-                    for name in SHOWN_SIGNALS
-                ),
-            ]
+            [one["name"], points(one["expected_gain"], "+"), *_cells(one)]
             for one in advice["candidates"]
         ),
     )
-    regret = dict(advice["track_record"]["regret"])
-    own = regret.pop("advisor")
-    others = ", ".join(f"{points(lost)} for '{rule}'" for rule, lost in regret.items())
-    no_better = " It did no better than the best of those." if own >= min(regret.values()) else ""
+    record, metric = advice["track_record"], METRICS[advice["metric"]]
+    regret = dict(record["regret"])
+    own, rival = regret.pop("advisor"), min(regret, key=regret.__getitem__)
     click.echo(
-        "\nGains are points of accuracy over supervised learning. Methods without a split are judged by "
-        f"the random split's signals.\nOn {advice['track_record']['corpora']} corpora, each left out in turn, "
-        f"the advisor lost {points(own)} points against hindsight, beside {others}.{no_better}"
+        f"\nGains are points of {metric} over supervised logistic regression on all views.\n"
+        f"On {record['corpora']} sources, each left out in turn, this advice lost {points(own)} points against "
+        f"hindsight, and the best fixed choice ({rival}) lost {points(regret[rival])}. "
+        f"Its intervals held {record['coverage']:.0%} of the gains.\n"
+        f"To run the first, add to `cotrain label`: {shlex.join(advice['candidates'][0]['flags'])}"
     )
+
+
+def _cells(candidate: dict[str, Any]) -> list[str]:
+    if not (signals := candidate["signals"]):
+        return []
+    return [
+        interval(candidate["low"], candidate["high"]),
+        f"{candidate['chance']:.0%}",
+        *(
+            "" if signals[name] is None else points(signals[name], "+")
+            for name in ("judge", "cross_validation")
+        ),
+        *(f"{signals[name]:.2f}" for name in ("stay", "ca")),
+    ]

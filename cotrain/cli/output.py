@@ -12,6 +12,10 @@ if TYPE_CHECKING:
 MAX_LISTED = 25
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
+METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
+metric_option = click.option(
+    "--metric", type=click.Choice(list(METRICS)), default="accuracy", show_default=True
+)
 
 
 def print_json(content: Any) -> None:

@@ -6,7 +6,6 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from cotrain_analysis.forecast.fitting import fit_rule, held_out_forecasts, track_record
 from cotrain_analysis.intervals import mean_of
 from cotrain_analysis.statistics.association import auc, rank_correlation
 from cotrain_analysis.statistics.decisions import price_rules
@@ -134,36 +133,6 @@ def test_a_planted_threshold_is_learned_from_the_other_corpora():
     assert regret["disagreement > the best threshold elsewhere"] > 0.02
 
 
-def study(effect):
-    random = np.random.default_rng(0)
-    rows = simulated(0, 0, 8, 30).assign(candidate=["random", "spectral", "self-training"] * 240)
-    signals = [
-        "disagreement_start",
-        "disagreement_whole",
-        "ca_whole",
-        "certain_1_whole",
-        "certain_2_whole",
-    ]
-    rows[signals] = random.uniform(size=(len(rows), 5))
-    gain = effect * (0.5 - rows.disagreement_whole) + 0.01 * random.normal(size=len(rows))
-    return rows.assign(gain=gain, partition_id=rows.index // 3, views=None, labels=5, n_classes=2)
-
-
-def test_the_advisor_learns_a_planted_signal_and_claims_nothing_from_noise():
-    rule = fit_rule(study(0.3))
-    assert rule.slopes["disagreement"] == pytest.approx(-0.15, abs=0.02)
-    assert rule.regret["advisor"] < 0.1 * rule.regret["always co-train"]
-    edge = track_record(study(0)).set_index(["rule", "measure"]).loc["never", "advisor_less_rule"]
-    assert edge.low < 0 < edge.high
-
-
-def test_a_corpus_has_no_say_in_its_own_forecast():
-    rows = study(0.3)
-    changed = rows.assign(gain=rows.gain + (rows.origin == 0))
-    same = np.isclose(held_out_forecasts(rows), held_out_forecasts(changed))
-    assert same.tolist() == (rows.origin == 0).tolist()
-
-
 @pytest.mark.parametrize("shape", [(6, 4), (1, 8)], ids=["corpora", "seeds"])
 def test_the_jackknife_ranks_afresh_without_each_unit(shape):
     rows = simulated(1, 0.5, *shape).round(1)
@@ -187,3 +156,15 @@ def test_ranks_within_groups_are_those_of_pandas():
     ranks = rows.groupby("dataset")[["x", "gain"]].rank()
     found = rank_correlation(rows, "x", "gain", within="dataset")
     assert found.estimate == pytest.approx(ranks.x.corr(ranks.gain))
+
+
+def test_an_auc_within_groups_is_not_moved_by_what_tells_the_groups_apart():
+    rows = simulated(0, 0.5, 6, 10).assign(method=[0, 1, 2] * 60)
+    rows = rows.assign(x=rows.x + 5 * rows.method, gain=rows.gain + rows.method - 1)
+    groups = [own for _, own in rows.groupby("method")]
+    expected = np.average(
+        [roc_auc_score(own.gain > 0, own.x) for own in groups],
+        weights=[(own.gain > 0).var() for own in groups],
+    )
+    assert auc(rows, "x", "gain", "method").estimate == pytest.approx(expected)
+    assert auc(rows, "x", "gain").estimate > expected

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 import cotrain
+from cotrain_sweep.labelling.candidates import CANDIDATES
 from making import cli, sweep, tiny_spec
 
 VOCABULARY = {"Sport": "goal match team coach win", "=Politics": "vote party senate law tax"}
@@ -159,20 +160,35 @@ def test_long_ids_survive_a_worksheet():
     assert openpyxl.load_workbook("out.xlsx").active["A3"].value == str(10**18 + 1)
 
 
-def test_advise_ranks_the_candidates_and_label_follows_it():
+def test_advise_ranks_the_candidates_and_label_follows_it(model):
     messages(400, 10)[0].to_csv("news.csv", index=False)
-    advice = json.loads(cli("advise", "news.csv", "--json").stdout)
+    advice = json.loads(cli("advise", "news.csv", "--embed", "true", "--json").stdout)
     candidates = advice["candidates"]
-    assert {one["split"] or one["algorithm"] for one in candidates} == {
-        *("natural", "random", "spectral", "self-training", "vct-1", "vct-2", "supervised")
-    }
+    assert {one["name"] for one in candidates} == set(CANDIDATES)
     gains = [one["expected_gain"] for one in candidates]
     assert gains == sorted(gains, reverse=True)
     assert all(one["low"] <= one["expected_gain"] <= one["high"] for one in candidates)
-    assert "80% interval" in cli("advise", "news.csv").stdout
-    assert (
-        f"by {advice['choice']['algorithm']}" in cli("label", "news.csv", "--out", "out.csv").stdout
-    )
+    said = cli("advise", "news.csv", "--embed", "true").stdout
+    assert said.startswith("Use ") and "80% interval" in said
+    cli("label", "news.csv", "--embed", "true", "--out", "out.csv")
+    for one in candidates:
+        labelled = cli("label", "news.csv", "--out", f"{one['name']}.csv", *one["flags"])
+        assert f"by {one['algorithm']}" in labelled.stdout and "no use for" not in labelled.stderr
+    assert pd.read_csv("out.csv").equals(pd.read_csv(f"{candidates[0]['name']}.csv"))
+
+
+def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
+    y = np.arange(300) % 2
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6)) + y[:, None])
+    found = {}
+    for n_labelled, metric in ((2, "accuracy"), (20, "accuracy"), (20, "macro_f1")):
+        labels = np.where(np.arange(300) < n_labelled, np.array(["a", "b"])[y], "")
+        frame.add_prefix("x").assign(label=labels).to_csv("numbers.csv", index=False)
+        assert "80% interval" in cli("advise", "numbers.csv", "--metric", metric).stdout
+        advice = json.loads(cli("advise", "numbers.csv", "--metric", metric, "--json").stdout)
+        found[n_labelled, metric] = {o["name"]: o["expected_gain"] for o in advice["candidates"]}
+        assert {"self-training", "co-training-random", "vct-1"} < found[n_labelled, metric].keys()
+    assert found[20, "accuracy"] != found[20, "macro_f1"]
 
 
 @pytest.mark.parametrize(

@@ -1,111 +1,73 @@
-"""Fits the rule to a study, and judges it on corpora that it has not seen."""
+"""Fits the forecast to a study. Each row is a fit, with its `origin`, its stored signals and its `gain`."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.linear_model import GammaRegressor, Ridge
+from sklearn.model_selection import GroupKFold, cross_val_predict
 
-from cotrain_analysis.forecast.rule import UNSPLIT, Rule, signals_of
-from cotrain_analysis.intervals import Estimate, Units, mean_of
-from cotrain_analysis.statistics.decisions import SHENS_RULE, SHENS_THRESHOLD
-from cotrain_analysis.sweeps.sweep import Sweep
+from cotrain_analysis.forecast.inputs import JUDGE, doubts_of, inputs_of, methods_of
+from cotrain_analysis.forecast.rule import LEVELS, Linear, Model, Rule, model_name
 
-RIDGE = 0.1  # on standardised signals; set beforehand, not tuned
-START = ["partition_id", "views"]
-
-
-def candidates_in(sweep: Sweep) -> pd.DataFrame:
-    """A row for each partition and candidate, under the learner that `advise` probes with."""
-    cases = sweep.cases
-    is_text = {f["corpus_id"]: f["text"] for store in sweep.stores for f in store.datasets.values()}
-    default_length = cases.corpus_id.map(is_text).map({True: "mean", False: "raw"})
-    usual = cases[(cases.learner == "multinomial-nb") & (cases.doc_length == default_length)]
-    split = usual[usual.algorithm == "co-training"]
-    probe = split[split.split == "random"]
-    others = usual.loc[usual.algorithm.isin(UNSPLIT), [*START, "algorithm", "gain"]]
-    candidates = [
-        split.assign(candidate=split.split),
-        probe.assign(candidate="self-training", gain=probe.self_training - probe.supervised),
-        probe.drop(columns="gain").merge(others.rename(columns={"algorithm": "candidate"})),
-    ]
-    return pd.concat(candidates, ignore_index=True)
+PENALTY = 0.03  # on standardised inputs, with weights that sum to 1
+SMALLEST_MISS = 0.002
 
 
-def _fitted(rows: pd.DataFrame) -> Rule:
-    # Candidates have different numbers of seeds, so corpora are made equal within each.
-    weight = 1 / rows.groupby(["origin", "candidate"]).gain.transform("size").to_numpy()
-    signals = signals_of(rows)
-    indicators = pd.get_dummies(rows.candidate, dtype=float)
-    weight = weight / weight.sum()
-    X = np.column_stack([signals, indicators])
-    variance = weight @ (signals - weight @ signals) ** 2
-    penalty = np.diag([*(RIDGE * variance), *[0.0] * indicators.shape[1]])
-    solution = np.linalg.lstsq((X.T * weight) @ X + penalty, (X.T * weight) @ rows.gain)[0].tolist()
-    return Rule(
-        slopes=dict(zip(signals, solution, strict=False)),
-        intercepts=dict(zip(indicators, solution[signals.shape[1] :], strict=True)),
-        errors={},
-        regret={},
-        n_corpora=rows.origin.nunique(),
-        labels_per_class=[rows.labels.min(), rows.labels.max()],
+def _design(inputs: pd.DataFrame, methods: pd.Series) -> tuple[pd.DataFrame, pd.Series]:
+    """Standardised inputs beside an indicator for each method, and what they were divided by."""
+    scale = inputs.std().clip(lower=1e-6)
+    return pd.concat([inputs / scale, pd.get_dummies(methods, dtype=float)], axis=1), scale
+
+
+def _linear(fitted: Any, scale: pd.Series) -> Linear:
+    weights = pd.Series(fitted.coef_, index=fitted.feature_names_in_)
+    slopes, by_method = weights[scale.index] / scale, weights.drop(scale.index)
+    return Linear(float(fitted.intercept_), slopes.to_dict(), by_method.to_dict())
+
+
+def _model(rows: pd.DataFrame, inputs: pd.DataFrame) -> Model:
+    """Every source weighs the same. Misses are taken on sources that the line has not seen."""
+    weight = (1 / rows.groupby("origin").gain.transform("size") / rows.origin.nunique()).to_numpy()
+    methods, line = methods_of(rows), Ridge(alpha=PENALTY)
+    X, scale = _design(inputs, methods)
+    misses = rows.gain - cross_val_predict(
+        line,
+        X.to_numpy(),
+        rows.gain,
+        groups=pd.factorize(rows.origin, sort=True)[0],
+        cv=GroupKFold(5),
+        params={"sample_weight": weight},
+    )
+    doubts, doubts_scale = _design(doubts_of(inputs), methods)
+    size = GammaRegressor(alpha=PENALTY, solver="newton-cholesky")
+    size.fit(doubts, misses.abs() + SMALLEST_MISS, weight)
+    scaled = misses / size.predict(doubts)
+    return Model(
+        limits={name: [own.min(), own.max()] for name, own in inputs.items()},
+        gain=_linear(line.fit(X, rows.gain, weight), scale),
+        log_miss=_linear(size, doubts_scale),
+        misses=np.quantile(scaled, LEVELS, weights=weight, method="inverted_cdf").tolist(),
     )
 
 
-def held_out_forecasts(rows: pd.DataFrame) -> pd.Series:
-    """Each row's forecast by a rule fitted without its source corpus."""
-    forecasts = [
-        _fitted(rows[rows.origin != origin]).forecast(own.candidate, signals_of(own))
+def fit_models(rows: pd.DataFrame, anchor: str, metric: str) -> dict[str, Model]:
+    return {
+        model_name(anchor, metric, bool(has_judge)): _model(
+            own, inputs_of(own, anchor, metric, bool(has_judge))
+        )
+        for has_judge, own in rows.groupby(rows.algorithm != JUDGE)
+    }
+
+
+def forecast_from(known: pd.DataFrame, new: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
+    return Rule(fit_models(known, anchor, metric), {}).forecast(new, anchor, metric)
+
+
+def out_of_fold(rows: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
+    """Each row's forecast and interval by models that never saw its source."""
+    parts = [
+        forecast_from(rows[rows.origin != origin], own, anchor, metric)
         for origin, own in rows.groupby("origin")
     ]
-    return pd.concat(forecasts).reindex(rows.index)
-
-
-def track_record(rows: pd.DataFrame) -> pd.DataFrame:
-    """Gain and regret of the advisor and of fixed rules, where every candidate was run.
-
-    Regret is against the best candidate in hindsight. The fixed rules that co-train use the natural
-    split, or the random one where there is none.
-    """
-    rows = rows.assign(
-        forecast=held_out_forecasts(rows), start=rows.groupby(START, dropna=False).ngroup()
-    )
-    rows = rows[rows.start.isin(rows.start[rows.candidate == "spectral"])]
-    by_start = rows.groupby("start")
-    chosen = rows.loc[by_start.forecast.idxmax()].set_index("start")
-    usual = (
-        rows[rows.candidate.isin(["natural", "random"])]
-        .sort_values("candidate")
-        .groupby("start")
-        .first()
-    )
-    outcomes = {
-        "advisor": chosen.gain * (chosen.forecast > 0),
-        "always co-train": usual.gain,
-        "never": 0 * usual.gain,
-        SHENS_RULE: usual.gain * (usual.ca_whole > SHENS_THRESHOLD),
-    }
-    for name, own in rows[rows.candidate.isin(UNSPLIT)].groupby("candidate"):
-        outcomes[f"always {name}"] = own.set_index("start").gain.sort_index()
-    hindsight = by_start.gain.max().clip(lower=0)
-    table = [
-        (rule, measure, *mean_of(usual, values))
-        for rule, outcome in outcomes.items()
-        for measure, values in (
-            ("gain", outcome),
-            ("regret", hindsight - outcome),
-            ("advisor_less_rule", outcomes["advisor"] - outcome),
-        )
-    ]
-    return pd.DataFrame(table, columns=["rule", "measure", *Estimate._fields])
-
-
-def fit_rule(rows: pd.DataFrame) -> Rule:
-    misses = rows.gain - held_out_forecasts(rows)
-    errors = {
-        name: np.quantile(
-            misses[own.index], [0.1, 0.9], weights=Units.of(own).weight, method="inverted_cdf"
-        ).tolist()
-        for name, own in rows.groupby("candidate")
-    }
-    regret = track_record(rows).query("measure == 'regret'").set_index("rule").estimate.to_dict()
-    return replace(_fitted(rows), errors=errors, regret=regret)
+    return pd.concat(parts).reindex(rows.index)

@@ -1,7 +1,6 @@
-"""The rule: one linear model, with an intercept for each candidate."""
+"""The forecast: linear models of a gain, and of how far it may miss."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -9,101 +8,78 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.sweeps.signals import from_counts, window_means, window_sums
+from cotrain_analysis.forecast.inputs import JUDGE, doubts_of, inputs_of, methods_of
 
 RULE_FILE = Path(__file__).with_name("rule.json")
-SUPERVISED = "supervised"
-# Candidates without a split. They are judged by the signals of co-training on the random one.
-UNSPLIT = ("self-training", "vct-1", "vct-2")
+LEVELS = np.linspace(0, 1, 21)
 
 
-def signals_of(rows: pd.DataFrame) -> pd.DataFrame:
-    """The rule's inputs, from fits with their windowed signals, `labels` and `n_classes`."""
-    by_chance = 1 - 1 / rows.n_classes  # the disagreement of two classifiers that guess
-    return pd.DataFrame(
-        {
-            "log_labels_per_class": np.log(rows.labels),
-            "log_classes": np.log(rows.n_classes),
-            "disagreement_at_start": rows.disagreement_start / by_chance,
-            "disagreement": rows.disagreement_whole / by_chance,
-            "ca": rows.ca_whole.fillna(0),
-            "gap_in_certainty": (rows.certain_1_whole - rows.certain_2_whole).abs(),
-        }
-    )
+@dataclass(frozen=True)
+class Linear:
+    constant: float
+    slopes: dict[str, float]
+    by_method: dict[str, float]  # a method that the study lacks gets the constant alone
+
+    def __call__(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.Series:
+        shift = methods.map(self.by_method).astype(float).fillna(0.0)
+        return self.constant + inputs @ pd.Series(self.slopes) + shift
+
+
+@dataclass(frozen=True)
+class Model:
+    limits: dict[str, list[float]]  # of the study's inputs: a line is not followed beyond them
+    gain: Linear
+    log_miss: Linear
+    misses: list[float]  # gain less forecast, in expected misses: its quantiles at LEVELS
+
+    def __call__(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.DataFrame:
+        lowest, highest = pd.DataFrame(self.limits)[inputs.columns].to_numpy()
+        inputs = inputs.clip(lowest, highest, axis=1)
+        gain, miss = self.gain(inputs, methods), np.exp(self.log_miss(doubts_of(inputs), methods))
+        low, high = (gain + own * miss for own in np.interp([0.1, 0.9], LEVELS, self.misses))
+        chance = 1 - np.interp(-gain / miss, self.misses, LEVELS)
+        found = {"forecast": gain, "low": low, "high": high, "chance": chance}
+        return pd.DataFrame(found).clip(-1, 1)
+
+
+def model_name(anchor: str, metric: str, has_judge: bool) -> str:
+    return f"{metric} over {anchor}" + ("" if has_judge else ", without the judge")
 
 
 @dataclass(frozen=True)
 class Rule:
-    slopes: dict[str, float]
-    intercepts: dict[str, float]  # by candidate: a split of co-training, or one of UNSPLIT
-    # From leaving out one source corpus at a time:
-    errors: dict[str, list[float]]  # by candidate, the 10% and 90% points of gain less forecast
-    regret: dict[str, float]  # of the advisor, and of the rules that it is measured against
-    n_corpora: int
-    labels_per_class: list[float]  # the range that it was fitted on
+    models: dict[str, Model]  # by `model_name`
+    track_records: dict[str, Any]  # by metric, from leaving out one source at a time
 
     @classmethod
     def load(cls) -> Self:
-        return cls(**json.loads(RULE_FILE.read_text(encoding="utf-8")))
+        stored = json.loads(RULE_FILE.read_text(encoding="utf-8"))
+        models = {
+            name: Model(**own | {key: Linear(**own[key]) for key in ("gain", "log_miss")})
+            for name, own in stored["models"].items()
+        }
+        return cls(**stored | {"models": models})
+
+    def range_of(self, count: str) -> list[int]:
+        """Of the study's `labels_per_class` or `classes`."""
+        limits = next(iter(self.models.values())).limits[f"log_{count}"]
+        return [round(np.exp(own)) for own in limits]
 
     def as_json(self) -> str:
         rounded = json.loads(
             json.dumps(asdict(self)), parse_float=lambda text: round(float(text), 5)
         )
-        return json.dumps(rounded, indent=2) + "\n"
+        return json.dumps(rounded, indent=1) + "\n"
 
-    def forecast(self, candidates: pd.Series, signals: pd.DataFrame) -> pd.Series:
-        return candidates.map(self.intercepts) + signals @ pd.Series(self.slopes)
+    def forecast(self, rows: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
+        """For fits with their signals: the expected gain, its 80% interval, and the chance of any.
 
-
-def advise(
-    histories: Mapping[str, pd.DataFrame], n_labelled: int, n_classes: int, rule: Rule
-) -> dict[str, Any]:
-    """Rank the candidates, from a probe fit of co-training on each split."""
-    steps = pd.concat(histories, names=["split"]).reset_index()
-    values = from_counts(steps).assign(disagreement=steps.disagreement)
-    fits = window_means([window_sums(values, steps.iteration, [steps.split])])
-    for name in UNSPLIT:
-        fits.loc[name] = fits.loc["random"]
-    signals = signals_of(fits.assign(labels=n_labelled / n_classes, n_classes=n_classes))
-    ranked = [_candidate(SUPERVISED, 0.0, [0.0, 0.0], {})] + [
-        _candidate(name, gain, rule.errors[name], signals.loc[name].round(4).to_dict())
-        for name, gain in rule.forecast(signals.index.to_series(), signals).items()
-    ]
-    ranked.sort(key=lambda candidate: -candidate["expected_gain"])
-    best, (fewest, most) = ranked[0], rule.labels_per_class
-    if not fewest / 2 <= n_labelled / n_classes <= 2 * most:
-        doubt = f"the rule was fitted on {fewest:g} to {most:g} labels per class, far from yours"
-    elif best["algorithm"] == SUPERVISED:
-        doubt = "a gain is possible too" if any(one["high"] > 0 for one in ranked) else ""
-    else:
-        doubt = "a loss is possible too" if best["low"] <= 0 else ""
-    return _advice(ranked, doubt, rule)
-
-
-def no_advice(reason: str, rule: Rule) -> dict[str, Any]:
-    return _advice([_candidate(SUPERVISED, 0.0, [0.0, 0.0], {})], reason, rule)
-
-
-def _candidate(
-    name: str, gain: float, errors: list[float], signals: dict[str, float]
-) -> dict[str, Any]:
-    is_split = name not in (SUPERVISED, *UNSPLIT)
-    return {
-        "algorithm": "co-training" if is_split else name,
-        "split": name if is_split else None,
-        "expected_gain": round(gain, 4),
-        "low": round(gain + errors[0], 4),
-        "high": round(gain + errors[1], 4),
-        "signals": signals,
-    }
-
-
-def _advice(ranked: list[dict[str, Any]], doubt: str, rule: Rule) -> dict[str, Any]:
-    return {
-        "verdict": "cannot tell" if doubt else ranked[0]["algorithm"],
-        "reason": doubt or None,
-        "choice": {key: ranked[0][key] for key in ("algorithm", "split")},
-        "candidates": ranked,
-        "track_record": {"corpora": rule.n_corpora, "regret": rule.regret},
-    }
+        The judge always agrees with itself, so it is forecast without its own word.
+        """
+        parts = [
+            self.models[model_name(anchor, metric, bool(has_judge))](
+                inputs_of(own, anchor, metric, bool(has_judge)), methods_of(own)
+            )
+            for has_judge, own in rows.groupby(rows.algorithm != JUDGE)
+        ]
+        return pd.concat(parts).reindex(rows.index)

@@ -15,7 +15,7 @@ from cotrain_analysis.intervals import mean_over_seeds
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.statistics.prediction import BEFORE_ANY_RUN
 from cotrain_analysis.sweeps.settings import LEARNER, PARTITION, PICKING
-from cotrain_analysis.sweeps.signals import SIGNALS, WINDOWS
+from cotrain_analysis.sweeps.signals import FORETELLERS, SIGNALS, WINDOWS
 
 STYLE: Any = {
     "text.parse_math": False,  # names come from users
@@ -188,15 +188,24 @@ def threshold_maps(content: Content) -> Figure | None:
 
 def predictors_compared(content: Content) -> Figure | None:
     table = content.tables["predictors"].query("target == 'gain'")
-    known = SIGNALS | {name: name for name in content.sweep.details.label_free} | BEFORE_ANY_RUN
+    known = (
+        SIGNALS
+        | {name: name for name in content.sweep.details.label_free}
+        | FORETELLERS
+        | BEFORE_ANY_RUN
+    )
     names = [name for name in known if name in set(table.predictor)]
     if not names:
         return None
     windows = WINDOWS | {"before": "before any run"}
+    if "forecast" in names:
+        windows["end"] = "at the end"
     figure = Figure(figsize=(WIDTH, 1.4 + 0.36 * len(names)))
     panels = figure.subplots(1, len(STATISTICS), sharey=True)
     for axes, (statistic, title) in zip(panels, STATISTICS.items(), strict=True):
-        for number, (window, shift) in enumerate(zip(windows, (-0.24, 0, 0.24, 0), strict=True)):
+        for number, (window, shift) in enumerate(
+            zip(windows, (-0.24, 0, 0.24, 0, 0), strict=False)
+        ):
             rows = table[(table.statistic == statistic) & (table.window == window)]
             _whiskers(
                 axes,

@@ -153,6 +153,8 @@ def _foreseen(content: Content) -> Iterator[str]:
     ):
         if pd.notna(estimate.estimate):
             yield sentence.format(plain(estimate))
+    if pd.notna((area := found("auc", "end", "forecast")).estimate):
+        yield f"The forecast from L and U alone has an AUC of {plain(area, '')}."
     for name in content.sweep.details.label_free:
         if pd.notna((area := found("auc", predictor=name)).estimate):
             yield f"Over the whole fit, {name} has an AUC of {plain(area, '')}."
@@ -233,6 +235,8 @@ def what_to_add(content: Content) -> list[str]:
         'To see how much calibration matters, add doc_length = ["mean", 10].': multinomial.nunique()
         == 1,
         "For a CA that calibration cannot move, add quantile_alpha = [0.5, 0.5].": cases.quantile_ca_whole.isna().all(),
+        "To set CA against a forecast that needs no test set, add forecast = true.": "forecast"
+        not in cases,
         'For controls, add the splits "duplicate" and "noise".': not sweep.fits.is_control.any(),
         "To weigh CA against the number of labels, give `labelled` several values.": cases.labels.nunique()
         < 2,

@@ -70,16 +70,19 @@ def rank_correlation(
     return Estimate(estimate, low, high, over)
 
 
-def auc(rows: pd.DataFrame, x: str, y: str) -> Estimate:
-    """The chance that a row with y > 0 has a higher x than a row without."""
-    rows = rows.loc[rows[[x, y]].notna().all(axis=1), [x, y, "origin", "seed"]]
+def auc(rows: pd.DataFrame, x: str, y: str, within: str | None = None) -> Estimate:
+    """The chance that a row with y > 0 has a higher x than a row without, of its group if `within`."""
+    rows = rows.loc[rows[[x, y]].notna().all(axis=1), list({x, y, "origin", "seed", within or x})]
     if len(rows) < MIN_ROWS:
         return UNKNOWN
-    gains, ranks = rows[y].to_numpy() > 0, _ranker(rows[x].to_numpy(dtype=float))
+    group = pd.factorize(rows[within])[0] if within else np.zeros(len(rows), dtype=int)
+    gains, ranks = rows[y].to_numpy() > 0, _ranker(rows[x].to_numpy(dtype=float), group)
 
     def area(weight: Floats) -> float:
-        own = ranks(weight)
-        with_gain, without = (own @ w / w.sum() for w in (weight * gains, weight * ~gains))
-        return float(0.5 + with_gain - without)
+        total, gaining = np.bincount(group, weight), np.bincount(group, weight * gains)
+        pairs = gaining * np.bincount(group, weight * ~gains) / total.clip(1e-12)
+        return (
+            float(0.5 + ranks(weight) @ (weight * gains) / pairs.sum()) if pairs.any() else np.nan
+        )
 
     return Units.of(rows).jackknife(area, SHARE)

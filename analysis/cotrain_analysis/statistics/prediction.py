@@ -8,7 +8,7 @@ import pandas as pd
 from cotrain_analysis.intervals import SHARE, UNKNOWN, Estimate, mean_of
 from cotrain_analysis.statistics.association import auc, rank_correlation
 from cotrain_analysis.sweeps.settings import with_params
-from cotrain_analysis.sweeps.signals import SIGNALS, WINDOWS
+from cotrain_analysis.sweeps.signals import FORETELLERS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_sweep.errors import InputError
 
@@ -36,6 +36,7 @@ def race(cases: pd.DataFrame, target: str, measures: Sequence[str] = ()) -> pd.D
         for signal in (*SIGNALS, *measures)
         for window in WINDOWS
     ]
+    entrants += [(name, "end", name) for name in FORETELLERS]
     entrants += [(name, "before", name) for name in BEFORE_ANY_RUN]
     table = []
     for predictor, window, column in entrants:

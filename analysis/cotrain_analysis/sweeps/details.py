@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cotrain_analysis.forecast.inputs import STORED
 from cotrain_analysis.intervals import Floats
 from cotrain_analysis.sweeps.settings import with_params
 from cotrain_analysis.sweeps.signals import WINDOWS, from_counts, window_means, window_sums
@@ -19,6 +20,7 @@ SCALES = {
 }  # further ones
 THRESHOLDS = [*ALPHAS, *(column for pair in SCALES.values() for column in pair)]
 UNUSED = -1.0  # stands for a null threshold, which could not be compared or grouped by
+IS_COMPARISON = pc.field("measure").isin(STORED)  # of the fit's end with a supervised model
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,7 @@ def read_details(stores: Sequence[Results], fits: pd.DataFrame, metric: str) -> 
             curves[name][starts[rows.place] + rows.iteration] = rows[name]
         disagreement.append(window_sums(rows[["disagreement"]], rows.iteration, [rows.place]))
 
-    for rows in _rows(stores, fits, "ca", None):
+    for rows in _rows(stores, fits, "ca", None, pc.field("measured_on") == "test"):
         is_alone[rows.place[rows.member_1 == rows.member_2]] = True
         rows[ALPHAS] = alphas = rows[ALPHAS].fillna(UNUSED)
         is_own = (alphas.to_numpy() == own[rows.place]).all(axis=1)
@@ -89,7 +91,7 @@ def _measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.DataFra
     kinds = ["measure", "measure_params", "measure_version", "measured_on", "needs_labels"]
     sums = [
         window_sums(rows[["value"]], rows.iteration, [rows[key] for key in (*kinds, "place")])
-        for rows in _rows(stores, fits, "measures", None)
+        for rows in _rows(stores, fits, "measures", None, ~IS_COMPARISON)
         if len(rows)
     ]
     if not sums:
@@ -106,6 +108,21 @@ def _measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.DataFra
     table = means.pivot(index="place", columns="name", values=[f"value_{own}" for own in WINDOWS])
     table.columns = [name + column.removeprefix("value") for column, name in table.columns]
     return table.reindex(range(len(fits))), sorted(set(means.name[~means.needs_labels]))
+
+
+def comparisons_at_end(stores: Sequence[Results], fits: pd.DataFrame) -> pd.DataFrame:
+    """The forecast's signals by their stored names, for those of `fits` that have them."""
+    columns, last = ["fit_id", "iteration", "measure", "measure_version", "value"], fits.iterations
+    ends = [
+        rows[rows.iteration == last.to_numpy()[rows.place]]
+        for rows in _rows(stores, fits, "measures", columns, IS_COMPARISON)
+    ]
+    if not ends:
+        return pd.DataFrame(index=fits.index[:0])
+    rows = pd.concat(ends)
+    rows = rows[rows.measure_version == rows.measure_version.max()]
+    table = rows.pivot(index="place", columns="measure", values="value")
+    return table.set_axis(fits.index[table.index])
 
 
 def at_same_budget(
@@ -135,16 +152,21 @@ def at_same_budget(
 
 
 def _rows(
-    stores: Sequence[Results], fits: pd.DataFrame, table: str, columns: list[str] | None
+    stores: Sequence[Results],
+    fits: pd.DataFrame,
+    table: str,
+    columns: list[str] | None,
+    only: pc.Expression | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """Part by part, the rows (of `ca`, those on the test set), with each one's `place` in `fits` for its fit_id."""
+    """Part by part, the rows, with each one's `place` in `fits` for its fit_id."""
     ids, store_of, last = pd.Index(fits.fit_id), fits.store.to_numpy(), fits.iterations.to_numpy()
     for number, store in enumerate(stores):
         for part in store.parts(table, columns):
+            if only is not None:
+                part = part.filter(only)
             if not len(part) and table == "measures":
                 continue
             if table == "ca":
-                part = part.filter(pc.equal(part["measured_on"], "test"))
                 part = part.drop_columns("measured_on")
             coded = part["fit_id"].combine_chunks().dictionary_encode()
             place = ids.get_indexer(coded.dictionary.to_pylist())[coded.indices.to_numpy()]

@@ -18,6 +18,13 @@ SIGNALS = {
     "certain_1": "view 1's share of certain rows",
     "certain_2": "view 2's share of certain rows",
 }
+# Where a sweep has stored them. They are taken at the fit's end.
+FORETELLERS = {
+    "stay": "stay",
+    "cross_validation": "cross-validation",
+    "judge": "the judge",
+    "forecast": "the forecast",
+}
 
 
 def from_counts(ca: pd.DataFrame) -> pd.DataFrame:

@@ -6,8 +6,16 @@ from typing import TypeAlias
 
 import pandas as pd
 
+from cotrain_analysis.forecast.inputs import METRICS, comparisons
+from cotrain_analysis.forecast.rule import Rule
 from cotrain_analysis.sweeps import pairing
-from cotrain_analysis.sweeps.details import THRESHOLDS, Details, at_same_budget, read_details
+from cotrain_analysis.sweeps.details import (
+    THRESHOLDS,
+    Details,
+    at_same_budget,
+    comparisons_at_end,
+    read_details,
+)
 from cotrain_analysis.sweeps.pairing import OUTCOME
 from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
 from cotrain_analysis.sweeps.settings import (
@@ -21,7 +29,6 @@ from cotrain_sweep.errors import InputError
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 
-METRICS = ("accuracy", "balanced_accuracy", "macro_f1")
 ACTIVE = "co-testing"  # it is given more true labels, so its gain is of another kind
 CONTROLS = ("duplicate", "noise")
 Source: TypeAlias = "Location | Sequence[Location] | Sweep"
@@ -115,7 +122,7 @@ class Sweep:
     @cached_property
     def fits(self) -> pd.DataFrame:
         """`followed`, with its signals, the steps of its gain, and what else might foretell it."""
-        fits = pd.concat([self.followed, self.details.signals], axis=1)
+        fits = pd.concat([self.followed, self.details.signals, self._foretold()], axis=1)
         final, start = fits[self.metric], self.details.curves[self.metric][self.details.starts[:-1]]
         return fits.assign(
             method=method_names(fits),
@@ -128,6 +135,15 @@ class Sweep:
             labels=fits.labelled / fits.n_classes,
             start_of_others=start_of_others(fits),
         )
+
+    def _foretold(self) -> pd.DataFrame:
+        """Where the signals are stored: those for this metric, and the gain that they foretell."""
+        rows = self.followed.join(comparisons_at_end(self.stores, self.followed), how="inner")
+        if rows.empty:
+            return rows[[]]
+        forecast = Rule.load().forecast(rows, "supervised", self.metric)
+        names = {own: f"forecast_{own}" for own in ("low", "high", "chance")}
+        return comparisons(rows, "supervised", self.metric).join(forecast.rename(columns=names))
 
     @cached_property
     def cases(self) -> pd.DataFrame:

@@ -41,13 +41,14 @@ def open_data(
     overrides: Mapping[str, Any],
     progress: Progress | None = None,
     *,
-    by_parts: bool = False,
+    for_a_sweep: bool = False,
     embed: str | bool | None = False,
 ) -> Opened:
     """`overrides` are keys of a [[dataset]] block; in a spec, `name` chooses among its data sets.
 
-    `by_parts` keeps official parts apart, as a sweep should; labelling learns from all rows. `embed`
-    is the model for a second view; None takes the default for English text, if it can be had.
+    `for_a_sweep` keeps official parts apart, and joins the text columns that stand beside an embedding;
+    labelling learns from all rows, and keeps each column a view. `embed` is the model for one more
+    view; None takes the default for English text, if it can be had.
     """
     is_spec = data.lower().endswith(".toml")
     keys, folder = (
@@ -70,18 +71,21 @@ def open_data(
             }
             said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
             read = replace(load_raw(block, folder), notes=[*raw.notes, f"Views: {said}."])
-        block = block if by_parts else block.model_copy(update={"part": False})
+        block = block if for_a_sweep else block.model_copy(update={"part": False})
         with located(data):
             return Opened(own, read, prepare(read, block, folder, progress), folder)
 
-    if by_parts and "part" not in keys and raw.parts and are_official(raw.parts, raw.labels):
+    if for_a_sweep and "part" not in keys and raw.parts and are_official(raw.parts, raw.labels):
         keys = {**keys, "part": raw.part_key}
         if raw.part_key is not True:  # its column is no label
             raw = load_raw(parse_block(Dataset, "dataset", keys), folder)
     if raw.table and not is_spec:
         keys |= guess_preparation([v for v in raw.views.values() if isinstance(v, list)], dataset)
-    second = {} if embed is False else _second_view(raw, dataset, embed)
-    if embed is None and not (second or dataset.views or "embed" in keys) and _is_text(raw):
+    is_chosen = is_spec or "embed" in keys or (for_a_sweep and dataset.views)
+    if embed is None and (is_chosen or raw.embeddings or not _is_text(raw)):
+        embed = False
+    second = {} if embed is False else _second_view(raw, dataset, embed, for_a_sweep)
+    if embed is None and not second:
         hint = "No embedding: the default model is for English. --embed MODEL names another."
         raw = replace(raw, notes=[*raw.notes, hint] if raw.table else raw.notes)
     try:
@@ -99,31 +103,31 @@ def _is_text(raw: RawData) -> bool:
     return all(isinstance(view, list) for view in raw.views.values())
 
 
-def _second_view(raw: RawData, dataset: Dataset, embed: str | bool | None) -> dict[str, Any]:
+def _second_view(
+    raw: RawData, dataset: Dataset, embed: str | bool | None, is_joined: bool
+) -> dict[str, Any]:
     """The keys that set words beside an embedding: the file's own, or a model's."""
     texts = [name for name, view in raw.views.items() if isinstance(view, list)]
-    is_chosen = raw.embeddings or dataset.views or "embed" in dataset.model_fields_set
-    if embed is None and (is_chosen or not _is_text(raw)):
+    if (raw.embeddings or dataset.embed) and embed is True:
         return {}
-    if raw.table is None or dataset.views or not texts:
-        is_wanted = embed or (len(texts) == 1 and looks_english(raw.views[texts[0]]))
-        return {"embed": embed or True} if is_wanted else {}
-    columns = [raw.settled["text"]] if "text" in raw.settled else [*raw.settled["views"].values()]
-    columns = [column for own in columns for column in view_columns(own).columns]
-    if not embed and (vectors := guess_embedding(raw.table)) is not None:
-        return {"views": {"words": columns, EMBEDDING_VIEW: vectors}}
     is_english = (
         dataset.language.strip().casefold() in ("en", "english")
         and "characters" not in dataset.model_fields_set
+        and (raw.table is not None or len(texts) == 1 or not is_joined)
+        and all(looks_english(raw.views[name]) for name in texts)
     )
-    if embed or (is_english and all(looks_english(raw.views[name]) for name in texts)):
-        return {
-            "views": {
-                "words": columns,
-                EMBEDDING_VIEW: {"columns": columns, "embed": embed or True},
-            }
-        }
-    return {}
+    by_key = {"embed": embed or True} if embed or is_english else {}
+    if raw.table is None or dataset.views or not texts:
+        return by_key
+    own = {texts[0]: raw.settled["text"]} if "text" in raw.settled else raw.settled["views"]
+    columns = [column for view in own.values() for column in view_columns(view).columns]
+    words = {"words": columns} if is_joined else own
+    is_open = embed is None or (embed is True and not is_joined)
+    if is_open and (vectors := guess_embedding(raw.table)) is not None:
+        return {"views": {**words, EMBEDDING_VIEW: vectors}}
+    if by_key and is_joined:
+        return {"views": {**words, EMBEDDING_VIEW: {"columns": columns, **by_key}}}
+    return by_key
 
 
 def _from_spec(path: str, name: str | None) -> tuple[dict[str, Any], Path]:

@@ -44,10 +44,15 @@ def default_learner(corpus: Corpus) -> str:
 
 
 def method_for(
-    corpus: Corpus, algorithm: str, split: str | None, learner: str | None, m: int | None = None
+    corpus: Corpus,
+    algorithm: str,
+    split: str | None,
+    learner: Any,
+    m: int | None = None,
+    views: tuple[int, ...] | None = None,
 ) -> Method:
     """With the default settings for all of this corpus's unlabelled rows."""
-    point: dict[str, Any] = {"views": None, "quota": "proportional"}
+    point: dict[str, Any] = {"views": views, "quota": "proportional"}
     with located("--algorithm"):
         point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
     with located("--learner"):

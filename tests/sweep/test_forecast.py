@@ -1,0 +1,123 @@
+"""`forecast = true`: the stored signals, and what they may not see."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import cohen_kappa_score
+from sklearn.naive_bayes import MultinomialNB
+
+import cotrain_analysis as analysis
+from cotrain_analysis.forecast.inputs import STORED
+from cotrain_core.algorithms import ALGORITHMS
+from cotrain_core.algorithms.calibration import folds_of
+from cotrain_sweep.execution.forecasting import Forecaster
+from cotrain_sweep.labelling.predicting import method_for
+from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
+from making import TINY, assert_same_rows, cli, snapshot, sweep, tiny_spec, word_counts
+
+FORECAST = {"forecast": True}
+LABEL_FREE = [
+    name
+    for name, own in ALGORITHMS.items()
+    if not (own.asks_oracle or own.is_ceiling or own.learns_validation)
+]
+
+
+def corpus_and_rows(spec):
+    plan = make_plan(read_spec(spec))
+    (corpus,) = plan.corpora.values()
+    return corpus, partition(corpus, plan.blocks[0].sizes, 0)
+
+
+def at_the_end(results):
+    return results.measures.sort_values("iteration").groupby("measure").value.last()
+
+
+@pytest.mark.parametrize("algorithm", ["co-training", "vct-1", "label-spreading", "smoothed-ridge"])
+def test_no_hidden_label_and_no_test_row_moves_a_signal(algorithm):
+    views, y = word_counts(0, 150, 3)
+    corpus, rows = corpus_and_rows(tiny_spec({"source": (views, y)}, labelled=12))
+    labels = np.random.default_rng(0).permutation(corpus.labels)
+    labels[rows.labelled] = corpus.labels[rows.labelled]
+    for view in views:
+        view[rows.test] = view[rows.test][::-1]
+    other, _ = corpus_and_rows(tiny_spec({"source": (views, y)}, labelled=12))
+    method = method_for(corpus, algorithm, None, None, None)
+
+    def signals(own):
+        return pd.DataFrame(Forecaster(own, rows.labelled, rows.unlabelled, 0).signals(method, 3))
+
+    assert signals(corpus).equals(signals(replace(other, labels=labels)))
+    labels[rows.labelled] = np.roll(labels[rows.labelled], 1)
+    assert not signals(corpus).equals(signals(replace(other, labels=labels)))
+
+
+def test_stay_and_cross_validation_are_those_of_a_plain_loop(tmp_path):
+    views, y = word_counts(1, 200, 3, widths=(100, 100), rate=0.04)
+    spec = tiny_spec(
+        {"source": (views, y)}, algorithm="em", seed=0, labelled=24, k=1, doc_length="raw"
+    )
+    (_, rows), X = corpus_and_rows(spec), np.hstack(views)
+
+    def predictions(labelled, pool):
+        start = MultinomialNB().fit(X[labelled], y[labelled])
+        weights = np.append(np.ones(len(labelled)), start.predict_proba(X[pool]).T)
+        every = np.concatenate([labelled, np.tile(pool, 3)])
+        classes = np.append(y[labelled], np.repeat(range(3), len(pool)))
+        return start.predict(X[pool]), MultinomialNB().fit(X[every], classes, weights).predict(
+            X[pool]
+        )
+
+    lead = []
+    for fold in folds_of(y[rows.labelled], 0, 4):
+        moved = rows.labelled[fold]
+        both = predictions(np.delete(rows.labelled, fold), np.append(rows.unlabelled, moved))
+        before, after = (own[-len(moved) :] == y[moved] for own in both)
+        lead += [*(1.0 * after - before)]
+    found = at_the_end(sweep(spec | FORECAST, tmp_path))
+    stay = cohen_kappa_score(*predictions(rows.labelled, rows.unlabelled))
+    assert found["stay"] == pytest.approx(stay) and stay < 1
+    assert found["cross-validation"] == pytest.approx(np.mean(lead) * 24 / 64) and np.mean(lead)
+
+
+def test_every_algorithm_that_needs_only_l_has_them_and_supervised_has_no_lead(tmp_path):
+    spec = tiny_spec(algorithm=[*LABEL_FREE, "co-testing"], seed=0, k=2, baselines=False)
+    results = sweep(spec | FORECAST, tmp_path)
+    stored = results.measures.merge(results.runs[["fit_id", "algorithm"]])
+    names = stored.groupby("algorithm").measure.agg(set)
+    assert set(names.index) == set(LABEL_FREE) and all(own >= set(STORED) for own in names)
+    assert stored.value.notna().all() and not stored.needs_labels.any()
+    own = stored[stored.algorithm == "supervised"].set_index("measure").value
+    assert own[["stay", "judge", "cross-validation"]].tolist() == [1, 0, 0]
+
+
+@pytest.mark.parametrize("labelled", [2, 10], ids=["nothing to hold out", "usual"])
+def test_it_works_on_numbers_with_negative_values(labelled, tmp_path):
+    y = np.arange(200) % 2
+    X = np.random.default_rng(0).normal(size=(200, 10)) + y[:, None]
+    sweep(tiny_spec({"source": (X, y)}, learner="ridge", labelled=labelled) | FORECAST, tmp_path)
+    fits = analysis.Sweep(tmp_path).fits
+    assert (fits.forecast_low < fits.forecast).all() and (fits.forecast < fits.forecast_high).all()
+    assert fits.judge.notna().all() and fits.cross_validation.isna().all() == (labelled == 2)
+
+
+def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_path):
+    spec, later, whole = tiny_spec(TINY, seed=range(8)), tmp_path / "later", tmp_path / "whole"
+    sweep(spec, later)
+    assert "forecast" not in analysis.Sweep(later).fits
+    before = {path: own for path, own in snapshot(later).items() if path.suffix == ".parquet"}
+    sweep(spec | FORECAST, later)
+    sweep(spec | FORECAST, whole)
+    assert before.items() <= snapshot(later).items()
+    assert_same_rows(later, whole)
+    raced = set(analysis.predictors(later).predictor)
+    assert {"forecast", "judge", "stay", "cross_validation", "skilled-ca"} < raced
+    assert not any(name.startswith("reference") for name in raced)
+    accuracy, f1 = (analysis.Sweep(later, own).fits for own in ("accuracy", "macro_f1"))
+    assert accuracy.stay.equals(f1.stay) and not accuracy.judge.equals(f1.judge)
+    assert cli("report", later).exit_code == 0
+    assert "The forecast from L and U" in (later / "report.html").read_text()
