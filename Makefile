@@ -43,13 +43,14 @@ bench: install
 	$(BIN)/python benchmarks/environments.py modssc
 	$(RUN) $(BIN)/python benchmarks/speed.py
 	$(RUN) $(BIN)/python benchmarks/costs.py
-	PYTHONPATH=examples $(RUN) $(BIN)/python benchmarks/mixed.py
+	PYTHONPATH=examples:analysis/study $(RUN) $(BIN)/python benchmarks/mixed.py
 
 # Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
 STUDY ?= results/study
 study: export COTRAIN_CACHE ?= $(abspath $(STUDY))/cache
 study: models
-	PYTHONPATH=examples $(RUN) $(BIN)/cotrain run analysis/study/corpora.toml --out $(STUDY)/corpora
+	PYTHONPATH=examples $(RUN) $(BIN)/python analysis/study/design.py $(STUDY) explore
+	PYTHONPATH=examples $(RUN) $(BIN)/python analysis/study/design.py $(STUDY) confirm
 	$(RUN) $(BIN)/cotrain run analysis/study/dials.toml --out $(STUDY)/dials
 	$(BIN)/python analysis/study/summarise.py $(STUDY)
 	$(RUN) $(BIN)/python analysis/study/embeddings.py $(STUDY)/embeddings

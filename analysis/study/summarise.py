@@ -1,59 +1,80 @@
-"""Turns the study's results into its tables, its figures and the advisor's rule.
+"""Turns the study's results into its tables, its figure and the shipped forecast.
 
 python analysis/study/summarise.py RESULTS
 """
 
 import sys
+from itertools import product
 from pathlib import Path
 
+import conditions
+import forecasts
 import matplotlib
 import pandas as pd
+from figure import answer
+from outcomes import outcomes
 
 from cotrain_analysis import Sweep
 from cotrain_analysis.export import csv_text, figure_bytes
-from cotrain_analysis.forecast.fitting import candidates_in, fit_rule, track_record
-from cotrain_analysis.forecast.rule import RULE_FILE, UNSPLIT
+from cotrain_analysis.forecast.fitting import fit_models, forecast_from, out_of_fold
+from cotrain_analysis.forecast.inputs import ANCHORS, METRICS
+from cotrain_analysis.forecast.rule import RULE_FILE, Rule
 from cotrain_analysis.intervals import means_by
-from cotrain_analysis.report.content import content_of
-from cotrain_analysis.report.figures import STYLE, drawings
-from cotrain_analysis.report.page import write_report
-from cotrain_analysis.statistics.decisions import price_rules
-from cotrain_analysis.statistics.prediction import race
-from cotrain_sweep.store.folder import Folder
+from cotrain_analysis.report.figures import STYLE
 
 HERE = Path(__file__).parent
-FIGURES = ("gains", "predictors")
+
+
+def forecast_tables(explore, confirm):
+    """The confirming sources are forecast from the exploring ones alone. Also gives the rule."""
+    tables, models, records = {}, {}, {}
+    for anchor, metric in product(ANCHORS, METRICS):
+        known, new = (forecasts.to_foretell(own, anchor, metric) for own in (explore, confirm))
+        both = pd.concat([known, new])
+        foretold = {
+            "explore": known.join(out_of_fold(known, anchor, metric)),
+            "confirm": new.join(forecast_from(known, new, anchor, metric)),
+            "all": both.join(out_of_fold(both, anchor, metric)),
+        }
+        models |= fit_models(both, anchor, metric)
+        for sources, rows in foretold.items():
+            found = {
+                "forecast_auc": forecasts.areas(rows, anchor, metric),
+                "forecast_intervals": forecasts.intervals(rows, anchor),
+                "co_train_or_not": forecasts.co_train_or_not(rows),
+            }
+            if anchor == "reference":
+                found["choice_among_all"] = forecasts.choice_among_all(rows)
+            for name, table in found.items():
+                tables.setdefault(name, {})[sources, metric, anchor] = table
+        if anchor == "reference":
+            records[metric] = forecasts.track_record(foretold["all"])
+    rule = Rule(models, records)
+    return {name: stacked(own, "sources", "metric", "anchor") for name, own in tables.items()}, rule
+
+
+def stacked(tables, *keys):
+    return pd.concat(tables, names=keys).reset_index(list(keys))
 
 
 def main(results):
-    corpora, dials = Sweep(results / "corpora"), Sweep(results / "dials")
-    content = content_of(corpora)
-    write_report(content, Folder(results / "corpora"))
-    candidates, cases = candidates_in(corpora), corpora.cases
-    RULE_FILE.write_text(fit_rule(candidates).as_json(), encoding="utf-8")
-    steps = ["gain", "exchange", "over_self_training", "ca_whole"]
-    default = candidates[~candidates.candidate.isin(UNSPLIT)]
-    tables = content.tables | {
-        "advisor": track_record(candidates),
-        "by_learner": means_by(
-            cases[cases.algorithm == "co-training"], ["learner", "doc_length"], steps
-        ),
-        "default_learner": means_by(default, ["split"], steps),
-        "predictors_default_learner": pd.concat([race(default, t) for t in ("gain", "exchange")]),
-        "regret_default_learner": price_rules(default),
-        "predictors_newsgroups": race(default[default.origin == "20newsgroups"], "gain"),
-        "dials": means_by(
-            dials.cases, ["dataset"], [*steps, "quantile_ca_whole", "disagreement_whole"]
-        ),
+    thirds = {
+        third: outcomes(results / third).set_index("fit_id") for third in ("explore", "confirm")
     }
-    (HERE / "tables").mkdir(exist_ok=True)
+    tables, rule = forecast_tables(*thirds.values())
+    RULE_FILE.write_text(rule.as_json(), encoding="utf-8")
+    thirds["all"] = pd.concat(thirds.values())
+    for analyse in conditions.ANALYSES:
+        tables[analyse.__name__] = stacked(
+            {k: analyse(own) for k, own in thirds.items()}, "sources"
+        )
+    steps = ["gain", "exchange", "over_self_training", "ca_whole", "disagreement_whole"]
+    tables["dials"] = means_by(Sweep(results / "dials").cases, ["dataset"], steps)
     for name, table in tables.items():
         (HERE / "tables" / f"{name}.csv").write_text(csv_text(table.round(4)), encoding="utf-8")
     with matplotlib.rc_context(STYLE):
-        for drawing in drawings(content):
-            if drawing.name in FIGURES:
-                path = HERE.parents[1] / "docs" / "figures" / f"study-{drawing.name}.png"
-                path.write_bytes(figure_bytes(drawing.figure, "png"))
+        picture = figure_bytes(answer(tables["forecast_auc"]), "png")
+    (HERE.parents[1] / "docs/figures/study.png").write_bytes(picture)
 
 
 if __name__ == "__main__":
