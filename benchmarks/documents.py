@@ -11,7 +11,7 @@ from cotrain_sweep.spec.dataset import Dataset
 WORDS_PER_DOCUMENT = 150
 
 
-def write_documents(path, n_documents, n_labelled=None):
+def write_documents(path, n_documents):
     """Each is a random passage from one of four newsgroups, which is its label."""
     raw = load_raw(Dataset(source="20newsgroups"), Path())
     groups = ["comp.graphics", "rec.autos", "sci.med", "talk.politics.guns"]
@@ -24,5 +24,4 @@ def write_documents(path, n_documents, n_labelled=None):
         for number in range(n_documents):
             group = groups[number % len(groups)]
             start = random.integers(len(words[group]) - WORDS_PER_DOCUMENT)
-            label = group if number < (n_labelled or n_documents) else ""
-            writer.writerow([label, " ".join(words[group][start : start + WORDS_PER_DOCUMENT])])
+            writer.writerow([group, " ".join(words[group][start : start + WORDS_PER_DOCUMENT])])

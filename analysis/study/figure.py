@@ -30,7 +30,7 @@ def answer(areas):
                 label=f"{rows.over.iloc[0].split()[0]} {name} sources",
             )
         axes.axvline(0.5, color="grey", linewidth=0.8)
-        axes.set(title=f"Will co-training raise {metric.replace('_', ' ')}?", xlim=(0.25, 1))
+        axes.set(title=f"Will co-training raise {metric.replace('_', ' ')}?", xlim=(0.2, 1))
         axes.set_xlabel("AUC, with its 95% interval; a coin has 0.5")
     panels[0].set(yticks=range(len(SIGNALS)), yticklabels=SIGNALS.values(), ylim=(5.5, -0.5))
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)

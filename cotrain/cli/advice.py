@@ -96,5 +96,8 @@ def _cells(candidate: dict[str, Any]) -> list[str]:
             "" if signals[name] is None else points(signals[name], "+")
             for name in ("judge", "cross_validation")
         ),
-        *(f"{signals[name]:.2f}" for name in ("stay", "ca")),
+        f"{signals['stay']:.2f}",
+        f"{signals['ca']:.2f}"
+        if signals["ca"] or signals["disagreement"]
+        else "",  # or it is alone
     ]
