@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cotrain.cli import cluster, own_data, results, sweeps
+from cotrain.cli import cluster, labelling, own_data, results, sweeps
 from cotrain_sweep.errors import InputError, StoreError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -25,7 +25,13 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*sweeps.COMMANDS, *results.COMMANDS, *own_data.COMMANDS, *cluster.COMMANDS],
+    commands=[
+        *sweeps.COMMANDS,
+        *results.COMMANDS,
+        *own_data.COMMANDS,
+        labelling.label,
+        *cluster.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 @click.version_option(package_name="cotrain")

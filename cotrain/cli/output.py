@@ -1,6 +1,7 @@
 """Tables and JSON on stdout."""
 
 import json
+import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ if TYPE_CHECKING:
     from cotrain_sweep.data.corpus import Corpus
 
 MAX_LISTED = 25
+CONTROL_CODES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
@@ -40,7 +42,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
 def cell(value: object) -> str:
     if value is None or value != value:
         return ""
-    return f"{value:.12g}" if isinstance(value, float) else str(value)
+    text = f"{value:.12g}" if isinstance(value, float) else str(value)
+    return CONTROL_CODES.sub("\ufffd", text)  # a terminal would obey them
 
 
 def points(share: float, sign: str = "") -> str:
@@ -52,7 +55,7 @@ def interval(low: float, high: float, sign: str = "+") -> str:
     return "" if low != low else f"{points(low, sign)} to {points(high, sign)}"
 
 
-def print_corpus(corpus: "Corpus", *, err: bool = False) -> None:
+def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = True) -> None:
     from cotrain_sweep.data.facts import facts, warnings
 
     def listed(sizes: dict[str, int]) -> str:
@@ -66,7 +69,7 @@ def print_corpus(corpus: "Corpus", *, err: bool = False) -> None:
         f"views, with their features: {listed(found['views'])}",
         *([f"labelled rows by part: {listed(found['parts'])}"] if "parts" in found else []),
         *corpus.notes,
-        *(f"Warning: {warning}" for warning in warnings(corpus)),
+        *(f"Warning: {warning}" for warning in warnings(corpus, for_a_study=for_a_study)),
     ]
     click.echo("\n  ".join(lines), err=err)
 

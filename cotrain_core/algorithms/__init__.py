@@ -8,6 +8,7 @@ from cotrain_core.algorithms.baselines import (
     Supervised,
     WithValidation,
 )
+from cotrain_core.algorithms.blend.algorithm import Blend
 from cotrain_core.algorithms.co_training import CoTraining, SequentialCoTraining
 from cotrain_core.algorithms.recent.afresh import CoTrainingAfresh
 from cotrain_core.algorithms.recent.smoothing import SmoothedRidge
@@ -47,4 +48,5 @@ ALGORITHMS: dict[str, type[Algorithm]] = {
     "label-spreading": LabelSpreading,
     "smoothed-ridge": SmoothedRidge,
     "co-training-afresh": CoTrainingAfresh,
+    "blend": Blend,
 }

@@ -63,8 +63,13 @@ def share_matching(scores: Floats, task: Task) -> Floats:
 def shift_to(shares: Floats, scores: Floats) -> Floats:
     """What to add to each class's scores for their softmax to have these means."""
     shift = np.zeros(len(shares))
-    for _ in range(200 if len(scores) else 0):
-        step = np.log(shares / softmax(scores + shift, axis=1).mean(axis=0).clip(1e-12))
+    if not len(scores):
+        return shift
+    odds = softmax(scores, axis=1).clip(1e-100)  # so that no step takes the exponent of every score
+    for _ in range(200):
+        factors = np.exp(shift - shift.max())
+        means = factors * ((1 / (odds @ factors)) @ odds) / len(odds)
+        step = np.log(shares / means.clip(1e-12))
         shift += step
         if np.abs(step).max() < 1e-3:
             break

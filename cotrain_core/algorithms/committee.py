@@ -12,6 +12,8 @@ from cotrain_core.features.task import Member
 from cotrain_core.features.views import Features, Form
 from cotrain_core.ranking import predicted
 
+ROWS_AT_A_TIME = 20_000  # bounds the copies that scoring makes
+
 
 @dataclass(frozen=True, eq=False)
 class WeightedSum:
@@ -54,11 +56,14 @@ def committee_scores(
     members: Sequence[Member], forms: Sequence[Form], features: Features
 ) -> list[Floats]:
     """Each member's scores for every row of `features`, which it is handed in its own form."""
-    rows = np.arange(features.n_rows)
+    blocks = np.array_split(np.arange(features.n_rows), features.n_rows // ROWS_AT_A_TIME + 1)
+
+    def scores(member: Member, form: Form, rows: Ints) -> Floats:
+        X = features.select(rows, member.view.columns, form)
+        return member.model.scores(member.learner.prepare(X))
+
     return [
-        member.model.scores(
-            member.learner.prepare(features.select(rows, member.view.columns, form))
-        )
+        np.concatenate([scores(member, form, rows) for rows in blocks])
         for member, form in zip(members, forms, strict=True)
     ]
 
@@ -79,3 +84,22 @@ def spread(scores: Floats, unlabelled: Ints) -> float:
     scores = scores[unlabelled] if len(unlabelled) > 1 else scores
     centred = scores - scores.mean(axis=1, keepdims=True)
     return float(np.sqrt(centred.var(axis=0).mean()))
+
+
+def sums_by_class(votes: Ints, n_classes: int, weights: Floats | None = None) -> Floats:
+    """[iteration, class], of votes [iteration, row]."""
+    cells = votes + n_classes * np.arange(len(votes))[:, None]
+    sums = np.bincount(
+        cells.ravel(), None if weights is None else weights.ravel(), len(votes) * n_classes
+    )
+    return sums.reshape(-1, n_classes).astype(float)
+
+
+def kappa(votes: Ints, others: Ints, n_classes: int) -> Floats:
+    """Cohen's, for each iteration. Two that always name the same one class agree fully."""
+    own, theirs = (
+        sums_by_class(one, n_classes) / one.shape[1] for one in (votes, np.atleast_2d(others))
+    )
+    room = 1 - (own * theirs).sum(axis=1)
+    found: Floats = 1 - (votes != others).mean(axis=1) / room.clip(1e-12)
+    return found

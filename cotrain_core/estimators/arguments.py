@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import BernoulliNB, MultinomialNB
+from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
@@ -41,6 +42,11 @@ def learner_for(estimator: Any, has_negatives: bool, classes: Any) -> Learner:
         if is_plain and has_one_alpha and params.get("binarize", 0) == 0:
             return twin(float(params["alpha"]))
     return ScikitLearner(estimator, classes)
+
+
+def seed_of(random_state: Any) -> int:
+    random = check_random_state(random_state)
+    return int(random_state if isinstance(random_state, Integral) else random.randint(2**31 - 1))
 
 
 def read_labels(y: Any) -> tuple[Any, Bools]:

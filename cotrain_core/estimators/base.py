@@ -10,7 +10,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.naive_bayes import MultinomialNB
-from sklearn.utils import check_random_state, check_scalar, get_tags
+from sklearn.utils import check_scalar, get_tags
 from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from cotrain_core import streams
@@ -19,7 +19,13 @@ from cotrain_core.algorithms.committee import committee_scores, product
 from cotrain_core.algorithms.teaching import POOL_EMPTY
 from cotrain_core.arrays import UNLABELLED, Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
-from cotrain_core.estimators.arguments import encode_classes, learner_for, read_labels, views_for
+from cotrain_core.estimators.arguments import (
+    encode_classes,
+    learner_for,
+    read_labels,
+    seed_of,
+    views_for,
+)
 from cotrain_core.estimators.history import SIGNALS, History, StopRule, follow
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.features.task import Select, Task, View
@@ -157,9 +163,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
 
     def _task(self, features: Features, has_label: Any, labels: Ints) -> Task:
-        random = check_random_state(self.random_state)
-        is_seed = isinstance(self.random_state, Integral)
-        seed = int(self.random_state if is_seed else random.randint(2**31 - 1))
+        seed = seed_of(self.random_state)
         pool = np.flatnonzero(~has_label)
         n_aside = int(np.ceil(self.held_aside * len(pool))) if self.stop_on else 0
         aside, kept = np.split(streams.permutation(seed, "held aside", len(pool)), [n_aside])

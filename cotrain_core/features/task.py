@@ -59,6 +59,7 @@ class Task:
     select: Select = "confident"
     pickers: int = 1  # see `Picks`
     turns: int = 1
+    n_asked: int = 0  # the last of L were labelled because a classifier asked for them
     arrays: bool = True  # see `Form`
     oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
     shared: dict[object, Matrix] | None = None  # matrices, among tasks with the same rows in order

@@ -4,8 +4,8 @@ from itertools import permutations
 
 import numpy as np
 
+from cotrain_core.algorithms.committee import kappa
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.forecast.agreement import kappa
 from cotrain_core.forecast.probe import Probe
 
 

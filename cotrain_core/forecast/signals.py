@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import softmax
 
 from cotrain_core.algorithms.calibration import fitted_factor, shift_to
+from cotrain_core.algorithms.committee import kappa
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.forecast.agreement import METRICS, kappa, scored
+from cotrain_core.forecast.agreement import METRICS, scored
 from cotrain_core.forecast.probe import Opinions, Probe
 from cotrain_core.forecast.repaired_ca import of_members
 

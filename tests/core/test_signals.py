@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from cotrain_core.forecast.agreement import kappa, scored
+from cotrain_core.algorithms.committee import kappa
+from cotrain_core.forecast.agreement import scored
 from cotrain_core.forecast.probe import Opinions, Probe
 from cotrain_core.forecast.repaired_ca import of_members
 from cotrain_core.forecast.signals import judge_probabilities

@@ -21,7 +21,7 @@ from cotrain_sweep.data.preparation.markup import visible_text
 from cotrain_sweep.data.preparation.models import embedder_for
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.errors import InputError, located, suggestion
-from cotrain_sweep.spec.dataset import EMBEDDING_VIEW, Dataset
+from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset
 from cotrain_sweep.spec.values import shown
 
 
@@ -77,6 +77,10 @@ class Corpus:
             feature_names=np.frombuffer(b"\n".join(names[columns]), dtype=np.uint8),
         )
 
+    def feature_names_of(self, view: int) -> list[str]:
+        names = self.feature_names.tobytes().decode().split("\n")
+        return names[slice(*self.features.bounds[view : view + 2])]
+
     def feature_name(self, column: int) -> str:
         view = int(np.searchsorted(self.features.bounds, column, side="right")) - 1
         name = self.feature_names.tobytes().decode().split("\n")[column]
@@ -93,7 +97,7 @@ def prepare(
     raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
 ) -> Corpus:
     """A model's folder is looked for in `folder`."""
-    raw = _with_meaning(raw, dataset)
+    raw = _with_added_views(raw, dataset)
     classes = _classes(raw, dataset)
     codes = {None: UNLABELLED} | {name: code for code, name in enumerate(classes)}
     rows, parts, notes = _with_parts(raw, dataset, kept_rows(raw, classes))
@@ -110,7 +114,8 @@ def prepare(
             identities.append(own)
             notes += [f'The view "{name}": {note}' for note in more]
         elif isinstance(view, list):
-            matrix, terms = term_counts([view[row] for row in rows], dataset, training)
+            texts = [view[row] for row in rows]
+            matrix, terms = term_counts(texts, dataset.for_view(name), training)
         else:
             matrix = view if len(rows) == view.shape[0] else view[rows]
             terms = list(map(tidy, raw.column_names.get(name, ()))) or [""] * view.shape[1]
@@ -151,22 +156,22 @@ def prepare(
     return corpus
 
 
-def _with_meaning(raw: RawData, dataset: Dataset) -> RawData:
-    """With one more view, if `embed` asks for it: that of all the texts of a row together."""
-    if not dataset.embed:
-        return raw
+def _with_added_views(raw: RawData, dataset: Dataset) -> RawData:
+    """With those that `character_view` and `embed` ask for, each of all the texts of a row together."""
     texts = [
         v for name, v in raw.views.items() if isinstance(v, list) and name not in raw.embeddings
     ]
-    if not texts or EMBEDDING_VIEW in raw.views:
-        raise InputError(
-            f'dataset.embed, or --embed, needs a view of text, and none called "{EMBEDDING_VIEW}".'
-        )
-    return replace(
-        raw,
-        views={**raw.views, EMBEDDING_VIEW: list(map("\n".join, zip(*texts, strict=True)))},
-        embeddings={**raw.embeddings, EMBEDDING_VIEW: dataset.embed},
-    )
+    for name, key, is_wanted in (
+        (CHARACTER_VIEW, "character_view", dataset.character_view),
+        (EMBEDDING_VIEW, "embed, or --embed,", dataset.embed),
+    ):
+        if is_wanted and (not texts or name in raw.views):
+            raise InputError(f'dataset.{key} needs a view of text, and none called "{name}".')
+        if is_wanted:
+            joined = list(map("\n".join, zip(*texts, strict=True)))
+            raw = replace(raw, views={**raw.views, name: joined})
+    added = {EMBEDDING_VIEW: dataset.embed} if dataset.embed else {}
+    return replace(raw, embeddings={**raw.embeddings, **added})
 
 
 def _with_parts(

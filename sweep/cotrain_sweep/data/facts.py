@@ -42,8 +42,9 @@ def facts(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def warnings(corpus: Corpus) -> list[str]:
-    checks = (_marks_as_classes, _tiny_classes, _duplicates, _empty_views, _giveaways)
+def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[str]:
+    of_testing = (_tiny_classes, _duplicates) if for_a_study else (_lone_labels,)
+    checks = (_marks_as_classes, *of_testing, _empty_views, _giveaways)
     return [warning for check in checks for warning in check(corpus)]
 
 
@@ -60,6 +61,12 @@ def _tiny_classes(corpus: Corpus) -> Iterator[str]:
             f"Tiny classes: {', '.join(tiny[:8])}{', ...' * (len(tiny) > 8)}. Their accuracy is "
             "mostly chance. Mend mistyped labels, or choose others with `classes`."
         )
+
+
+def _lone_labels(corpus: Corpus) -> Iterator[str]:
+    sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
+    if lone := [f'"{name[:40]}"' for name, size in sizes if size == 1]:
+        yield f"Only one label: {', '.join(lone[:8])}{', ...' * (len(lone) > 8)}. Mend it if it is mistyped."
 
 
 def _duplicates(corpus: Corpus) -> Iterator[str]:

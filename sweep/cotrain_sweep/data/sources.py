@@ -1,9 +1,10 @@
 """Finds and loads what a [[dataset]] block names."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 from cotrain_sweep.data.built_in.catalogue import BUILT_IN
 from cotrain_sweep.data.corpus import Corpus, prepare
@@ -15,6 +16,7 @@ from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.spec.components import import_attribute
 from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
 
+Edit: TypeAlias = Callable[[Table], Table]
 LOADER = re.compile(r"[\w.]+:[\w.]+")
 
 
@@ -23,7 +25,8 @@ def load_corpus(dataset: Dataset, folder: Path, progress: Progress | None = None
         return prepare(load_raw(dataset, folder), dataset, folder, progress)
 
 
-def load_raw(dataset: Dataset, folder: Path) -> RawData:
+def load_raw(dataset: Dataset, folder: Path, edit: Edit = lambda table: table) -> RawData:
+    """`edit` sees a source that is a table, before its columns are picked."""
     source = dataset.source
     name = source.strip().casefold() if isinstance(source, str) else ""
     is_loader = bool(LOADER.fullmatch(name)) and not (folder / source).exists()
@@ -38,7 +41,8 @@ def load_raw(dataset: Dataset, folder: Path) -> RawData:
         raise InputError(
             f'dataset.source: "{source}" is no file and no built-in. {suggestion(name, BUILT_IN)}'
         )
-    return _users_data(_call_loader(dataset, folder) if is_loader else source, dataset, folder)
+    source = _call_loader(dataset, folder) if is_loader else source
+    return users_data(source, dataset, folder, edit)
 
 
 def _call_loader(dataset: Dataset, folder: Path) -> Any:
@@ -53,7 +57,9 @@ def _call_loader(dataset: Dataset, folder: Path) -> Any:
         ) from error
 
 
-def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
+def users_data(
+    source: Any, dataset: Dataset, folder: Path, edit: Edit = lambda table: table
+) -> RawData:
     import pandas as pd  # slow to import, and the built-ins do without
 
     from cotrain_sweep.data.readers import formats, matrices
@@ -68,8 +74,10 @@ def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
         return other
 
     paths = [source] if isinstance(source, str | Path) else source
-    if isinstance(source, pd.DataFrame):
-        found: Table | RawData = Table.of_frame(source)
+    if isinstance(source, Table):
+        found: Table | RawData = source
+    elif isinstance(source, pd.DataFrame):
+        found = Table.of_frame(source)
     elif isinstance(paths, list) and paths and all(isinstance(path, str | Path) for path in paths):
         found = formats.read(list(map(str, paths)), dataset, folder)
     elif isinstance(source, tuple) and len(source) == 2:
@@ -88,4 +96,4 @@ def _users_data(source: Any, dataset: Dataset, folder: Path) -> RawData:
             "dataset.source: a .npy file has no labels. Name the file that has, and add "
             'views.meaning = { source = "....npy" }.'
         )
-    return from_table(found, dataset, read_other) if isinstance(found, Table) else found
+    return from_table(edit(found), dataset, read_other) if isinstance(found, Table) else found

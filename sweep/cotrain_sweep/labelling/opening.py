@@ -11,11 +11,14 @@ from cotrain_sweep.data.preparation.embedding import Progress, looks_english
 from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
-from cotrain_sweep.data.sources import load_raw
+from cotrain_sweep.data.sources import load_raw, users_data
 from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation
 from cotrain_sweep.errors import InputError, located, suggestion
-from cotrain_sweep.spec.dataset import EMBEDDING_VIEW, Dataset, view_columns
+from cotrain_sweep.labelling.own_columns import without_own_columns
+from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
+
+CHARACTERS = [1, 4]  # the n-grams of the second view, where there is no model for the language
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,9 +27,18 @@ class Opened:
     raw: RawData
     corpus: Corpus
     folder: Path  # that its paths are relative to
+    dataset: Dataset
+
+    def has_the_source(self, path: Path) -> bool:
+        """Whether that one file is all of it."""
+        source = self.keys["source"]
+        return (
+            isinstance(source, str)
+            and Path(resolve(source, self.folder)).resolve() == path.resolve()
+        )
 
     def is_read_from(self, path: Path) -> bool:
-        views = (parse_block(Dataset, "dataset", self.keys).views or {}).values()
+        views = (self.dataset.views or {}).values()
         source = self.keys["source"]
         sources = [*(source if isinstance(source, list) else [source]), self.keys.get("path")]
         sources += [view_columns(view).source for view in views]
@@ -42,13 +54,15 @@ def open_data(
     progress: Progress | None = None,
     *,
     for_a_sweep: bool = False,
+    for_blend: bool = False,
     embed: str | bool | None = False,
 ) -> Opened:
     """`overrides` are keys of a [[dataset]] block; in a spec, `name` chooses among its data sets.
 
-    `for_a_sweep` keeps official parts apart, and joins the text columns that stand beside an embedding;
-    labelling learns from all rows, and keeps each column a view. `embed` is the model for one more
-    view; None takes the default for English text, if it can be had.
+    `for_a_sweep` keeps official parts apart; labelling learns from all rows. `for_blend` prepares text
+    as suits that algorithm, as is also done for a sweep on partly labelled text. Both join the text
+    columns that stand beside an embedding. `embed` is the model for one more view; None takes the
+    default for English text, if it can be had.
     """
     is_spec = data.lower().endswith(".toml")
     keys, folder = (
@@ -58,7 +72,10 @@ def open_data(
         keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
     keys = {**keys, **overrides}
     dataset = parse_block(Dataset, "dataset", keys)
-    raw = load_raw(dataset, folder)
+    raw = load_raw(dataset, folder, without_own_columns)
+
+    def picked_anew(block: Dataset) -> RawData:
+        return users_data(raw.table, block, folder)
 
     def opened(more: Mapping[str, Any]) -> Opened:
         own = {"name": dataset.name, **keys, **raw.settled, **keys, **more}
@@ -70,22 +87,29 @@ def open_data(
                 name: view_columns(view).columns for name, view in (block.views or {}).items()
             }
             said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
-            read = replace(load_raw(block, folder), notes=[*raw.notes, f"Views: {said}."])
+            read = replace(picked_anew(block), notes=[*raw.notes, f"Views: {said}."])
         block = block if for_a_sweep else block.model_copy(update={"part": False})
         with located(data):
-            return Opened(own, read, prepare(read, block, folder, progress), folder)
+            return Opened(own, read, prepare(read, block, folder, progress), folder, block)
 
     if for_a_sweep and "part" not in keys and raw.parts and are_official(raw.parts, raw.labels):
         keys = {**keys, "part": raw.part_key}
         if raw.part_key is not True:  # its column is no label
-            raw = load_raw(parse_block(Dataset, "dataset", keys), folder)
+            raw = picked_anew(parse_block(Dataset, "dataset", keys))
+    texts = [view for view in raw.views.values() if isinstance(view, list)]
     if raw.table and not is_spec:
-        keys |= guess_preparation([v for v in raw.views.values() if isinstance(v, list)], dataset)
+        keys |= guess_preparation(texts, dataset)
+    for_blend = bool(texts) and not is_spec and (for_blend or (for_a_sweep and None in raw.labels))
+    if for_blend:
+        keys |= _every_word(dataset, keys)
+    is_joined = for_a_sweep or (for_blend and raw.table is not None and not dataset.views)
     is_chosen = is_spec or "embed" in keys or (for_a_sweep and dataset.views)
     if embed is None and (is_chosen or raw.embeddings or not _is_text(raw)):
         embed = False
-    second = {} if embed is False else _second_view(raw, dataset, embed, for_a_sweep)
+    second = {} if embed is False else _second_view(raw, dataset, embed, is_joined)
     if embed is None and not second:
+        if for_blend and CHARACTER_VIEW not in raw.views and not _is_english(dataset, texts):
+            keys = {**keys, "character_view": keys.get("character_view", CHARACTERS)}
         hint = "No embedding: the default model is for English. --embed MODEL names another."
         raw = replace(raw, notes=[*raw.notes, hint] if raw.table else raw.notes)
     try:
@@ -99,6 +123,22 @@ def open_data(
         return opened({})
 
 
+def _every_word(dataset: Dataset, keys: Mapping[str, Any]) -> dict[str, Any]:
+    """Small words carry sentiment and style, and rare ones join neighbours. What the user set stays."""
+    given = dataset.model_fields_set
+    return ({} if {"stop_words", "language"} & given else {"stop_words": False}) | (
+        {} if "min_df" in keys else {"min_df": 2}
+    )
+
+
+def _is_english(dataset: Dataset, texts: list[list[str]]) -> bool:
+    return (
+        dataset.language.strip().casefold() in ("en", "english")
+        and "characters" not in dataset.model_fields_set
+        and all(map(looks_english, texts))
+    )
+
+
 def _is_text(raw: RawData) -> bool:
     return all(isinstance(view, list) for view in raw.views.values())
 
@@ -110,12 +150,8 @@ def _second_view(
     texts = [name for name, view in raw.views.items() if isinstance(view, list)]
     if (raw.embeddings or dataset.embed) and embed is True:
         return {}
-    is_english = (
-        dataset.language.strip().casefold() in ("en", "english")
-        and "characters" not in dataset.model_fields_set
-        and (raw.table is not None or len(texts) == 1 or not is_joined)
-        and all(looks_english(raw.views[name]) for name in texts)
-    )
+    can_be_added = raw.table is not None or len(texts) == 1 or not is_joined
+    is_english = can_be_added and _is_english(dataset, [raw.views[name] for name in texts])
     by_key = {"embed": embed or True} if embed or is_english else {}
     if raw.table is None or dataset.views or not texts:
         return by_key

@@ -1,35 +1,77 @@
-"""Learns from all the labels that there are, and labels every row."""
+"""Learns from all the labels that there are, labels every row, and finds how far to trust that."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import softmax
 
 from cotrain_core import streams
-from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.algorithms.base import Iteration
+from cotrain_core.algorithms.blend.algorithm import Blend, Blended
+from cotrain_core.algorithms.blend.asking import doubt, most_telling
+from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED, Neighbourhood
+from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
+from cotrain_core.algorithms.blend.shares import likely_shares
+from cotrain_core.algorithms.calibration import FOLDS, folds_of
 from cotrain_core.algorithms.committee import committee_scores, product
-from cotrain_core.arrays import UNLABELLED, Floats, Ints
+from cotrain_core.arrays import UNLABELLED, Bools, Floats, Ints
 from cotrain_core.estimators.history import follow
-from cotrain_core.learners.base import Learner
+from cotrain_core.features.task import Member, Task
+from cotrain_core.features.views import Features, Form
+from cotrain_core.measures.stopping import NEVER
 from cotrain_core.ranking import predicted
-from cotrain_core.splits.base import Split
-from cotrain_sweep.data.corpus import Corpus, kept_rows
-from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.tables.table import Table
-from cotrain_sweep.errors import InputError, located
+from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.execution.fitting import Fitter
 from cotrain_sweep.plan import defaults
 from cotrain_sweep.plan.fits import Method
-from cotrain_sweep.plan.methods import Context
 from cotrain_sweep.plan.partitions import Partition
-from cotrain_sweep.spec.components import resolve
+
+ENOUGH_HELD_OUT = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    """How the labels came about."""
+
+    is_asked: Bools  # by row of the corpus
+    is_chosen: bool  # the others were picked by their class, and do not tell its share
+
+    @classmethod
+    def of(cls, corpus: Corpus, is_asked: Bools, kind: str | None = None) -> "Sample":
+        first = corpus.labels[(corpus.labels != UNLABELLED) & ~is_asked]
+        is_even = len(set(np.unique(first, return_counts=True)[1])) <= 1
+        return cls(is_asked, kind == "chosen" if kind else is_even)
+
+    @property
+    def kind(self) -> str:
+        return "chosen" if self.is_chosen else "random"
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    members: Sequence[Member]
+    forms: Sequence[Form]
+    combine: Callable[[Sequence[Floats]], Floats]
+
+    @classmethod
+    def of(cls, final: Iteration, task: Task) -> "Committee":
+        forms = [task.form_of(member.learner) for member in final.members]
+        return cls(final.members, forms, final.combine or product(final.members, task.unlabelled))
+
+    def by_member(self, features: Features) -> list[Floats]:
+        return committee_scores(self.members, self.forms, features)
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """By row of the corpus."""
+    """Its arrays go by row of the corpus."""
 
+    method: Method
+    sample: Sample
+    committee: Committee
+    reliability: Reliability
+    held_out_rows: Ints  # those of the corpus behind `reliability.held_out`
+    scores: Floats
     predicted: Ints
     confidence: Floats
     votes: dict[str, Ints]  # by member
@@ -37,102 +79,104 @@ class Labelling:
     n_rounds: int
 
 
-def default_learner(corpus: Corpus) -> str:
-    if corpus.features.embeddings:
-        return "ridge"
-    return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"
-
-
-def method_for(
-    corpus: Corpus,
-    algorithm: str,
-    split: str | None,
-    learner: Any,
-    m: int | None = None,
-    views: tuple[int, ...] | None = None,
-) -> Method:
-    """With the default settings for all of this corpus's unlabelled rows."""
-    point: dict[str, Any] = {"views": views, "quota": "proportional"}
-    with located("--algorithm"):
-        point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
-    with located("--learner"):
-        point["learner"] = resolve(Learner, learner or default_learner(corpus), ".")
-        if not learner and named.component.learner_refusal(point["learner"].component):
-            point["learner"] = resolve(
-                Learner, defaults.learner_for(corpus, int(np.argmax(corpus.features.negatives)))
-            )
-    with located("--split"):
-        point["split"] = split and resolve(Split, split, ".")
-    n_pickers = 2 if named.name == "self-training" else 1  # alone, it must pick as many as two
-    point["m"] = m or n_pickers * defaults.picks_per_class(corpus.n_unlabelled, len(corpus.classes))
-    context = Context(corpus, has_hidden_labels=False)
-    (method,) = context.methods(point)
-    if refused := context.refusal(method):
-        raise InputError(f"--{refused[0]} {method.point[refused[0]].name}: {refused[1]}.")
-    return method
-
-
-def own_partition(corpus: Corpus, seed: int) -> Partition:
-    """Every label in L, every other row in U, and no test set."""
+def own_partition(corpus: Corpus, seed: int, is_asked: Bools | None = None) -> Partition:
+    """Every label in L, those that were asked for last; every other row in U; and no test set."""
     pool = np.flatnonzero(corpus.labels == UNLABELLED)
     pool = pool[streams.permutation(seed, "order", len(pool))]
-    return Partition(np.flatnonzero(corpus.labels != UNLABELLED), pool, pool[:0], pool[:0])
+    labelled = np.flatnonzero(corpus.labels != UNLABELLED)
+    if is_asked is not None:
+        labelled = labelled[np.argsort(is_asked[labelled], kind="stable")]
+    return Partition(labelled, pool, pool[:0], pool[:0])
 
 
-def label_rows(corpus: Corpus, method: Method, k: int, seed: int) -> Labelling:
-    algorithm, rows = method.algorithm.component, own_partition(corpus, seed)
-    task = Fitter(corpus, rows, seed).task(method, k if "k" in algorithm.axes else 0)
+def _bounded(rows: Partition) -> Partition:
+    return rows._replace(unlabelled=rows.unlabelled[:MOST_UNLABELLED])
+
+
+def _task(
+    corpus: Corpus, rows: Partition, method: Method, k: int, seed: int, sample: Sample
+) -> Task:
+    task = Fitter(corpus, rows, seed).task(method, k * ("k" in method.algorithm.component.axes))
+    return replace(task, n_asked=int(sample.is_asked[rows.labelled].sum()))
+
+
+def _as_directions(task: Task) -> Task:
+    """As ridge sees the rows by default, whatever the method's own learner wants."""
+    return replace(task, weighting=None, centre=True)
+
+
+def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample) -> Labelling:
+    algorithm, rows = method.algorithm.component, own_partition(corpus, seed, sample.is_asked)
+    if isinstance(algorithm, Blend):  # it would only score the others
+        algorithm, rows = replace(algorithm, sample=sample.kind), _bounded(rows)  # type: ignore[arg-type]
+    task, used = _task(corpus, rows, method, k, seed, sample), np.concatenate(rows)
     history = follow(algorithm, task, defaults.THRESHOLDS)
-    members = history.final.members
-    by_member = committee_scores(
-        members, [task.form_of(own.learner) for own in members], corpus.features
-    )
-    scores = (history.final.combine or product(members, task.unlabelled))(by_member)
-    is_given = corpus.labels != UNLABELLED
-    is_natural = method.split is not None and method.split.name == "natural"
-    names = corpus.view_names if is_natural else [str(n) for n in range(1, len(members) + 1)]
-    iteration = np.empty_like(corpus.labels)
-    iteration[np.concatenate(rows)] = history.first_taught
+    committee = Committee.of(history.final, task)
+    by_member = committee.by_member(corpus.features)
+    if isinstance(history.final, Blended):
+        for own, member in zip(by_member, committee.members, strict=True):
+            own[used] = member.scores  # or a row would be its own neighbour
+        scores, reliability = committee.combine(by_member), history.final.reliability
+    else:
+        scores = committee.combine(by_member)
+        reliability = _cross_validated(corpus, rows, method, task, scores, sample)
+    is_given, best = corpus.labels != UNLABELLED, predicted(scores)
+    chances = reliability.probabilities(scores)[np.arange(len(best)), best]
+    is_natural = isinstance(algorithm, Blend) or (method.split and method.split.name == "natural")
+    names = corpus.view_names if is_natural else [str(n + 1) for n in range(len(by_member))]
+    iteration = np.full_like(corpus.labels, NEVER)
+    iteration[used] = history.first_taught
     return Labelling(
-        predicted=np.where(is_given, corpus.labels, predicted(scores)),
-        confidence=np.where(is_given, 1.0, softmax(scores, axis=1).max(axis=1)),
+        method=method,
+        sample=sample,
+        committee=committee,
+        reliability=reliability,
+        held_out_rows=rows.labelled[reliability.held_out.rows],
+        scores=scores,
+        predicted=np.where(is_given, corpus.labels, best),
+        confidence=np.where(is_given, 1.0, chances),
         votes={name: predicted(own) for name, own in zip(names, by_member, strict=False)},
         iteration=iteration,
         n_rounds=len(history.table) - 1,
     )
 
 
-def labelled_table(raw: RawData, corpus: Corpus, labelling: Labelling) -> Table:
-    """The input's rows, in order, with the new columns. Rows of other classes keep their label."""
-    numbers = list(range(1, len(raw.labels) + 1))
-    table = raw.table or Table(["row", "label"], [numbers, raw.labels], numbers)
-    rows = kept_rows(raw, corpus.classes)
+def _cross_validated(
+    corpus: Corpus, rows: Partition, method: Method, whole: Task, scores: Floats, sample: Sample
+) -> Reliability:
+    """By repeating the fit on a bounded U, into which each fold of L is moved in turn."""
+    rows = _bounded(rows)
+    m = max(round(whole.m * len(rows.unlabelled) / max(whole.n_unlabelled, 1)), 1)
+    held, held_scores = whole.labelled[:0], scores[:0]
+    for fold in folds_of(whole.labels, whole.seed, FOLDS):
+        if len(held) >= ENOUGH_HELD_OUT:
+            break
+        moved = np.append(rows.labelled[fold], rows.unlabelled)
+        own = rows._replace(labelled=np.delete(rows.labelled, fold), unlabelled=moved)
+        task = replace(_task(corpus, own, method, whole.k, whole.seed, sample), m=m)
+        final = follow(method.algorithm.component, task, defaults.THRESHOLDS).final
+        found = Committee.of(final, task).combine([member.scores for member in final.members])
+        found = Standard.of(found)(found[task.unlabelled[: len(fold)]])
+        held, held_scores = np.append(held, fold), np.vstack([held_scores, found])
+    task = _as_directions(_task(corpus, rows, method, 0, whole.seed, sample))
+    scores, shares = scores[np.concatenate(rows)], likely_shares(task, is_chosen=sample.is_chosen)
+    held_out = HeldOut(held, held_scores)
+    return Reliability.of(
+        task, scores, Standard.of(scores), held_out, shares, is_chosen=sample.is_chosen
+    )
 
-    def spread(values: list[Any], otherwise: Any = None) -> list[Any]:
-        column = list(otherwise or [None] * len(raw.labels))
-        for row, value in zip(rows, values, strict=True):
-            column[row] = value
-        return column
 
-    # A class is written as the file mostly writes it, and keeps its type: 3 stays a number.
-    cells = table.columns[table.find(raw.settled.get("label", "label"), "label")]
-    written = {
-        label: cell
-        for label, cell in zip(raw.labels, cells, strict=True)
-        if isinstance(cell, int | float)
-    }
-    classes = np.array([written.get(name, name) for name in corpus.classes], dtype=object)
-    added = {
-        "predicted": spread(
-            classes[labelling.predicted].tolist(), [written.get(n, n) for n in raw.labels]
-        ),
-        "confidence": spread(labelling.confidence.round(6).tolist()),
-        **{f"vote_{name}": spread(classes[own].tolist()) for name, own in labelling.votes.items()},
-        "iteration": spread([None if at < 0 else at for at in labelling.iteration.tolist()]),
-    }
-    names = list(table.names)
-    for name in added:
-        while table.matches(name):  # the input's own column of that name stays as it is
-            name = f"cotrain_{name}"
-        names.append(name)
-    return Table(names, [*table.columns, *added.values()], table.places, settled=table.settled)
+def rows_to_ask(corpus: Corpus, labelling: Labelling, n: int, is_open: Bools, seed: int) -> Ints:
+    """Up to `n` of the unlabelled rows that are open, the most telling first."""
+    is_open = is_open & (corpus.labels == UNLABELLED)
+    if not n or not is_open.any():
+        return np.empty(0, dtype=np.int64)
+    rows = _bounded(own_partition(corpus, seed, labelling.sample.is_asked))
+    task = _as_directions(_task(corpus, rows, labelling.method, 0, seed, labelling.sample))
+    doubts, used = (
+        doubt(labelling.scores / labelling.reliability.standard.scale),
+        np.concatenate(rows),
+    )
+    best = used[most_telling(Neighbourhood(task), doubts[used], is_open[used], n)]
+    others = np.setdiff1d(np.flatnonzero(is_open), best)
+    return np.append(best, others[np.argsort(-doubts[others], kind="stable")])[:n]

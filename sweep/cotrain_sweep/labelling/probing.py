@@ -11,7 +11,8 @@ from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.execution.forecasting import Forecaster
 from cotrain_sweep.labelling.candidates import CANDIDATES, ROUNDS, Candidate
-from cotrain_sweep.labelling.predicting import method_for, own_partition
+from cotrain_sweep.labelling.choosing import method_for
+from cotrain_sweep.labelling.predicting import own_partition
 from cotrain_sweep.plan import defaults
 
 MOST_IN_POOL = 1000  # as in the study that the forecast was fitted on

@@ -8,7 +8,7 @@ from typing import Any
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.parts import TEST, TRAIN
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.labelling.predicting import default_learner
+from cotrain_sweep.labelling.choosing import default_learner, suits_blend
 from cotrain_sweep.plan import defaults
 from cotrain_sweep.spec.dataset import Dataset
 from cotrain_sweep.spec.reading import parse_block
@@ -62,6 +62,17 @@ labelled = {{labelled}}
 unlabelled = {{unlabelled}}
 test = {{test}}
 """
+BLEND = """
+# What `cotrain label` does by default.
+[[grid]]
+algorithm = "blend"
+views = "all"
+learner = "ridge"
+seed = {{ start = 0, stop = 10 }}
+labelled = {labelled}
+unlabelled = {unlabelled}
+test = {test}
+"""
 
 
 def toml(value: Any) -> str:
@@ -99,7 +110,10 @@ def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
         f"{key} = {toml(value)}" for key, value in keys.items() if key != "views" or not embeddings
     ]
     lines += [f"views.{toml({name: view})[2:-2]}" for name, view in views.items() if embeddings]
-    return (WITH_AN_EMBEDDING if embeddings else OF_COUNTS).format(
+    template = WITH_AN_EMBEDDING if embeddings else OF_COUNTS
+    if corpus.n_unlabelled and suits_blend(corpus):
+        template = template.replace("\n[grid]", "\n[[grid]]") + BLEND
+    return template.format(
         dataset="\n".join(lines),
         embedding=toml([[name] for name in embeddings]),
         learner=default_learner(corpus),

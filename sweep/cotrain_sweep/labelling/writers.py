@@ -2,8 +2,10 @@
 
 import csv
 import json
+import shutil
 import uuid
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -107,13 +109,31 @@ def check_writable(path: Path, table: Table | None = None) -> None:
             )
 
 
+def check_replaceable(path: Path, table: Table) -> None:
+    """An input is written anew from its table, so it must hold nothing else."""
+    others = [note for note in table.notes if "taken for a title" in note]
+    if path.suffix.lower() == ".xlsx":
+        import openpyxl
+
+        with closing(openpyxl.load_workbook(path, read_only=True)) as book:
+            others += ["It has several sheets."] * (len(book.sheetnames) > 1)
+    if others:
+        raise InputError(
+            f"--out {path} is the input, and holds more than the table. {others[0]} Write to another "
+            "file, and go on with that one."
+        )
+
+
 def write_table(table: Table, path: Path) -> None:
     """An existing file is replaced only once the new one is whole."""
     columns = [own.tolist() if isinstance(own, np.ndarray) else own for own in table.columns]
-    table = replace(table, columns=columns)
+    table, write = replace(table, columns=columns), WRITERS[path.suffix.lower()]
+    path = path.resolve()  # or a link would be replaced, and not its file
     draft = path.with_name(f".{uuid.uuid4().hex}{path.suffix}")
     try:
-        WRITERS[path.suffix.lower()](table, draft)
+        write(table, draft)
+        if path.exists():
+            shutil.copymode(path, draft)
         draft.replace(path)
     except OSError as error:
         raise InputError(f"--out {path} cannot be written ({error.strerror}).") from None

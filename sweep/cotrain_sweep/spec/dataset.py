@@ -21,6 +21,7 @@ TEXT_KEYS = frozenset(
 )
 LOADER_KEYS = frozenset({"path", "params"})
 EMBEDDING_VIEW = "meaning"  # what the key `embed` adds
+CHARACTER_VIEW = "characters"  # what the key `character_view` adds
 DIALS = frozenset({"rows", "n_classes", "vocabulary", "words", "signal", "dependence", "imbalance"})
 TEXT_NAMES = ("text", "title", "body", "content", "message", "review", "sentence", "description")
 LABEL_NAMES = ("label", "class", "target", "category", "sentiment", "topic", "labels", "y")
@@ -166,6 +167,7 @@ class Dataset(BaseModel):
     stop_words: Annotated[bool | str | list[str], PlainValidator(_stop_words)] = True
     ngrams: Annotated[tuple[int, int], BeforeValidator(_ngram_range)] = (1, 1)
     characters: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
+    character_view: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
     html: bool = False
     min_df: Annotated[int, Field(ge=1)] = 5
     max_features: Annotated[int, Field(ge=1)] | None = None
@@ -199,6 +201,13 @@ class Dataset(BaseModel):
         if self.text and self.views:
             raise InputError("`text` makes one view and `views` several. Keep one of the two.")
         return self
+
+    def for_view(self, name: str) -> Self:
+        """With the keys by which that view's texts are prepared."""
+        if name != CHARACTER_VIEW or not self.character_view:
+            return self
+        own = {"characters": self.character_view, "stop_words": False, "stem": False}
+        return self.model_copy(update=own)
 
     @property
     def column_references(self) -> Iterator[tuple[str, Column]]:

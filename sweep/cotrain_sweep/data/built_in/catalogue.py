@@ -28,7 +28,7 @@ def _digits(dataset: Dataset) -> RawData:
 BUILT_IN = {
     "20newsgroups": BuiltIn(
         newsgroups.twenty_newsgroups,
-        TEXT_KEYS | {"part", "embed"},
+        TEXT_KEYS | {"part", "embed", "character_view"},
         origin="20newsgroups",
         about="18,846 posts, 20 classes, one view; by-date parts",
         credit="Ken Lang; by-date edition by Jason Rennie",
@@ -36,7 +36,7 @@ BUILT_IN = {
     ),
     "news-2x2": BuiltIn(
         newsgroups.news_2x2,
-        TEXT_KEYS | {"embed"},
+        TEXT_KEYS | {"embed", "character_view"},
         origin="20newsgroups",
         about="1,685 pairs of posts, 2 classes, two independent views",
         credit="20 Newsgroups, joined as by Nigam and Ghani",
@@ -44,7 +44,7 @@ BUILT_IN = {
     ),
     "webkb-course": BuiltIn(
         webkb.course_pages,
-        TEXT_KEYS | {"embed"},
+        TEXT_KEYS | {"embed", "character_view"},
         origin="webkb",
         about="1,051 web pages, 2 classes, page and link text",
         credit="CMU WebKB project; Blum and Mitchell",

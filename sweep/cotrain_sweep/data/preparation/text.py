@@ -93,6 +93,11 @@ def _pieces(texts: Sequence[str]) -> tuple[Matrix, list[str]]:
     ), pieces.dictionary.to_pylist()
 
 
+def count_known_terms(texts: Sequence[str], dataset: Dataset, terms: Sequence[str]) -> Matrix:
+    vectoriser = CountVectorizer(analyzer=analyser(dataset), vocabulary=terms, dtype=np.int32)
+    return sparse.csr_array(vectoriser.transform(texts))
+
+
 def count_terms(
     texts: Sequence[str], dataset: Dataset, training: Ints | None = None
 ) -> tuple[Matrix, list[str]]:

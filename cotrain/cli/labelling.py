@@ -1,0 +1,222 @@
+"""The command `label`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from cotrain.cli.data_flags import data_options, embed_options, key_and_value, opened_data
+from cotrain.cli.output import MAX_LISTED, json_option, print_corpus, print_json, print_table
+from cotrain_sweep.errors import InputError
+
+if TYPE_CHECKING:
+    from cotrain_sweep.data.corpus import Corpus
+    from cotrain_sweep.labelling.opening import Opened
+    from cotrain_sweep.plan.fits import Method
+
+MOST_SUSPECTS_SHOWN = 10
+
+
+@click.command()
+@click.argument("data")
+@click.option(
+    "--out", required=True, type=Path, metavar="FILE", help=".csv, .tsv, .xlsx, .jsonl or .parquet"
+)
+@click.option(
+    "--ask", type=click.IntRange(1), metavar="N", help="Mark the N rows most worth labelling next."
+)
+@click.option(
+    "--sample",
+    type=click.Choice(["random", "chosen"], case_sensitive=False),
+    help="How you picked the first rows to label. [default: chosen if their classes are equal in size]",
+)
+@data_options
+@embed_options
+@click.option(
+    "--algorithm",
+    help="[default: blend for text, else the advisor's choice; co-training beside --split or --learner]",
+)
+@click.option("--split", help="[default: natural, or random for one view]")
+@click.option(
+    "--learner",
+    help="A name, or a TOML table. [default: multinomial-nb, linear-svm for negative values, ridge with an embedding]",
+)
+@click.option(
+    "--m", type=click.IntRange(1, 10**9), help="Picks per class and round. [default: by size]"
+)
+@click.option("--k", type=click.IntRange(0, 10**9), help="Rounds. [default: 30]")
+@click.option("--seed", type=click.IntRange(0, 2**31 - 1), default=0)
+@json_option
+def label(
+    data: str,
+    out: Path,
+    ask: int | None,
+    sample: str | None,
+    keys: dict[str, Any],
+    embed: str | bool | None,
+    seed: int,
+    as_json: bool,
+    **choice: Any,
+) -> None:
+    """Learn from the labels in DATA (a file or a spec), and write its rows with a label for each."""
+    from cotrain_sweep.labelling.choosing import BLEND, suits_blend
+    from cotrain_sweep.labelling.predicting import Sample, label_rows, rows_to_ask
+    from cotrain_sweep.labelling.sheet import labelled_table, may_be_asked, passes_of
+    from cotrain_sweep.labelling.summary import summary_of
+    from cotrain_sweep.labelling.writers import check_writable, write_table
+
+    check_writable(out)
+    is_plain = all(value is None for value in choice.values())
+    for_blend = is_plain or (choice["algorithm"] or "").strip().casefold() == BLEND
+    is_open = not any(choice[key] for key in ("algorithm", "split", "learner"))
+    is_wanted = is_open or for_blend or choice["split"] == "embedding"
+    opened = opened_data(
+        data, keys, for_blend=for_blend, embed=embed if is_wanted else embed or False
+    )
+    _check_out(out, opened, may_replace=bool(ask))
+    corpus = opened.corpus.without_embeddings() if embed is False else opened.corpus
+    print_corpus(corpus, err=True, for_a_study=False)
+    if not corpus.n_unlabelled:
+        click.echo(
+            "Warning: every row has a label. Check --label, or --set unlabelled_mark=...", err=True
+        )
+    if is_plain and suits_blend(corpus):
+        choice["algorithm"] = BLEND
+    elif is_open:
+        corpus, choice = _as_advised(corpus, choice, seed)
+    corpus, method, k = _method(corpus, **choice)
+    passes = passes_of(opened.raw, corpus)
+    labelling = label_rows(corpus, method, k, seed, Sample.of(corpus, passes > 0, sample))
+    wanted = (
+        rows_to_ask(corpus, labelling, ask, may_be_asked(passes, corpus), seed) if ask else None
+    )
+    write_table(labelled_table(opened.raw, corpus, labelling, wanted), out)
+    summary = summary_of(opened.raw, corpus, labelling)
+    summary["ask"] = None if wanted is None else len(wanted)
+    if as_json:
+        return print_json(summary)
+    _print_summary(summary, out, is_guessed=sample is None)
+
+
+def _check_out(out: Path, opened: "Opened", *, may_replace: bool) -> None:
+    from cotrain_sweep.labelling.writers import check_replaceable, check_writable
+
+    if opened.is_read_from(out):
+        if not (may_replace and opened.raw.table and opened.has_the_source(out)):
+            raise InputError(
+                f"--out {out} is part of the input. Choose another place, so that nothing is lost."
+                + " Only with --ask may it be the input file." * opened.has_the_source(out)
+            )
+        check_replaceable(out, opened.raw.table)
+    check_writable(out, opened.raw.table)
+
+
+def _as_advised(
+    corpus: "Corpus", choice: dict[str, Any], seed: int
+) -> tuple["Corpus", dict[str, Any]]:
+    from cotrain.cli.advice import advice_for, in_words
+    from cotrain_sweep.labelling.candidates import CANDIDATES
+
+    advice = advice_for(corpus, seed)
+    click.echo(in_words(advice), err=True)
+    chosen = CANDIDATES[advice["candidates"][0]["name"]]
+    corpus = corpus.without_embeddings() if chosen.without_embeddings else corpus
+    given = {key: choice[key] for key in ("m", "k") if choice[key] is not None}
+    return corpus, choice | chosen.options(corpus) | (
+        {"m": None, "k": None} | given if given else {}
+    )
+
+
+def _method(
+    corpus: "Corpus", algorithm: str | None, k: int | None, **choice: Any
+) -> tuple["Corpus", "Method", int]:
+    from cotrain_sweep.labelling.choosing import method_for
+    from cotrain_sweep.plan import defaults
+
+    if isinstance(choice["learner"], str) and choice["learner"].startswith("{"):
+        choice["learner"] = key_and_value(f"learner={choice['learner']}")[1]
+    algorithm = algorithm or "co-training"
+    try:
+        method = method_for(corpus, algorithm, **choice)
+    except InputError:
+        if not corpus.features.embeddings:
+            raise
+        corpus = corpus.without_embeddings()
+        method = method_for(corpus, algorithm, **choice)
+        click.echo(
+            "This method cannot take an embedding, so it learns from the other views.", err=True
+        )
+    for axis in ("split", "m"):
+        if choice[axis] and axis not in method.algorithm.component.axes:
+            click.echo(f"Warning: {method.algorithm.name} has no use for --{axis}.", err=True)
+    return corpus, method, defaults.ROUNDS if k is None else k
+
+
+def _print_summary(summary: dict[str, Any], out: Path, *, is_guessed: bool) -> None:
+    n_rows, accuracy, accept = summary["unlabelled"], summary["accuracy"], summary["accept"]
+    how = summary["method"] + (f" on the {summary['split']} split" if summary["split"] else "")
+    rounds = f"{summary['rounds']} round{'s' * (summary['rounds'] != 1)}"
+    click.echo(f"Wrote {out}: {n_rows:,} rows labelled by {how}, in {rounds}.\n")
+    counts = summary["counts"]
+    shown = (
+        counts if len(counts) <= MAX_LISTED else sorted(counts, key=counts.get)[::-1][:MAX_LISTED]
+    )
+    print_table(
+        ["class", "predicted", "share", "share of your labels", "words that mark it"],
+        (
+            [
+                *(name, f"{counts[name]:,}", f"{counts[name] / max(n_rows, 1):.0%}"),
+                *(f"{summary['label_shares'][name]:.0%}", ", ".join(summary["words"][name])),
+            ]
+            for name in shown
+        ),
+    )
+    if len(shown) < len(counts):
+        click.echo(f"--json has the other {len(counts) - len(shown):,} classes.")
+    if accuracy:
+        click.echo(
+            "\nExpected accuracy: {estimate:.0%} (80% interval {low:.0%} to {high:.0%}).".format(
+                **accuracy
+            )
+        )
+        click.echo(
+            f"{accept['rows']:,} rows can be accepted at {accept['precision']:.0%} precision: those "
+            f"with a confidence of {accept['confidence']} or more."
+            if accept["rows"]
+            else f"No rows can be accepted at {accept['precision']:.0%} precision. Label more."
+        )
+    if is_guessed:
+        click.echo(
+            "Your first labels are equal in number, so they are not taken to tell how common each "
+            "class is. If you drew them at random, say --sample random."
+            if summary["sample"] == "chosen"
+            else "Your first labels are taken for a random sample. If you sought out examples of "
+            "each class, say --sample chosen."
+        )
+    _print_suspects(summary["suspect_labels"])
+    if summary["ask"]:
+        click.echo(
+            f'Next: label the {summary["ask"]:,} rows that are numbered in the column "ask", in your '
+            f"own column of labels. Then run the same command on {out}."
+        )
+
+
+def _print_suspects(suspects: list[dict[str, Any]]) -> None:
+    if not suspects:
+        return click.echo("None of your labels looks wrong.")
+    click.echo(
+        f"\nLabels of yours that look wrong: {len(suspects):,}. Rows count from below the header."
+    )
+    print_table(
+        ["row", "given", "likely", "chance", "text"],
+        (
+            [
+                one["row"],
+                one["given"],
+                one["likely"],
+                f"{one['confidence']:.0%}",
+                (one["text"] or "")[:60],
+            ]
+            for one in suspects[:MOST_SUSPECTS_SHOWN]
+        ),
+    )

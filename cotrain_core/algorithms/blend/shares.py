@@ -1,0 +1,75 @@
+"""How common each class is among all rows. A few labels tell that badly, and chosen ones not at all."""
+
+import numpy as np
+from scipy.special import gammaln, softmax
+
+from cotrain_core.algorithms.blend.neighbourhood import RIDGE
+from cotrain_core.algorithms.calibration import MATCHING_SHARPNESS, shift_to, standardised_over
+from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.task import Task
+
+PRIOR_COUNTS = np.geomspace(0.5, 200, 12)  # per class: from "any shares" to "just as expected"
+
+
+def first_counts(task: Task) -> Ints:
+    """Of the labels that were not asked for."""
+    return np.bincount(task.labels[: task.n_labelled - task.n_asked], minlength=task.n_classes)
+
+
+def likely_shares(task: Task, *, is_chosen: bool) -> Floats:
+    counts = first_counts(task)
+    if is_chosen:  # a classifier that was taught even classes leans toward them, so sharpen it
+        return _as_shares(_as_ridge_finds(task, is_chosen=True) ** 2)
+    expected = np.ones(task.n_classes)
+    if task.n_asked:  # it has learned from more labels than can be counted
+        expected = _as_ridge_finds(task, is_chosen=False) ** (task.n_asked / task.n_labelled)
+    return drawn_toward(_as_shares(expected), counts)
+
+
+def drawn_toward(expected: Floats, counts: Ints) -> Floats:
+    """The mean of a Dirichlet posterior, whose prior is as firm as the counts allow."""
+    prior = PRIOR_COUNTS[:, None] * len(counts) * expected
+    after = prior + counts
+    evidence = (gammaln(after) - gammaln(prior)).sum(axis=1)
+    evidence += gammaln(prior.sum(axis=1)) - gammaln(after.sum(axis=1))
+    shares: Floats = softmax(evidence) @ (after / after.sum(axis=1, keepdims=True))
+    return shares
+
+
+def _as_ridge_finds(task: Task, *, is_chosen: bool) -> Floats:
+    weights, counts = np.ones(task.n_labelled), first_counts(task)
+    if is_chosen and counts.any():
+        first = task.labels[: counts.sum()]
+        weights[: len(first)] = counts[counts > 0].mean() / counts[first]
+    scores = np.sum(
+        [
+            task.train(view, task.labelled, task.labels, RIDGE, weights=weights).scores
+            for view in task.natural
+        ],
+        axis=0,
+    )
+    scores = standardised_over(scores, np.arange(len(scores)))
+    shares: Floats = softmax(MATCHING_SHARPNESS * scores, axis=1).mean(axis=0)
+    return shares
+
+
+def refined(shares: Floats, scores: Floats) -> Floats:
+    """Moved toward the sizes of the clusters among standardised scores, as far as those stand apart."""
+    logits = MATCHING_SHARPNESS * scores
+    belonging = softmax(logits + shift_to(shares, logits), axis=1)
+    for _ in range(8):  # EM for round Gaussians of one width
+        sizes = belonging.sum(axis=0) + 1e-3
+        centres = belonging.T @ scores / sizes[:, None]
+        distances = (scores**2).sum(axis=1)[:, None] - 2 * scores @ centres.T
+        distances += (centres**2).sum(axis=1)
+        within = max((belonging * distances).sum() / scores.size, 1e-6)
+        variance = within * len(shares) / (len(shares) - 1)  # a row's scores add up to 0
+        belonging = softmax(np.log(sizes) - distances / (2 * variance), axis=1)
+    trust = max(1 - within, 0) ** 2
+    return _as_shares((1 - trust) * shares + trust * belonging.mean(axis=0))
+
+
+def _as_shares(sizes: Floats) -> Floats:
+    sizes = sizes + 0.005 * sizes.mean()  # no class that has a label is ruled out
+    shares: Floats = sizes / sizes.sum()
+    return shares

@@ -1,0 +1,57 @@
+"""The method that `label`'s flags name, with the settings that they leave open."""
+
+from typing import Any
+
+import numpy as np
+
+from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.learners.base import Learner
+from cotrain_core.splits.base import Split
+from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.errors import InputError, located
+from cotrain_sweep.plan import defaults
+from cotrain_sweep.plan.fits import Method
+from cotrain_sweep.plan.methods import Context
+from cotrain_sweep.spec.components import resolve
+
+BLEND = "blend"
+
+
+def suits_blend(corpus: Corpus) -> bool:
+    """Its settings were chosen on text."""
+    return corpus.is_text or bool(corpus.features.embeddings)
+
+
+def default_learner(corpus: Corpus) -> str:
+    if corpus.features.embeddings:
+        return "ridge"
+    return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"
+
+
+def method_for(
+    corpus: Corpus,
+    algorithm: Any,
+    split: str | None = None,
+    learner: Any = None,
+    m: int | None = None,
+    views: tuple[int, ...] | None = None,
+) -> Method:
+    """With the default settings for all of this corpus's unlabelled rows."""
+    point: dict[str, Any] = {"views": views, "quota": "proportional"}
+    with located("--algorithm"):
+        point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
+    with located("--learner"):
+        point["learner"] = resolve(Learner, learner or default_learner(corpus), ".")
+        if not learner and named.component.learner_refusal(point["learner"].component):
+            point["learner"] = resolve(
+                Learner, defaults.learner_for(corpus, int(np.argmax(corpus.features.negatives)))
+            )
+    with located("--split"):
+        point["split"] = split and resolve(Split, split, ".")
+    n_pickers = 2 if named.name == "self-training" else 1  # alone, it must pick as many as two
+    point["m"] = m or n_pickers * defaults.picks_per_class(corpus.n_unlabelled, len(corpus.classes))
+    context = Context(corpus, has_hidden_labels=False)
+    (method,) = context.methods(point)
+    if refused := context.refusal(method):
+        raise InputError(f"--{refused[0]} {method.point[refused[0]].name}: {refused[1]}.")
+    return method
