@@ -83,10 +83,11 @@ class Reliability:
             log_softmax(factor * held_out.scores + shift + picking, axis=1)[truth].sum()
             for factor, shift in zip(FACTORS, shifts, strict=True)
         ]
-        usual, width = (-0.9, 1.1) if agreement is None else (3.4 * agreement - 2.3, 0.7)
+        usual, width = (-1.0, 1.1) if agreement is None else (3.4 * agreement - 2.4, 0.7)
         prior = -(((np.log(FACTORS) - usual - 0.2 * np.log(task.n_classes)) / width) ** 2) / 2
         posterior = softmax(prior + WEIGHT_OF_A_LABEL * np.array(evidence))
-        misfit = (0.08 if is_chosen else 0.04) ** 2 + 0.3 / max(len(held_out.rows), 1)
+        n_biases = is_chosen + bool(task.n_asked)
+        misfit = 0.002 + 0.007 * n_biases + 0.35 / max(len(held_out.rows), 1)
         return cls(standard, shares, shifts, posterior, held_out, misfit)
 
     @property

@@ -9,6 +9,7 @@ from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Task
 
 PRIOR_COUNTS = np.geomspace(0.5, 200, 12)  # per class: from "any shares" to "just as expected"
+WEIGHT_OF_AN_ANSWER = 0.75  # rows that were asked for cover the corpus, but favour its borders
 
 
 def first_counts(task: Task) -> Ints:
@@ -17,16 +18,14 @@ def first_counts(task: Task) -> Ints:
 
 
 def likely_shares(task: Task, *, is_chosen: bool) -> Floats:
-    counts = first_counts(task)
+    first = first_counts(task)
+    asked = WEIGHT_OF_AN_ANSWER * (np.bincount(task.labels) - first)
     if is_chosen:  # a classifier that was taught even classes leans toward them, so sharpen it
-        return _as_shares(_as_ridge_finds(task, is_chosen=True) ** 2)
-    expected = np.ones(task.n_classes)
-    if task.n_asked:  # it has learned from more labels than can be counted
-        expected = _as_ridge_finds(task, is_chosen=False) ** (task.n_asked / task.n_labelled)
-    return drawn_toward(_as_shares(expected), counts)
+        return drawn_toward(_as_shares(_as_ridge_finds(task) ** 1.25), asked)
+    return drawn_toward(_as_shares(np.ones(task.n_classes)), first + asked)
 
 
-def drawn_toward(expected: Floats, counts: Ints) -> Floats:
+def drawn_toward(expected: Floats, counts: Floats) -> Floats:
     """The mean of a Dirichlet posterior, whose prior is as firm as the counts allow."""
     prior = PRIOR_COUNTS[:, None] * len(counts) * expected
     after = prior + counts
@@ -36,11 +35,10 @@ def drawn_toward(expected: Floats, counts: Ints) -> Floats:
     return shares
 
 
-def _as_ridge_finds(task: Task, *, is_chosen: bool) -> Floats:
-    weights, counts = np.ones(task.n_labelled), first_counts(task)
-    if is_chosen and counts.any():
-        first = task.labels[: counts.sum()]
-        weights[: len(first)] = counts[counts > 0].mean() / counts[first]
+def _as_ridge_finds(task: Task) -> Floats:
+    """With all classes weighing the same."""
+    counts = np.bincount(task.labels)
+    weights = (counts.mean() / counts)[task.labels]
     scores = np.sum(
         [
             task.train(view, task.labelled, task.labels, RIDGE, weights=weights).scores
