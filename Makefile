@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Put before each command that starts Ray: for example, one that takes the network away.
 RUN ?=
 
-.PHONY: install models demo test test-slow lint notebook check-wheel bench study
+.PHONY: install models demo test test-slow lint notebook check-wheel bench bench-label study
 
 install: .venv/installed
 
@@ -44,6 +44,12 @@ bench: install
 	$(RUN) $(BIN)/python benchmarks/speed.py
 	$(RUN) $(BIN)/python benchmarks/costs.py
 	PYTHONPATH=examples:analysis/study $(RUN) $(BIN)/python benchmarks/mixed.py
+
+# Needs COTRAIN_DATA.
+bench-label: models
+	for third in explore confirm; do \
+		PYTHONPATH=examples:analysis/study $(BIN)/python benchmarks/labelling/quality.py $$third || exit; done
+	PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/passes.py
 
 # Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
 STUDY ?= results/study

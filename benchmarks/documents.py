@@ -11,7 +11,7 @@ from cotrain_sweep.spec.dataset import Dataset
 WORDS_PER_DOCUMENT = 150
 
 
-def write_documents(path, n_documents):
+def write_documents(path, n_documents, n_words=WORDS_PER_DOCUMENT, n_labelled=None):
     """Each is a random passage from one of four newsgroups, which is its label."""
     raw = load_raw(Dataset(source="20newsgroups"), Path())
     groups = ["comp.graphics", "rec.autos", "sci.med", "talk.politics.guns"]
@@ -23,5 +23,6 @@ def write_documents(path, n_documents):
         writer.writerow(["label", "text"])
         for number in range(n_documents):
             group = groups[number % len(groups)]
-            start = random.integers(len(words[group]) - WORDS_PER_DOCUMENT)
-            writer.writerow([group, " ".join(words[group][start : start + WORDS_PER_DOCUMENT])])
+            start = random.integers(len(words[group]) - n_words)
+            label = group if number < (n_labelled or n_documents) else ""
+            writer.writerow([label, " ".join(words[group][start : start + n_words])])

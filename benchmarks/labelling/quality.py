@@ -18,7 +18,7 @@ from cotrain import TextClassifier
 from cotrain_sweep.data.preparation.embedding import embedded
 from cotrain_sweep.data.preparation.models import embedder_for
 
-SEEDS, ASKING_SEEDS, BATCHES = 5, 3, 4
+SEEDS, BATCHES = 5, 4
 
 
 def drawn(y, per_class, seed, draw):
@@ -84,7 +84,7 @@ def loop(texts, y, draw):
     """Triples 5 labels per class. A third of the rows is never seen, so asking cannot thin it out."""
     seen = 2 * len(y) // 3
     texts, y, new_texts, new_y = texts[:seen], y[:seen], texts[seen:], y[seen:]
-    for seed in range(ASKING_SEEDS):
+    for seed in range(SEEDS):
         first, asked = drawn(y, 5, seed, draw), []
         for batch in np.array_split(np.arange(2 * len(first)), BATCHES):
             asked += fitted(texts, y, [*first, *asked], asked, ask=len(batch)).ask_.tolist()

@@ -82,7 +82,8 @@ def print_advice(advice: dict[str, Any]) -> None:
         f"On {record['corpora']} sources, each left out in turn, this advice lost {points(own)} points against "
         f"hindsight, and the best fixed choice ({rival}) lost {points(regret[rival])}. "
         f"Its intervals held {record['coverage']:.0%} of the gains.\n"
-        f"To run the first, add to `cotrain label`: {shlex.join(advice['candidates'][0]['flags'])}"
+        f"To run the first, add to `cotrain label`: {shlex.join(advice['candidates'][0]['flags'])}\n"
+        "On text, `cotrain label` alone runs the blend of several candidates, which is not ranked here."
     )
 
 

@@ -160,7 +160,7 @@ def test_long_ids_survive_a_worksheet():
     assert openpyxl.load_workbook("out.xlsx").active["A3"].value == str(10**18 + 1)
 
 
-def test_advise_ranks_the_candidates_and_label_follows_it(model):
+def test_advise_ranks_the_candidates_and_label_runs_each(model):
     messages(400, 10)[0].to_csv("news.csv", index=False)
     advice = json.loads(cli("advise", "news.csv", "--embed", "true", "--json").stdout)
     candidates = advice["candidates"]
@@ -170,11 +170,9 @@ def test_advise_ranks_the_candidates_and_label_follows_it(model):
     assert all(one["low"] <= one["expected_gain"] <= one["high"] for one in candidates)
     said = cli("advise", "news.csv", "--embed", "true").stdout
     assert said.startswith("Use ") and "80% interval" in said
-    cli("label", "news.csv", "--embed", "true", "--out", "out.csv")
     for one in candidates:
         labelled = cli("label", "news.csv", "--out", f"{one['name']}.csv", *one["flags"])
         assert f"by {one['algorithm']}" in labelled.stdout and "no use for" not in labelled.stderr
-    assert pd.read_csv("out.csv").equals(pd.read_csv(f"{candidates[0]['name']}.csv"))
 
 
 def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
@@ -189,6 +187,10 @@ def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
         found[n_labelled, metric] = {o["name"]: o["expected_gain"] for o in advice["candidates"]}
         assert {"self-training", "co-training-random", "vct-1"} < found[n_labelled, metric].keys()
     assert found[20, "accuracy"] != found[20, "macro_f1"]
+    flags = json.loads(cli("advise", "numbers.csv", "--json").stdout)["candidates"][0]["flags"]
+    cli("label", "numbers.csv", "--out", "plain.csv")
+    cli("label", "numbers.csv", "--out", "advised.csv", *flags)
+    assert pd.read_csv("plain.csv").equals(pd.read_csv("advised.csv"))
 
 
 @pytest.mark.parametrize(

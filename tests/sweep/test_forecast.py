@@ -13,7 +13,7 @@ from cotrain_analysis.forecast.inputs import STORED
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.calibration import folds_of
 from cotrain_sweep.execution.forecasting import Forecaster
-from cotrain_sweep.labelling.predicting import method_for
+from cotrain_sweep.labelling.choosing import method_for
 from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.plan.planning import make_plan
 from cotrain_sweep.spec.reading import read_spec

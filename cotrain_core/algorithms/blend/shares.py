@@ -22,7 +22,7 @@ def likely_shares(task: Task, *, is_chosen: bool) -> Floats:
     asked = WEIGHT_OF_AN_ANSWER * (np.bincount(task.labels) - first)
     if is_chosen:  # a classifier that was taught even classes leans toward them, so sharpen it
         return drawn_toward(_as_shares(_as_ridge_finds(task) ** 1.25), asked)
-    return drawn_toward(_as_shares(np.ones(task.n_classes)), first + asked)
+    return drawn_toward(_as_shares(np.ones(task.n_classes)), asked + first)
 
 
 def drawn_toward(expected: Floats, counts: Floats) -> Floats:

@@ -11,6 +11,7 @@ from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import detect_encoding, open_text
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spreadsheet import as_it_was
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the first wins: commas are common inside fields
 SAMPLE_LINES = 300
@@ -81,6 +82,8 @@ def _likely_separator(data: bytes, encoding: str) -> str:
 def _likely_quote(data: bytes, encoding: str, separator: str) -> str:
     """A double quote, unless the file only makes sense with quote marks as plain text."""
     sample = [cells for _, cells in islice(_rows(data, encoding, separator, ""), SAMPLE_LINES)]
+    # A ' that only keeps a spreadsheet from running a cell is never closed.
+    sample = [[c if c.endswith("'") else as_it_was(c) for c in cells] for cells in sample]
     for mark in "'\u201c":
         if sum(any(cell.startswith(mark) for cell in cells) for cells in sample) > len(sample) / 2:
             raise InputError(

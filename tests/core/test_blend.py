@@ -1,0 +1,202 @@
+"""The blend's steps against plain formulas, and what it must do whatever its constants are."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+from scipy.special import softmax
+from sklearn.linear_model import RidgeClassifier
+from sklearn.preprocessing import normalize, scale
+
+import naive
+from cotrain_core.algorithms.blend import asking, neighbourhood, shares
+from cotrain_core.algorithms.blend.algorithm import Blend
+from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
+from cotrain_core.algorithms.blend.parts import SMOOTHED, TAUGHT, parts_of
+from cotrain_core.algorithms.calibration import shift_to
+from making import make_task
+
+
+def clouds(seed=0, n_rows=90, apart=2.0, odds=(1, 1, 1), first=9):
+    """Two views. The first rows take the classes in turn."""
+    random = np.random.default_rng(seed)
+    y = random.choice(len(odds), n_rows, p=np.divide(odds, sum(odds)))
+    y[:first] = np.arange(first) % len(odds)
+    return [random.normal(size=(n_rows, 8)) + apart * np.eye(len(odds), 8)[y] for _ in "ab"], y
+
+
+def task_of(views, y, n_labelled, n_aside=0, **more):
+    n_unlabelled = len(y) - n_labelled - n_aside
+    return make_task(views, y, n_labelled, n_unlabelled, weighting="counts", **more)
+
+
+def blended(task, **params):
+    *_, final = Blend(**params).iterate(task)
+    return final, sum(member.scores for member in final.members)
+
+
+def smoothing(views, steps):
+    graphs = [naive.graph(normalize(view), 10) for view in views]
+    G = np.mean([W / np.sqrt(np.outer(W.sum(axis=1), W.sum(axis=1))) for W in graphs], axis=0)
+    return sum(np.linalg.matrix_power(0.9 * G, n) for n in range(steps + 1))
+
+
+@given(st.integers(0, 1000), st.floats(0.1, 30))
+def test_shifting_to_shares_is_that_of_taking_every_softmax(seed, factor):
+    random = np.random.default_rng(seed)
+    scores, wanted, shift = factor * random.normal(size=(40, 3)), random.dirichlet([3] * 3), 0
+    for _ in range(200):
+        step = np.log(wanted / softmax(scores + shift, axis=1).mean(axis=0).clip(1e-12))
+        shift = shift + step
+        if np.abs(step).max() < 1e-3:
+            break
+    np.testing.assert_allclose(shift_to(wanted, scores), shift, atol=1e-7)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000), st.booleans())
+def test_the_parts_follow_their_formulas(seed, exchange):
+    (views, y), even = clouds(seed), np.ones(3) / 3
+    task = task_of(views, y, 9)
+    parts = parts_of(Neighbourhood(task), task.labelled, even, exchange=exchange)
+    rows = [normalize(view) for view in views]
+    alone = [scale(RidgeClassifier(alpha=0.5).fit(X[:9], y[:9]).decision_function(X)) for X in rows]
+    smoothed, taught = [scale(smoothing(views, 5) @ own) for own in alone], []
+    for X, said in zip(rows, smoothed[::-1] if exchange else smoothed, strict=True):
+        targets = softmax(3 * said + shift_to(even, 3 * said), axis=1)
+        targets[:9] = np.eye(3)[y[:9]]
+        taught.append(scale((X @ X.T * (1 - np.eye(90))) @ (targets - targets.mean(axis=0))))
+    found = [[part.scores for part in own] for own in parts]
+    np.testing.assert_allclose(found, [alone, smoothed, taught], atol=1e-4)
+
+
+def test_the_members_add_up_to_the_weighted_parts():
+    views, y = clouds()
+    task = task_of(views, y, 9)
+    final, scores = blended(task)
+    parts = parts_of(
+        Neighbourhood(task),
+        task.labelled,
+        shares.likely_shares(task, is_chosen=False),
+        exchange=True,
+    )
+    total = np.tensordot(final.weights, [[part.scores for part in own] for own in parts], 2)
+    np.testing.assert_allclose(scores - scores.mean(axis=0), scale(total), atol=1e-9)
+
+
+def test_exchange_changes_nothing_between_copies_of_a_view():
+    (X, other), y = clouds()
+    for second, is_same in ((X, True), (other, False)):
+        on, off = (blended(task_of([X, second], y, 9), exchange=e)[1] for e in (True, False))
+        assert np.allclose(on, off) == is_same
+
+
+def test_co_training_weighs_more_where_views_agree_and_labels_silence_a_view_of_noise():
+    (X, other), y = clouds(n_rows=400, apart=2.5)
+    noise = np.random.default_rng(1).normal(size=X.shape)
+    good, bad = (blended(task_of([X, second], y, 9))[0].weights for second in (other, noise))
+    assert good[TAUGHT].sum() > 1.3 * bad[TAUGHT].sum()
+    weights = blended(task_of([X, noise], y, 200))[0].weights
+    assert weights[SMOOTHED, 1] < weights[SMOOTHED, 0] / 2
+
+
+def test_rows_past_the_bound_are_scored_as_new_ones_and_about_as_well(monkeypatch):
+    monkeypatch.setattr(neighbourhood, "MOST_UNLABELLED", 200)
+    monkeypatch.setattr(neighbourhood, "MOST_LABELLED", 20)
+    views, y = clouds(n_rows=800)
+    task = task_of(views, y, 30)
+    final, scores = blended(task)
+    outside = np.setdiff1d(task.unlabelled, final.rows)
+    anew = sum(m.model.scores(task.matrix(m.view, RIDGE)[outside]) for m in final.members)
+    assert len(final.rows) == 200 and len(final.reliability.held_out.rows) == 20
+    np.testing.assert_allclose(scores[outside], anew, atol=1e-6)
+    is_right = scores.argmax(axis=1) == y
+    assert is_right[outside].mean() == pytest.approx(is_right[final.rows].mean(), abs=0.05)
+    assert is_right[outside].mean() > 0.9
+
+
+def test_a_held_out_score_does_not_know_its_label():
+    """On noise, labels that had been seen would be predicted far better than by chance."""
+    views, y = clouds(n_rows=200, apart=0, first=60)
+    views = [np.hstack([view, np.eye(200)]) * np.append([0.1] * 8, [1] * 200) for view in views]
+    final, scores = blended(task_of(views, y, 60))
+    rows, held_out = final.reliability.held_out
+    assert np.mean(scores[:60].argmax(axis=1) == y[:60]) > 0.9
+    assert np.mean(held_out.argmax(axis=1) == y[rows]) < 0.5
+
+
+@pytest.mark.parametrize(("apart", "most_off"), [(0, 0.1), (1.2, 0.06), (2.5, 0.06)])
+def test_the_expected_accuracy_follows_the_true_one(apart, most_off):
+    """On pure noise, the prior that there is something to learn still shows."""
+    errors, n_covered = [], 0
+    for seed in range(8):
+        views, y = clouds(seed, 400, apart)
+        final, scores = blended(task_of(views, y, 45))
+        said = scores[45:].argmax(axis=1)
+        estimate, low, high = final.reliability.accuracy(scores[45:], said)
+        errors.append(estimate - (truth := np.mean(said == y[45:])))
+        n_covered += low <= truth <= high
+    assert abs(np.mean(errors)) < most_off and n_covered >= 5
+
+
+def test_shares_are_the_posterior_mean_over_priors_of_any_firmness():
+    expected, counts = np.array([0.5, 0.3, 0.2]), np.array([9, 1, 2])
+    priors = [3 * own * expected for own in shares.PRIOR_COUNTS]
+    evidence = [stats.dirichlet_multinomial.pmf(counts, own, 12) for own in priors]
+    means = [stats.dirichlet.mean(own + counts) for own in priors]
+    np.testing.assert_allclose(
+        shares.drawn_toward(expected, counts), np.average(means, 0, evidence)
+    )
+
+
+@pytest.mark.parametrize(
+    ("odds", "labels", "sample"),
+    [((9, 1), [5, 5], "chosen"), ((9, 1), [3, 9], "chosen"), ((1, 1), [8, 2], "random")],
+)
+def test_misleading_counts_of_labels_do_not_split_classes_that_stand_apart(odds, labels, sample):
+    views, y = clouds(n_rows=500, apart=3, odds=odds, first=0)
+    first = np.concatenate([np.flatnonzero(y == label)[:n] for label, n in enumerate(labels)])
+    order = np.append(first, np.setdiff1d(range(500), first))
+    _, scores = blended(
+        task_of([view[order] for view in views], y[order], len(first)), sample=sample
+    )
+    assert np.mean(scores.argmax(axis=1) == y[order]) > 0.96
+
+
+def test_labels_that_were_asked_for_count_less_toward_the_shares():
+    views, y = clouds(odds=(1, 1))
+    task = task_of(views, np.append([0] * 8 + [1] * 22, y[30:]), 30)
+    counted, asked = (
+        shares.likely_shares(replace(task, n_asked=n), is_chosen=False)[0] for n in (0, 20)
+    )
+    assert asked > counted + 0.03
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 1000))
+def test_each_row_asked_for_lowers_the_weighted_variance_most(seed):
+    views, y = clouds(seed, 50)
+    doubts = np.random.default_rng(seed).uniform(0.1, 1, 50)
+
+    def cosines(K):
+        K = (np.eye(50) - 1 / 50) @ K @ (np.eye(50) - 1 / 50)
+        return K / np.sqrt(np.outer(K.diagonal(), K.diagonal()))
+
+    plain, S = np.mean([cosines(X @ X.T) for X in map(normalize, views)], 0), smoothing(views, 3)
+    K = (plain + cosines(S @ plain @ S.T)) / 2
+
+    def variance(known):
+        solved = np.linalg.solve(K[np.ix_(known, known)] + 0.5 * np.eye(len(known)), K[known])
+        return (doubts * (K - K[:, known] @ solved).diagonal())[9:].sum()
+
+    known, is_open = list(range(9)), np.arange(50) % 7 > 0
+    picks = asking.most_telling(Neighbourhood(task_of(views, y, 9)), doubts, is_open, 6)
+    assert len(picks) == 6
+    for pick in picks:
+        rows = np.setdiff1d(np.flatnonzero(is_open), known)
+        worth = {r: doubts[r] ** 0.3 * (variance(known) - variance([*known, r])) for r in rows}
+        assert worth[pick] == pytest.approx(max(worth.values()), rel=1e-3)
+        known.append(pick)
