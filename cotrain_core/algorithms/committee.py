@@ -53,10 +53,11 @@ class Vote:
 
 
 def committee_scores(
-    members: Sequence[Member], forms: Sequence[Form], features: Features
+    members: Sequence[Member], forms: Sequence[Form], features: Features, rows: Ints | None = None
 ) -> list[Floats]:
-    """Each member's scores for every row of `features`, which it is handed in its own form."""
-    blocks = np.array_split(np.arange(features.n_rows), features.n_rows // ROWS_AT_A_TIME + 1)
+    """Each member's scores for these rows of `features`, or all, which it is handed in its own form."""
+    rows = np.arange(features.n_rows) if rows is None else rows
+    blocks = np.array_split(rows, len(rows) // ROWS_AT_A_TIME + 1)
 
     def scores(member: Member, form: Form, rows: Ints) -> Floats:
         X = features.select(rows, member.view.columns, form)

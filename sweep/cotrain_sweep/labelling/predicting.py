@@ -61,6 +61,15 @@ class Committee:
     def by_member(self, features: Features) -> list[Floats]:
         return committee_scores(self.members, self.forms, features)
 
+    def by_member_as_fitted(self, features: Features, used: Ints) -> list[Floats]:
+        """The fit's own rows keep their scores: as new ones, each would be its own neighbour."""
+        others = np.setdiff1d(np.arange(features.n_rows), used)
+        parts = [[member.scores for member in self.members]]
+        if len(others):
+            parts.append(committee_scores(self.members, self.forms, features, others))
+        order = np.argsort(np.append(used, others))
+        return [np.vstack(own)[order] for own in zip(*parts, strict=True)]
+
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
@@ -112,12 +121,11 @@ def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample
     task, used = _task(corpus, rows, method, k, seed, sample), np.concatenate(rows)
     history = follow(algorithm, task, defaults.THRESHOLDS)
     committee = Committee.of(history.final, task)
-    by_member = committee.by_member(corpus.features)
     if isinstance(history.final, Blended):
-        for own, member in zip(by_member, committee.members, strict=True):
-            own[used] = member.scores  # or a row would be its own neighbour
+        by_member = committee.by_member_as_fitted(corpus.features, used)
         scores, reliability = committee.combine(by_member), history.final.reliability
     else:
+        by_member = committee.by_member(corpus.features)
         scores = committee.combine(by_member)
         reliability = _cross_validated(corpus, rows, method, task, scores, sample)
     is_given, best = corpus.labels != UNLABELLED, predicted(scores)

@@ -56,9 +56,14 @@ def _write_parquet(table: Table, path: Path) -> None:
 def _write_xlsx(table: Table, path: Path) -> None:
     import openpyxl
     from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, KNOWN_TYPES, WriteOnlyCell
+    from openpyxl.utils import get_column_letter
 
     book = openpyxl.Workbook(write_only=True)
     sheet = book.create_sheet("labelled")
+    # Without its size, openpyxl reads a sheet twice over.
+    corner = f"{get_column_letter(len(table.names))}{len(table.places) + 1}"
+    sheet.calculate_dimension = lambda: f"A1:{corner}"
+    sheet.freeze_panes = "A2"
 
     def as_cell(value: Any) -> Any:
         is_too_long = isinstance(value, int) and abs(value) >= 10**15  # an id would be rounded
@@ -69,8 +74,11 @@ def _write_xlsx(table: Table, path: Path) -> None:
             and not getattr(value, "tzinfo", None)
         ):
             return value
-        cell = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value)))
-        cell.data_type = "s"  # or "=..." would be stored as a formula
+        text = ILLEGAL_CHARACTERS_RE.sub("\ufffd", str(value))
+        if not text.startswith(("=", "#")):
+            return text
+        cell = WriteOnlyCell(sheet, text)
+        cell.data_type = "s"  # or it would be stored as a formula or an error
         return cell
 
     for row in _rows(table):
