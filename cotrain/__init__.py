@@ -25,7 +25,7 @@ _HOMES = {
     "Split": "cotrain_core.splits.base",
     "View": "cotrain_core.features.task",
     **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
-    "TextClassifier": "cotrain_sweep.labelling.estimator",
+    "TextLabeller": "cotrain_sweep.labelling.estimator",
     "InputError": "cotrain_sweep.errors",
     "StoreError": "cotrain_sweep.errors",
 }

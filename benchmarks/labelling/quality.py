@@ -14,7 +14,7 @@ from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
-from cotrain import TextClassifier
+from cotrain import TextLabeller
 from cotrain_sweep.data.preparation.embedding import embedded
 from cotrain_sweep.data.preparation.models import embedder_for
 
@@ -33,7 +33,7 @@ def drawn(y, per_class, seed, draw):
 
 def fitted(texts, y, labelled, asked=(), **params):
     given = np.where(np.isin(np.arange(len(y)), labelled), y, -1)
-    return TextClassifier(**params).fit(texts, given, asked=asked)
+    return TextLabeller(**params).fit(texts, given, asked=asked)
 
 
 def scored(truth, said):

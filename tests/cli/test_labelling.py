@@ -218,7 +218,7 @@ def test_the_estimator_is_the_command_and_scores_new_rows_after_pickling(model):
     frame, truth = posts(300)
     save(frame[:240], "posts.parquet")
     found, out = labelled("posts.parquet", "--out", "o.parquet", "--ask", 4), read("o.parquet")
-    fitted = cotrain.TextClassifier(ask=4).fit(frame.text[:240], frame.kind[:240])
+    fitted = cotrain.TextLabeller(ask=4).fit(frame.text[:240], frame.kind[:240])
     assert fitted.transduction_.tolist() == out.predicted.tolist()
     np.testing.assert_allclose(fitted.confidence_, out.confidence, atol=1e-6)
     assert fitted.ask_.tolist() == out.ask.dropna().sort_values().index.tolist()
@@ -234,7 +234,7 @@ def test_the_estimator_is_the_command_and_scores_new_rows_after_pickling(model):
 def test_the_estimator_takes_numbers_for_classes_and_fits_into_scikit_learn():
     frame, truth = german()
     y = np.where(truth == "sport", 10, 2)
-    model = clone(cotrain.TextClassifier(sample="random"))
+    model = clone(cotrain.TextLabeller(sample="random"))
     assert cross_val_score(model, frame[["text"]], y, cv=2).min() > 0.9
     model.fit(frame.text, np.where(np.arange(240) < 20, y, -1), asked=[18, 19])
     assert model.classes_.tolist() == [2, 10] and (model.predict(frame.text) == y).mean() > 0.95

@@ -26,7 +26,7 @@ from cotrain_sweep.labelling.summary import summary_of
 
 
 @dataclass(eq=False, repr=False)
-class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Rows whose `y` is -1, None, NaN or blank are unlabelled. See `docs/labelling.md`."""
 
     embed: str | bool | None = None
