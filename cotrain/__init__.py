@@ -15,6 +15,7 @@ _ESTIMATORS = (
 _HOMES = {
     "run_sweep": "cotrain.api",
     "load_results": "cotrain.api",
+    "replay": "cotrain_sweep.replaying.replay",
     "collaborative_ability": "cotrain_core.measures.ca",
     "ca_measures": "cotrain_sweep.store.derived",
     "Algorithm": "cotrain_core.algorithms.base",

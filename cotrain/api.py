@@ -1,5 +1,7 @@
 """Running a sweep, and reading its results."""
 
+import math
+import time
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -24,13 +26,16 @@ def run_sweep(
     address: str | None = None,
     timeout: float | None = None,
     progress: bool = True,
+    budget: float | str | None = None,
     _prepared: "Iterable[Corpus]" = (),
 ) -> "Summary":
     """Run what `out` lacks of `spec`: a TOML file, or a dict with the same content.
 
     Returns the numbers of runs `planned`, `reused`, `added` and `failed`. A failing fit raises
-    nothing; bad input raises InputError before any work starts.
+    nothing; bad input raises InputError before any work starts. After `budget`, in seconds or as in
+    "10m", it stops in good order, and the other runs are `pending`.
     """
+    deadline = math.inf if budget is None else time.monotonic() + _seconds(budget)
     from cotrain.progress import ProgressBar
     from cotrain_cluster.launch import open_ray
     from cotrain_sweep.execution.driver import run_plan
@@ -49,7 +54,24 @@ def run_sweep(
     open_executor = open_serial if serial else partial(open_ray, workers=workers, address=address)
     with ProgressBar(shown=progress) as listener:
         plan = make_plan(parsed, _prepared, listener.embedding)
-        return run_plan(plan, folder, open_executor, listener, timeout)
+        return run_plan(plan, folder, open_executor, listener, timeout, deadline)
+
+
+def _seconds(budget: float | str) -> float:
+    import pandas as pd
+
+    try:
+        seconds = float(budget)
+    except ValueError:
+        try:
+            seconds = pd.Timedelta(str(budget).lower()).total_seconds()
+        except ValueError:
+            seconds = math.nan
+    if not seconds > 0:
+        raise InputError(
+            f'--budget must be a time above 0, such as 90s, 10m or 1.5h, got "{budget}".'
+        )
+    return seconds
 
 
 def load_results(out: Location) -> Results:

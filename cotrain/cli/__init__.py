@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cotrain.cli import cluster, labelling, own_data, results, sweeps
+from cotrain.cli import cluster, explaining, labelling, own_data, results, store, sweeps
 from cotrain_sweep.errors import InputError, StoreError
 
 BAD_INPUT, INTERRUPTED = 2, 130
@@ -30,6 +30,8 @@ class _Commands(click.Group):
         *results.COMMANDS,
         *own_data.COMMANDS,
         labelling.label,
+        store.store,
+        explaining.explain,
         *cluster.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -39,6 +39,8 @@ def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -
 
     summary = run_sweep(spec, out, **executor)
     click.echo(f"{out}: {summary.added:,} runs added, {summary.reused:,} there already.", err=True)
+    if summary.pending:
+        click.echo(f"The budget is spent. Run again for the other {summary.pending:,}.", err=True)
     if summary.added or summary.reused:
         show()
     if summary.failed:
@@ -54,6 +56,7 @@ def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -
     "--out", default=DEFAULT_OUT, metavar="DIR", show_default=True, help="For the results."
 )
 @executor_options
+@click.option("--budget", metavar="TIME", help="Stop in good order after, say, 90s, 10m or 2h.")
 @click.option("--prepared", type=Path, hidden=True, help="The corpora that `submit` sent along.")
 def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
     """Run what DIR lacks of the sweep in SPEC (by default sweep.toml)."""

@@ -29,6 +29,7 @@ class Iteration:
     n_labelled: int | None = None  # the first member's training rows, if not L and all of `rows`
     combine: Callable[[Sequence[Floats]], Floats] | None = None  # default: `committee.product`
     stop_reason: str | None = None  # set if no round can follow
+    teachers: Ints | None = None  # the member that picked each of `rows`, if one did
 
     @classmethod
     def each_taught(

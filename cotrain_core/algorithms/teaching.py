@@ -113,7 +113,7 @@ class Teaching(Algorithm):
         plan = self.teaching_plan(task)
         pools = [Pool(plan.entry_order(task, p), task.pool) for p in range(len(plan.pools))]
         draws = iter(plan.draws(task))
-        picks = np.empty((0, 3), dtype=np.int64)  # row, label, labelled set
+        picks = np.empty((0, 4), dtype=np.int64)  # row, label, labelled set, teacher
 
         while True:
             members = [train(task, plan, role, picks) for role in plan.roles]
@@ -125,6 +125,7 @@ class Teaching(Algorithm):
                 n_labelled=len(training_set(task, plan, plan.roles[0], picks)[0]),
                 combine=plan.combine,
                 stop_reason=POOL_EMPTY if exhausted else None,
+                teachers=None if plan.together else picks[:, 3],
             )
             if exhausted:
                 return
@@ -134,26 +135,26 @@ class Teaching(Algorithm):
                 scores = mean_probability([member.scores for member in members])
                 for label, count in enumerate(plan.together * task.picks_per_class):
                     rows = pools[0].take_best(lead(scores[pools[0].offered], label), count)
-                    picks = _with(picks, rows, label, 0)
+                    picks = _with(picks, rows, label, 0, 0)
                 continue
-            for role, member in zip(plan.roles, members, strict=True):
+            for teacher, (role, member) in enumerate(zip(plan.roles, members, strict=True)):
                 others = [other for other in members if other is not member]
                 if plan.sequential and role is not plan.roles[0]:
                     member = train(task, plan, role, picks)
                 for label in [*range(task.n_classes)] * task.turns:
                     rows = self.pick(task, member, others, pools[role.picks_from], label, draws)
-                    picks = _with(picks, rows, label, role.teaches)
+                    picks = _with(picks, rows, label, role.teaches, teacher)
 
 
-def _with(picks: Ints, rows: Ints, label: int, labelled_set: int) -> Ints:
-    more = np.empty((len(rows), 3), dtype=np.int64)
-    more[:, 0], more[:, 1:] = rows, (label, labelled_set)
+def _with(picks: Ints, rows: Ints, label: int, labelled_set: int, teacher: int) -> Ints:
+    more = np.empty((len(rows), 4), dtype=np.int64)
+    more[:, 0], more[:, 1:] = rows, (label, labelled_set, teacher)
     return np.concatenate([picks, more])
 
 
 def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tuple[Ints, Ints]:
     given = plan.labelled_sets[role.trains_on]
-    rows, labels, _ = picks[picks[:, 2] == role.trains_on].T
+    rows, labels = picks[picks[:, 2] == role.trains_on, :2].T
     return np.concatenate([given, rows]), np.concatenate([task.labels[given], labels])
 
 

@@ -18,6 +18,7 @@ from cotrain_core.engine.kernel.state import (
     ROW,
     SET,
     SVM,
+    TEACHER,
     Members,
     Picking,
 )
@@ -95,6 +96,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
             n_taught=n_taught,
             rows=picks[: n_taught[-1], ROW],
             labels=picks[: n_taught[-1], LABEL],
+            teachers=None if plan.together else picks[: n_taught[-1], TEACHER],
             stop_reason=POOL_EMPTY if exhausted else None,
             iteration=partial(retrained, picks, n_taught),
         )
@@ -210,7 +212,7 @@ def _svm(task: Task, members: Members, picking: Picking) -> svm.State | None:
 def _picking(plan: TeachingPlan, task: Task) -> Picking:
     pool_size = np.array([len(pool) for pool in plan.pools])
     n_given = sum(map(len, plan.labelled_sets))
-    ledger = np.empty((n_given + pool_size.sum(), 3), dtype=np.int64)
+    ledger = np.empty((n_given + pool_size.sum(), 4), dtype=np.int64)
     start = 0
     for number, rows in enumerate(plan.labelled_sets):
         entries = ledger[start : start + len(rows)].T

@@ -20,6 +20,7 @@ class ScoreBlock:
     n_taught: Ints
     rows: Ints
     labels: Ints
+    teachers: Ints | None  # the member that picked each, if one did
     stop_reason: str | None  # set if no round can follow the last of these iterations
     iteration: Callable[[int], Iteration]  # the trained models at its iteration i
 

@@ -44,6 +44,7 @@ def _scored(iteration: Iteration, task: Task) -> ScoreBlock:
         n_taught=np.array([len(iteration.rows)]),
         rows=np.asarray(iteration.rows, dtype=np.int64),
         labels=np.asarray(iteration.labels, dtype=np.int64),
+        teachers=iteration.teachers,
         stop_reason=iteration.stop_reason,
         iteration=lambda _: iteration,
     )

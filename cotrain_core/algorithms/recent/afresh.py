@@ -1,7 +1,7 @@
 """Co-training that picks afresh each round from a growing share of U (after Lang et al. 2022)."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import count
 from typing import ClassVar, Literal
@@ -67,6 +67,11 @@ class CoTrainingAfresh(Algorithm):
             for own in (*range(1, len(members)), 0):
                 taught[own] = best_rows(members[own - self.exchange], share)
                 members[own] = task.train_with(task.views[own], *taught[own])
-            yield Iteration.each_taught(task, members, [taught[own] for own in sorted(taught)])
+            lessons = [taught[own] for own in sorted(taught)]
+            teachers = (np.arange(len(members)) - self.exchange) % len(members)
+            yield replace(
+                Iteration.each_taught(task, members, lessons),
+                teachers=teachers.repeat([len(rows) for rows, _ in lessons]),
+            )
             if share == self.most:
                 return

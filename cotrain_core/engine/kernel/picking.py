@@ -4,7 +4,7 @@ import numpy as np
 
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.kernel.leading import best_two
-from cotrain_core.engine.kernel.state import LABEL, ROW, SET, Picking
+from cotrain_core.engine.kernel.state import LABEL, ROW, SET, TEACHER, Picking
 from cotrain_core.jit import inner, leaf
 from cotrain_core.ranking import RESOLUTION
 
@@ -140,6 +140,7 @@ def pick(picking: Picking, member: int, scores: Floats, margins: bool) -> None:
                 label,
                 picking.teaches[member],
             )
+            entry[TEACHER] = member
             picking.n_entries[0] += 1
             rows[places[number]] = -1
         size = len(rows)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from cotrain_core.arrays import Bools, Floats, Ints
 
-ROW, LABEL, SET = range(3)  # the columns of the ledger
+ROW, LABEL, SET, TEACHER = range(4)  # the columns of the ledger
 MULTINOMIAL, BERNOULLI, SVM = range(3)
 
 
@@ -39,7 +39,7 @@ class Picking(NamedTuple):
     n_labelled: int
     n_unlabelled: int
     n_given: int  # entries with which the ledger begins
-    ledger: Ints  # every (row, label, labelled set) so far
+    ledger: Ints  # every (row, label, labelled set, member that picked it) so far
     n_entries: Ints  # of the ledger; an array, so that it can be changed
     waiting: Ints  # [pool, place]: rows, in the order in which they are put on offer
     pool_size: Ints  # [pool]

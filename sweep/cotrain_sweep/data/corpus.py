@@ -93,6 +93,16 @@ def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:
     return [row for row, label in enumerate(raw.labels) if label in wanted]
 
 
+def source_rows(raw: RawData, corpus: Corpus) -> list[int]:
+    """The row of the source behind each of the corpus's."""
+    rows = kept_rows(raw, corpus.classes)
+    return rows if corpus.parts is None else _usable(raw, rows)
+
+
+def _usable(raw: RawData, rows: list[int]) -> list[int]:
+    return [row for row in rows if raw.labels[row] is not None or raw.parts[row] in (TRAIN, None)]
+
+
 def prepare(
     raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
 ) -> Corpus:
@@ -195,7 +205,7 @@ def _with_parts(
             )
             + "A column, or with `true` the names of files or folders, must say train, validation (dev, val) or test."
         )
-    usable = [row for row in rows if raw.labels[row] is not None or raw.parts[row] in (TRAIN, None)]
+    usable = _usable(raw, rows)
     note = (
         f"{len(rows) - len(usable):,} rows outside the train part have no label, and are not used."
     )

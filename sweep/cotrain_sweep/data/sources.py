@@ -14,7 +14,7 @@ from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.spec.components import import_attribute
-from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset
+from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset, view_columns
 
 Edit: TypeAlias = Callable[[Table], Table]
 LOADER = re.compile(r"[\w.]+:[\w.]+")
@@ -43,6 +43,18 @@ def load_raw(dataset: Dataset, folder: Path, edit: Edit = lambda table: table) -
         )
     source = _call_loader(dataset, folder) if is_loader else source
     return users_data(source, dataset, folder, edit)
+
+
+def is_read_from(path: Path, dataset: Dataset, folder: Path) -> bool:
+    source = dataset.source
+    sources = [*(source if isinstance(source, list) else [source]), dataset.path]
+    sources += [view_columns(view).source for view in (dataset.views or {}).values()]
+    inputs = [
+        Path(resolve(str(own), folder)).resolve() for own in sources if isinstance(own, str | Path)
+    ]
+    return any(
+        path.resolve().is_relative_to(own) or path.resolve().match(str(own)) for own in inputs
+    )
 
 
 def _call_loader(dataset: Dataset, folder: Path) -> Any:

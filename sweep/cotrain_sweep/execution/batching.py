@@ -1,8 +1,10 @@
-"""Cuts the stream of fits into batches of a useful length."""
+"""Cuts each corpus's fits into batches of a useful length, and keeps the corpora abreast."""
 
+import math
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
 from cotrain_sweep.execution.batch import Batch, Outcome, cost_class
 from cotrain_sweep.plan.fits import Fit
@@ -10,41 +12,88 @@ from cotrain_sweep.plan.fits import Fit
 # Short batches show progress early and lose little to a crash. Long ones keep the files few.
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.25, 30.0
 SHARE_OF_ELAPSED = 0.1
+SHARE_FOR_A_TURN = 0.3  # of the time elapsed, for one batch of every corpus
 UNMEASURED_SECONDS = 0.02
 MAX_FITS = 5000
+GRACE_SECONDS = 5.0  # past the deadline, to give the runs of begun partitions their baselines
+
+
+@dataclass
+class _Queue:
+    """The fits of one corpus that are still to be handed out."""
+
+    later: Iterator[Fit]
+    soon: deque[Fit] = field(default_factory=deque)
+    n_batches: int = 0
+
+    def peek(self) -> Fit | None:
+        if not self.soon and (fit := next(self.later, None)):
+            self.soon.append(fit)
+        return self.soon[0] if self.soon else None
 
 
 class Batcher:
-    def __init__(self, fits: Iterator[Fit], n_fits: int, timeout: float | None) -> None:
-        self._timeout = timeout
-        self.n_left = n_fits
+    def __init__(
+        self,
+        by_corpus: Mapping[str, Iterator[Fit]],
+        n_fits: int,
+        timeout: float | None,
+        deadline: float = math.inf,
+    ) -> None:
+        """`deadline` is on the monotonic clock."""
+        self._timeout, self._deadline = timeout, deadline
+        self._n_left = n_fits
         self.known_faults: frozenset[str] = frozenset()
-        self._fits = fits
-        self._next: deque[Fit] = deque()
+        self._queues = {corpus_id: _Queue(fits) for corpus_id, fits in by_corpus.items()}
+        self._begun: set[str] = set()  # partitions; only kept if there is a deadline
         self._seconds_per_fit: dict[str, float] = {}
         self._started = time.monotonic()
 
-    def take(self, n_workers: int) -> Batch:
-        elapsed = time.monotonic() - self._started
-        target = min(max(SHORTEST_SECONDS, SHARE_OF_ELAPSED * elapsed), LONGEST_SECONDS)
+    def _next_of(self, queue: _Queue) -> Fit | None:
+        fit, overdue = queue.peek(), time.monotonic() - self._deadline
+        is_in_time = overdue < 0 or (
+            overdue < GRACE_SECONDS and fit is not None and fit.partition.id in self._begun
+        )
+        return fit if is_in_time else None
+
+    @property
+    def is_done(self) -> bool:
+        return not any(map(self._next_of, self._queues.values()))
+
+    def take(self, n_workers: int) -> Batch | None:
+        """From the corpus that is at the lowest seed. None if nothing is to be begun now."""
+        waiting = {
+            corpus_id: (fit.partition.seed, queue.n_batches)
+            for corpus_id, queue in self._queues.items()
+            if (fit := self._next_of(queue))
+        }
+        if not waiting:
+            return None
+        queue, now = self._queues[min(waiting, key=waiting.__getitem__)], time.monotonic()
+        share = min(SHARE_OF_ELAPSED, SHARE_FOR_A_TURN * n_workers / len(waiting))
+        target = min(share * (now - self._started), share * (self._deadline - now), LONGEST_SECONDS)
+        target = max(target, SHORTEST_SECONDS)
         # Batches shrink near the end, so that all workers finish together.
-        fair_share = self.n_left // (2 * n_workers) if n_workers > 1 else self.n_left
-        fits: list[Fit] = []
-        seconds = 0.0
-        while self.n_left and seconds < target and len(fits) < MAX_FITS:
-            fit = self._next.popleft() if self._next else next(self._fits)
-            other_corpus = fits and fit.partition.corpus_id != fits[0].partition.corpus_id
-            if other_corpus or (len(fits) > fair_share and seconds > SHORTEST_SECONDS):
-                self._next.appendleft(fit)
+        fair_share = self._n_left // (2 * n_workers) if n_workers > 1 else self._n_left
+        fits = [queue.soon.popleft()]
+        seconds = self._cost(fits[0])
+        while seconds < target and len(fits) < MAX_FITS and (fit := self._next_of(queue)):
+            if len(fits) > fair_share and seconds > SHORTEST_SECONDS:
                 break
-            fits.append(fit)
-            self.n_left -= 1
-            seconds += self._seconds_per_fit.get(cost_class(fit), UNMEASURED_SECONDS)
+            fits.append(queue.soon.popleft())
+            seconds += self._cost(fit)
+        if self._deadline < math.inf:
+            self._begun.update(fit.partition.id for fit in fits)
+        self._n_left -= len(fits)
+        queue.n_batches += 1
         return Batch(fits, 2 * target, self.known_faults, self._timeout)
+
+    def _cost(self, fit: Fit) -> float:
+        return self._seconds_per_fit.get(cost_class(fit), UNMEASURED_SECONDS)
 
     def settle(self, batch: Batch, outcome: Outcome) -> None:
         """Learn what the batch's fits cost, and take back those that it did not begin."""
         self._seconds_per_fit |= outcome.seconds_per_fit
         handed_back = batch.fits[outcome.n_tried :]
-        self._next.extendleft(reversed(handed_back))
-        self.n_left += len(handed_back)
+        self._queues[batch.corpus_id].soon.extendleft(reversed(handed_back))
+        self._n_left += len(handed_back)

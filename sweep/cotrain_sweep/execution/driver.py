@@ -1,5 +1,6 @@
 """Runs what a store lacks of a plan, and commits each batch as it arrives."""
 
+import math
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
@@ -45,6 +46,11 @@ class Summary:
     added: int = 0
     failed: int = 0
 
+    @property
+    def pending(self) -> int:
+        """Left for later, as the budget was spent."""
+        return self.planned - self.reused - self.added - self.failed
+
 
 def run_plan(
     plan: Plan,
@@ -52,6 +58,7 @@ def run_plan(
     open_executor: OpenExecutor,
     listener: Listener,
     timeout: float | None = None,
+    deadline: float = math.inf,
 ) -> Summary:
     with locked(folder, listener.note) as check_lock:
         with _store_errors(folder):
@@ -73,7 +80,8 @@ def run_plan(
         listener.begin(plan.size, missing)
         if missing.fits:
             with open_executor(plan.corpora) as executor:
-                batcher = Batcher(plan.missing(stored), missing.fits, timeout)
+                by_corpus = {own: plan.missing(stored, own) for own in plan.corpora}
+                batcher = Batcher(by_corpus, missing.fits, timeout, deadline)
                 _Driver(plan, commit, attempt, batcher, listener, summary).run(executor)
             with _store_errors(folder):
                 writer.save_manifest()
@@ -119,11 +127,12 @@ class _Driver:
 
     def run(self, executor: Executor) -> None:
         n_running, news = 0, ""
-        while n_running or self._retries or self.batcher.n_left:
-            while executor.has_room and (self._retries or self.batcher.n_left):
-                retry = self._retries and self._retries.popleft()
-                executor.submit(retry or self.batcher.take(executor.n_workers))
+        while True:
+            while executor.has_room and (batch := self._next_batch(executor)):
+                executor.submit(batch)
                 n_running += 1
+            if not n_running and not self._retries and self.batcher.is_done:
+                return
             if executor.news != news:
                 self.listener.note(news := executor.news)
             for batch, outcome in executor.collect():
@@ -132,6 +141,9 @@ class _Driver:
                     self._isolate(batch, outcome)
                 else:
                     self._commit(batch, outcome)
+
+    def _next_batch(self, executor: Executor) -> Batch | None:
+        return self._retries.popleft() if self._retries else self.batcher.take(executor.n_workers)
 
     def _isolate(self, batch: Batch, lost: Lost) -> None:
         """Halve a lost batch until the fit that kills its process stands alone."""

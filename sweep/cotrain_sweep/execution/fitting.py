@@ -91,7 +91,7 @@ class Fitter:
 
     def task(self, method: Method, k: int) -> Task:
         algorithm = method.algorithm.component
-        rows, labels = (_as_handed_to(algorithm, own) for own in (self._rows, self._labels))
+        rows, labels = (as_handed_to(algorithm, own) for own in (self._rows, self._labels))
         natural, whole = self._views(method)
         task = Task(
             features=self._features,
@@ -122,7 +122,7 @@ class Fitter:
         algorithm, task = fit.method.algorithm.component, self.task(fit.method, fit.work.k)
         measured = measure(
             trajectory(algorithm, task),
-            Hidden(*_as_handed_to(algorithm, self._labels)[1:]),
+            Hidden(*as_handed_to(algorithm, self._labels)[1:]),
             task.n_labelled,
             task.n_classes,
             list(last_iterations(fit.work.readings)),
@@ -132,7 +132,7 @@ class Fitter:
         return measured, len(task.views)
 
 
-def _as_handed_to(algorithm: Algorithm, sets: Partition) -> Partition:
+def as_handed_to(algorithm: Algorithm, sets: Partition) -> Partition:
     """Two baselines get another set as part of L."""
     if not (algorithm.is_ceiling or algorithm.learns_validation):
         return sets

@@ -11,7 +11,7 @@ from cotrain_sweep.data.preparation.embedding import Progress, looks_english
 from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
-from cotrain_sweep.data.sources import load_raw, users_data
+from cotrain_sweep.data.sources import is_read_from, load_raw, users_data
 from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.labelling.own_columns import without_own_columns
@@ -38,14 +38,7 @@ class Opened:
         )
 
     def is_read_from(self, path: Path) -> bool:
-        views = (self.dataset.views or {}).values()
-        source = self.keys["source"]
-        sources = [*(source if isinstance(source, list) else [source]), self.keys.get("path")]
-        sources += [view_columns(view).source for view in views]
-        inputs = [Path(resolve(own, self.folder)).resolve() for own in sources if own]
-        return any(
-            path.resolve().is_relative_to(own) or path.resolve().match(str(own)) for own in inputs
-        )
+        return is_read_from(path, self.dataset, self.folder)
 
 
 def open_data(

@@ -1,5 +1,6 @@
 """The plan: every fit that a spec asks for. Fits are produced one by one, never listed."""
 
+import heapq
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -42,6 +43,19 @@ class Block:
         for seed in self.seeds:
             yield PartitionKey(fits.partition_id(identity, seed), self.corpus_id, self.sizes, seed)
 
+    def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
+        lacking: dict[tuple[int, int], Work] = {}  # most seeds lack the same
+        for partition in self.partitions():
+            for number, (method, work) in enumerate(self.methods):
+                fit_id = fits.fit_id(partition.id, method)
+                if (there := stored.get(fit_id)) is None:
+                    yield Fit(fit_id, partition, method, work)
+                    continue
+                if (key := (number, id(there))) not in lacking:
+                    lacking[key] = work.beyond(there)
+                if any(lacking[key]):
+                    yield Fit(fit_id, partition, method, lacking[key], there)
+
 
 class Count(NamedTuple):
     runs: int
@@ -64,25 +78,20 @@ class Plan:
             fits=sum(len(b.seeds) * len(b.methods) for b in self.blocks),
         )
 
-    def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
-        """The fits of which `stored` lacks something. Those of one partition come together."""
-        for block in self.blocks:
-            lacking: dict[tuple[int, int], Work] = {}  # most seeds lack the same
-            for partition in block.partitions():
-                for number, (method, work) in enumerate(block.methods):
-                    fit_id = fits.fit_id(partition.id, method)
-                    if (there := stored.get(fit_id)) is None:
-                        yield Fit(fit_id, partition, method, work)
-                        continue
-                    if (key := (number, id(there))) not in lacking:
-                        lacking[key] = work.beyond(there)
-                    if any(lacking[key]):
-                        yield Fit(fit_id, partition, method, lacking[key], there)
+    def missing(
+        self, stored: Mapping[str, StoredFit], corpus_id: str | None = None
+    ) -> Iterator[Fit]:
+        """The fits of which `stored` lacks something, seed by seed. Those of a partition come together."""
+        blocks = [block for block in self.blocks if corpus_id in (None, block.corpus_id)]
+        # Each corpus begins with another size, so that even half a seed has them all.
+        first = list(self.corpora).index(corpus_id) % max(len(blocks), 1) if corpus_id else 0
+        by_block = (block.missing(stored) for block in blocks[first:] + blocks[:first])
+        return heapq.merge(*by_block, key=lambda fit: fit.partition.seed)
 
     def count_missing(self, stored: Mapping[str, StoredFit]) -> Count:
         if not stored:
             return self.size
-        readings = [len(fit.work.readings) for fit in self.missing(stored)]
+        readings = [len(fit.work.readings) for b in self.blocks for fit in b.missing(stored)]
         return Count(sum(readings), len(readings))
 
     def named_as(self, names: Mapping[str, str]) -> "Plan":

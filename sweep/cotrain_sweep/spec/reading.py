@@ -56,7 +56,7 @@ class Spec:
 def read_spec(source: SpecSource) -> Spec:
     """From a TOML file, or from a mapping with the same content."""
     if isinstance(source, Mapping):
-        text = json.dumps(source, indent=2, default=lambda value: f"<{type(value).__name__}>")
+        text = json.dumps(source, indent=2, default=_as_json)
         with located("spec"):
             return Spec(*_parse(source), "spec", Path.cwd(), text, ".json")
     path = Path(source)
@@ -73,6 +73,13 @@ def read_spec(source: SpecSource) -> Spec:
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}.") from None
         return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")
+
+
+def _as_json(value: Any) -> Any:
+    """As a spec could say it; data in memory is only named."""
+    if isinstance(value, range):
+        return {"start": value.start, "stop": value.stop, "step": value.step}
+    return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
 
 
 def _parse(

@@ -55,6 +55,8 @@ class Survey:
                 attempt = self.folder.read_json(f"provenance/{name}")
                 about |= {key: attempt[key] for key in about if key in attempt}
                 datasets |= attempt.get("datasets", {})
+                for dropped in attempt.get("dropped", ()):
+                    datasets.pop(dropped, None)
         about |= {key: self.manifest[key] for key in about if key in self.manifest}
         return about | {"datasets": datasets | self.manifest.get("datasets", {})}
 
@@ -81,14 +83,14 @@ class Survey:
         if table != "errors":
             yield from (self.read_part(table, name, columns) for name in self.whole)
         elif self.error_parts:
-            rows = _first_of_each([self._rows(table, name) for name in self.error_parts], table)
+            rows = first_of_each([self._rows(table, name) for name in self.error_parts], table)
             yield rows.select(columns or rows.column_names)
 
     def read_part(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:
         if name not in self.overlaps:
             return self._rows(table, name, columns)
         earlier = [self._rows(table, other, schema.KEYS[table]) for other in self.overlaps[name]]
-        rows = _first_of_each([self._rows(table, name)], table, earlier)
+        rows = first_of_each([self._rows(table, name)], table, earlier)
         return rows.select(columns or rows.column_names)
 
     def holdings(self, name: str) -> dict[str, StoredFit]:
@@ -118,7 +120,7 @@ class Survey:
     def _inferred_baselines(self) -> pa.Table:
         from cotrain_sweep.store.inference import MEMBERS, inferred_baselines
 
-        runs = _first_of_each([self._rows("runs", name) for name in self.whole], "runs").to_pandas()
+        runs = first_of_each([self._rows("runs", name) for name in self.whole], "runs").to_pandas()
         pairs = inferred_baselines(
             runs,
             runs,
@@ -150,19 +152,19 @@ class Survey:
         return data
 
 
-def _first_of_each(tables: list[pa.Table], table: str, seen: Any = ()) -> pa.Table:
+def first_of_each(tables: list[pa.Table], table: str, seen: Any = ()) -> pa.Table:
     """Without the rows whose key has come before, or is in one of the tables `seen`."""
     rows = pa.concat_tables(tables)
     keys = pa.concat_tables([*seen, rows.select(schema.KEYS[table])]).to_pandas()
     return rows.filter(pa.array(~keys.duplicated().to_numpy()[len(keys) - len(rows) :]))
 
 
-def survey(folder: Folder) -> Survey:
-    """A part is hashed unless the manifest lists it with the sizes and times that its files have."""
+def survey(folder: Folder, *, hash_all: bool = False) -> Survey:
+    """By default, a part is not hashed if the manifest has the sizes and times that its files have."""
     found = Survey(folder, folder.manifest() or {})
     stamps = {table: folder.parts(table) for table in ("runs", *DETAIL_TABLES)}
     for name in stamps["runs"]:
-        listed = found.manifest.get("parts", {}).get(name)
+        listed = not hash_all and found.manifest.get("parts", {}).get(name)
         if listed and all(stamps[table].get(name) == own for table, own in listed["files"].items()):
             found.whole[name] = Seal._make(listed[key] for key in Seal._fields)
         elif isinstance(seal := _verified(folder, name), Seal):

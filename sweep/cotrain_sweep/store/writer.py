@@ -1,9 +1,10 @@
 """The one writer of a store. Wherever it is killed, the store reads the same as before or after."""
 
+import os
 import platform
 import time
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
@@ -18,6 +19,7 @@ from cotrain_sweep.store.folder import DRAFT, EMPTY_PART, MANIFEST, PART
 from cotrain_sweep.store.parts import (
     DETAIL_TABLES,
     Part,
+    Seal,
     checksum,
     encode,
     errors_part,
@@ -102,8 +104,39 @@ class Writer:
         tables = {table: found.read_part(table, name) for table in ("runs", *DETAIL_TABLES)}
         builds_on = {*seal.builds_on, *found.overlaps.get(name, ())}
         self._write(results_part(tables, found.holdings(name), builds_on, [name, *seal.replaces]))
+        self._delete(name, seal)
+
+    def _delete(self, name: str, seal: Seal) -> None:
         for table in ("runs", *seal.checksums):
+            self._check_lock()
             self._folder.delete(f"{table}/{name}")
+
+    def replace(self, part: Part) -> None:
+        """Commit a part that takes the place of those in its `replaces`, and remove them."""
+        assert part.seal
+        self._write(part)
+        for name in part.seal.replaces:
+            self._delete(name, self._whole.pop(name))
+        if not part.seal.n_runs:  # it only stood for their removal
+            seal = self._whole.pop(part.name)
+            self.save_manifest()
+            self._delete(part.name, seal)
+
+    def replace_errors(self, rows: pa.Table) -> None:
+        part = errors_part(rows) if len(rows) else None
+        if part:
+            self._write(part)
+        for name in self._folder.parts("errors"):
+            if not part or name != part.name:
+                self._folder.delete(f"errors/{name}")
+
+    def settle(self, dropped: Sequence[str] = ()) -> None:
+        """Record that runs were moved or removed: none is pending, and these data sets are gone."""
+        datasets = {
+            name: own for name, own in self._about["datasets"].items() if name not in dropped
+        }
+        self._about = {"attempt": None, "expected_runs": 0, "datasets": datasets}
+        self._record(_new_id(), {"dropped": list(dropped)})
 
     def _clear_up(self) -> None:
         folder, found = self._folder, self.found
@@ -128,10 +161,17 @@ class Writer:
         if n_fits:
             self._record(
                 self._about["attempt"],
-                {"spec": spec_name, "corpora": {c.name: c.id for c in corpora}},
+                {"spec": spec_name, "corpora": {c.name: c.id for c in corpora}}
+                | self._way_to(spec),
             )
         self.save_manifest()
         return str(self._about["attempt"])
+
+    def _way_to(self, spec: Spec) -> dict[str, str]:
+        """Relative, as a store is moved with its project, and published."""
+        if not self._folder.is_local:
+            return {}
+        return {"spec_folder": os.path.relpath(spec.folder, os.path.realpath(self._folder.root))}
 
     def _record(self, name: str, more: dict[str, Any]) -> None:
         """With all that the manifest could not otherwise be rebuilt from."""

@@ -1,0 +1,1 @@
+"""What lies behind `explain`: runs one stored run again, and looks inside it."""
