@@ -60,6 +60,7 @@ def label(
 ) -> None:
     """Learn from the labels in DATA (a file or a spec), and write its rows with a label for each."""
     from cotrain_sweep.labelling.choosing import BLEND, suits_blend
+    from cotrain_sweep.labelling.opening import n_answered
     from cotrain_sweep.labelling.predicting import Sample, label_rows, rows_to_ask
     from cotrain_sweep.labelling.sheet import labelled_table, may_be_asked, passes_of
     from cotrain_sweep.labelling.summary import summary_of
@@ -86,6 +87,12 @@ def label(
         corpus, choice = _as_advised(corpus, choice, seed)
     corpus, method, k = _method(corpus, **choice)
     passes = passes_of(opened.raw, corpus)
+    if passes.any() and not n_answered(opened.raw, since=passes.max()):
+        click.echo(
+            "Warning: none of the rows last asked for has a label. Put labels in your own column of "
+            'labels: "predicted" is written anew.',
+            err=True,
+        )
     labelling = label_rows(corpus, method, k, seed, Sample.of(corpus, passes > 0, sample))
     wanted = (
         rows_to_ask(corpus, labelling, ask, may_be_asked(passes, corpus), seed) if ask else None
@@ -99,6 +106,7 @@ def label(
 
 
 def _check_out(out: Path, opened: "Opened", *, may_replace: bool) -> None:
+    from cotrain_sweep.labelling.opening import answers_in, n_answered
     from cotrain_sweep.labelling.writers import check_replaceable, check_writable
 
     if opened.is_read_from(out):
@@ -108,6 +116,11 @@ def _check_out(out: Path, opened: "Opened", *, may_replace: bool) -> None:
                 + " Only with --ask may it be the input file." * opened.has_the_source(out)
             )
         check_replaceable(out, opened.raw.table)
+    elif out.exists() and answers_in(out, opened) > n_answered(opened.raw):
+        raise InputError(
+            f"--out {out} has labels that were asked for, and that the input lacks. To go on with "
+            f"them, give {out} as the input. To start again, delete it."
+        )
     check_writable(out, opened.raw.table)
 
 
@@ -187,7 +200,7 @@ def _print_summary(summary: dict[str, Any], out: Path, *, is_guessed: bool) -> N
         )
     if is_guessed:
         click.echo(
-            "Your first labels are equal in number, so they are not taken to tell how common each "
+            "Your first labels are about equal in number, so they are not taken to tell how common each "
             "class is. If you drew them at random, say --sample random."
             if summary["sample"] == "chosen"
             else "Your first labels are taken for a random sample. If you sought out examples of "

@@ -5,6 +5,7 @@ import pickle
 import tomllib
 from itertools import chain
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +15,7 @@ from sklearn.model_selection import cross_val_score
 
 import cotrain
 from cotrain_sweep.data.preparation import models
+from cotrain_sweep.labelling.predicting import Sample
 from making import cli
 
 TOPICS = {
@@ -150,6 +152,71 @@ def test_a_users_own_column_called_asked_stays():
         assert (set(out.asked), set(out.predicted)) == ({"on Monday"}, {"mine"})
 
 
+@pytest.mark.parametrize("asked", [[1, 2, 3, 4], [2024, None], [None]])
+def test_a_users_own_numbers_called_asked_do_not_make_the_file_ours(asked):
+    frame = posts()[0].assign(asked=np.resize(asked, 240), predicted="mine", confidence=1)
+    save(frame, "posts.csv")
+    labelled("posts.csv", "--out", "posts.csv", "--ask", 3, "--no-embed", "--label", "kind")
+    assert list(read("posts.csv"))[:6] == [*frame, "cotrain_predicted"]
+
+
+def test_columns_that_were_moved_deleted_or_added_are_told_apart():
+    save(posts()[0].assign(predicted="mine", vote_x=1), "posts.csv")
+    command = "posts.csv", "--out", "posts.csv", "--ask", 3, "--no-embed"
+    labelled(*command)
+    out = read("posts.csv")
+    out.insert(0, "confidence", out.pop("confidence"))
+    out.insert(len(out.columns) - 3, "vote_anna", out.kind)
+    save(out.sort_values("text"), "posts.csv")
+    assert "none of the rows last asked for" in cli("label", *command).stderr
+    mine = ["text", "kind", "predicted", "vote_x", "vote_anna"]
+    assert list(read("posts.csv")) == [*mine, "cotrain_predicted", *OURS[1:]]
+    save(read("posts.csv").drop(columns=["cotrain_predicted", "vote_text"]), "posts.csv")
+    labelled(*command)
+    out = read("posts.csv")
+    assert list(out) == [*mine, "cotrain_predicted", *OURS[1:]]
+    save(out.assign(ask=out.ask.astype(object).where(out.ask != 1, "sport")), "posts.csv")
+    assert 'has "sport" in the column "ask"' in cli("label", *command).stderr
+
+
+@pytest.mark.parametrize(
+    ("saved", "keys"),
+    [
+        ({"encoding": "cp1252"}, ["encoding=cp1252"]),
+        ({"encoding": "utf-8-sig"}, []),
+        ({"header": False, "sep": "|"}, ["header=false", "separator=|", "label=2"]),
+    ],
+)
+def test_the_same_command_reads_our_output_whatever_the_input_needed(saved, keys):
+    frame, _ = posts()
+    frame.assign(text="café " + frame.text).to_csv("posts.csv", index=False, **saved)
+    command = "posts.csv", "--out", "posts.csv", "--ask", 3, "--no-embed"
+    first = labelled(*command, *(f"--set={key}" for key in keys))
+    written = Path("posts.csv").read_bytes()
+    assert labelled(*command, *(f"--set={key}" for key in keys)) == first
+    assert Path("posts.csv").read_bytes() == written and "café".encode() in written
+    assert written.startswith("\ufeff".encode()) == (saved.get("encoding") == "utf-8-sig")
+
+
+def test_answers_are_not_overwritten_by_the_first_command_run_again():
+    frame, truth = posts()
+    save(frame, "posts.csv")
+    command = "posts.csv", "--out", "out.csv", "--ask", 3, "--no-embed"
+    assert labelled(*command) == labelled(*command)
+    out = read("out.csv")
+    save(out.assign(kind=out.kind.where(out.ask.isna(), truth)), "out.csv")
+    assert "the input lacks" in cli("label", *command).stderr
+    assert read("out.csv").kind.count() == 24
+
+
+@pytest.mark.parametrize(
+    ("counts", "kind"), [([5, 5], "chosen"), ([6, 4], "random"), ([5, 5, 5, 5, 5, 6], "chosen")]
+)
+def test_counts_too_even_for_a_random_draw_mean_chosen(counts, kind):
+    corpus = SimpleNamespace(labels=np.repeat(range(len(counts)), counts))
+    assert Sample.of(corpus, np.zeros(sum(counts), dtype=bool)).kind == kind
+
+
 def test_an_input_that_holds_more_than_its_table_is_never_replaced():
     frame, _ = posts()
     with pd.ExcelWriter("book.xlsx") as book:
@@ -222,7 +289,7 @@ def test_the_estimator_is_the_command_and_scores_new_rows_after_pickling(model):
     assert fitted.transduction_.tolist() == out.predicted.tolist()
     np.testing.assert_allclose(fitted.confidence_, out.confidence, atol=1e-6)
     assert fitted.ask_.tolist() == out.ask.dropna().sort_values().index.tolist()
-    assert fitted.summary_ | {"ask": 4} == found
+    assert fitted.summary_ == found
     thawed, new = pickle.loads(pickle.dumps(fitted)), frame.text[240:].tolist()
     assert thawed.score(new, truth[240:]) > 0.95
     chances = thawed.predict_proba([*new, "", "unheard words"])

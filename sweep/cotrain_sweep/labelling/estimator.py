@@ -53,7 +53,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         opened = open_data("X", keys, for_blend=True, embed=self.embed)
         corpus, is_asked = opened.corpus, np.zeros(len(y), dtype=bool)
         if asked is not None and len(asked):
-            is_asked[np.asarray(asked)] = True
+            is_asked[np.array(list(asked))] = True
         sample = Sample.of(corpus, is_asked, self.sample)
         labelling = label_rows(corpus, method_for(corpus, BLEND), 1, seed, sample)
 
@@ -63,7 +63,9 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.notes_ = [note for note in corpus.notes if not note.startswith("Views:")]
         named = replace(corpus, classes=tuple(map(str, self.classes_)))
         raw = replace(opened.raw, labels=[None] * len(y))  # all its rows are the corpus's
-        self.summary_ = summary_of(raw, named, labelling)
+        self.summary_ = summary_of(raw, named, labelling) | {
+            "ask": len(self.ask_) if n_to_ask else None
+        }
 
         self._committee, self._reliability = labelling.committee, labelling.reliability
         self._idf, self._means = corpus.features.idf, corpus.features.means

@@ -1,7 +1,9 @@
 """Opens the data that `init`, `advise` or `label` is pointed at: a data file, or a spec."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from cotrain_sweep.labelling.own_columns import without_own_columns
 from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
 
+READER_KEYS = {"encoding", "header", "columns", "separator", "quote", "sheet"}
 CHARACTERS = [1, 4]  # the n-grams of the second view, where there is no model for the language
 
 
@@ -64,8 +67,7 @@ def open_data(
     if {"text", "views"} & overrides.keys():
         keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
     keys = {**keys, **overrides}
-    dataset = parse_block(Dataset, "dataset", keys)
-    raw = load_raw(dataset, folder, without_own_columns)
+    keys, dataset, raw = _read(keys, folder)
 
     def picked_anew(block: Dataset) -> RawData:
         return users_data(raw.table, block, folder)
@@ -114,6 +116,41 @@ def open_data(
             raw, notes=[*raw.notes, f"Going on with words alone: {str(error).partition(': ')[2]}"]
         )
         return opened({})
+
+
+def _read(keys: dict[str, Any], folder: Path) -> tuple[dict[str, Any], Dataset, RawData]:
+    """An output of ours is read as we wrote it, whatever keys the first input needed."""
+
+    def by(own: dict[str, Any]) -> tuple[dict[str, Any], Dataset, RawData]:
+        dataset = parse_block(Dataset, "dataset", own)
+        edit = partial(without_own_columns, in_use=dataset.column_names)
+        return own, dataset, load_raw(dataset, folder, edit)
+
+    if keys.keys() & READER_KEYS:
+        for dropped in (READER_KEYS, READER_KEYS - {"encoding"}):
+            with suppress(InputError):
+                found = by({key: value for key, value in keys.items() if key not in dropped})
+                table = found[2].table
+                if table and table.asked:
+                    is_unicode = (table.encoding or "utf").startswith(("utf", "ascii"))
+                    if is_unicode or "encoding" not in keys.keys() & dropped:
+                        return found
+    return by(keys)
+
+
+def answers_in(path: Path, opened: Opened) -> int:
+    """How many rows that were asked for have a label, in an earlier output for this data."""
+    keys = {key: own for key, own in opened.keys.items() if key in ("label", "unlabelled_mark")}
+    with suppress(InputError):
+        return n_answered(_read({"source": str(path), **keys}, Path())[2])
+    return 0
+
+
+def n_answered(raw: RawData, since: int = 1) -> int:
+    passes = raw.table.asked if raw.table else ()
+    return sum(
+        own >= since and label is not None for own, label in zip(passes, raw.labels, strict=False)
+    )
 
 
 def _every_word(dataset: Dataset, keys: Mapping[str, Any]) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.special import chdtr
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Iteration
@@ -39,8 +40,12 @@ class Sample:
     @classmethod
     def of(cls, corpus: Corpus, is_asked: Bools, kind: str | None = None) -> "Sample":
         first = corpus.labels[(corpus.labels != UNLABELLED) & ~is_asked]
-        is_even = len(set(np.unique(first, return_counts=True)[1])) <= 1
-        return cls(is_asked, kind == "chosen" if kind else is_even)
+        counts = np.unique(first, return_counts=True)[1]
+        # Equal, or more even than a random draw would be: one label may have been corrected.
+        is_even = len(set(counts)) <= 1 or (
+            chdtr(len(counts) - 1, len(counts) * counts.var() / counts.mean()) < 0.01
+        )
+        return cls(is_asked, kind == "chosen" if kind else bool(is_even))
 
     @property
     def kind(self) -> str:

@@ -27,7 +27,10 @@ def _rows(table: Table) -> Iterator[Sequence[Any]]:
 
 
 def _write_delimited(table: Table, path: Path, separator: str) -> None:
-    with path.open("w", encoding="utf-8", errors="backslashreplace", newline="") as file:
+    encoding = (
+        "utf-8-sig" if table.encoding == "utf-8-sig" else "utf-8"
+    )  # Excel needs its mark back
+    with path.open("w", encoding=encoding, errors="backslashreplace", newline="") as file:
         csv.writer(file, delimiter=separator).writerows(map(inert, row) for row in _rows(table))
 
 

@@ -29,7 +29,7 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
         table.notes.append(
             f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
         )
-    table.is_delimited = True
+    table.encoding = encoding.lower()
     table.settled |= {"separator": separator} if separator != "," else {}
     table.settled |= {"quote": quote} if quote != '"' else {}
     return table

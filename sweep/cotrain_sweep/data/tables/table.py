@@ -19,7 +19,7 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what the user should know of the reading
     settled: dict[str, Any] = field(default_factory=dict)  # spec keys that it was read with
     parts: Sequence[int | None] = ()  # of each row, as the name of its file or folder tells
-    is_delimited: bool = False
+    encoding: str | None = None  # if it was read from CSV or the like
     asked: Sequence[int] = ()  # in an output of `label --ask`: each row's pass, or 0
 
     @classmethod
@@ -82,6 +82,4 @@ def stacked(tables: dict[str, Table]) -> Table:
     ]
     notes = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
     parts = [part for name, table in tables.items() for part in [part_in(name)] * len(table.places)]
-    return Table(
-        first.names, list(columns), places, notes, first.settled, parts, first.is_delimited
-    )
+    return Table(first.names, list(columns), places, notes, first.settled, parts, first.encoding)
