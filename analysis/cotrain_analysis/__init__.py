@@ -5,6 +5,7 @@ DataFrame whose `estimate` lies between `low` and `high` with 95% confidence.
 """
 
 from cotrain_analysis.statistics.choosing import chosen_on_validation, chosen_runs
+from cotrain_analysis.statistics.comparison import methods_by_dataset
 from cotrain_analysis.statistics.decisions import regret, stopping
 from cotrain_analysis.statistics.effects import (
     against_baselines,
@@ -26,6 +27,7 @@ __all__ = [
     "chosen_runs",
     "controls",
     "gains",
+    "methods_by_dataset",
     "predictors",
     "regret",
     "stopping",

@@ -15,12 +15,11 @@ from figure import answer
 from outcomes import outcomes
 
 from cotrain_analysis import Sweep
-from cotrain_analysis.export import csv_text, figure_bytes
+from cotrain_analysis.export import STYLE, csv_text, figure_bytes
 from cotrain_analysis.forecast.fitting import fit_models, forecast_from, out_of_fold
 from cotrain_analysis.forecast.inputs import ANCHORS, METRICS
 from cotrain_analysis.forecast.rule import RULE_FILE, Rule
 from cotrain_analysis.intervals import means_by
-from cotrain_analysis.report.figures import STYLE
 
 HERE = Path(__file__).parent
 

@@ -80,7 +80,7 @@ def print_gains(out: str) -> None:
     from cotrain_analysis.sweeps.settings import ASKING
 
     sweep = Sweep(out)
-    table, averaged_over = gain_table(sweep)
+    table, averaged_over, n_in_all = gain_table(sweep)
     if "pool" in table:
         table["pool"] = table.pool.astype(object).where(
             table.pool.notna()
@@ -110,5 +110,10 @@ def print_gains(out: str) -> None:
         )
     if averaged_over:
         click.echo(f"Each row is a mean over {', '.join(averaged_over)}.")
+    if len(table) < n_in_all:
+        click.echo(
+            f"These are {len(table)} of {n_in_all:,} rows: the best and the worst for a data set and "
+            f"size. For all: cotrain report {out}"
+        )
     for note in sweep.notes:
         click.echo(note)

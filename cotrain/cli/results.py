@@ -1,11 +1,15 @@
 """Commands that read a folder of results."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict
+from importlib.metadata import version
+from pathlib import PurePath
 
 import click
 
 from cotrain.cli.output import json_option, print_json
+from cotrain_sweep.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
 
@@ -31,14 +35,42 @@ def status(out: str, as_json: bool) -> None:
         click.echo(f"Damaged: {fault}. The next `cotrain run` redoes it.")
 
 
-def make_report(folders: Sequence[str], out: str | None = None, metric: str = "accuracy") -> None:
+def _chart_library() -> str:
+    """Bundling it takes seconds, so it is kept."""
+    import vl_convert
+
+    from cotrain_sweep.data.folders import cache_folder
+    from cotrain_sweep.store.folder import Folder
+
+    cache, name = Folder(cache_folder()), f"scripts/vega-{version('vl-convert-python')}.js"
+    with suppress(OSError):
+        if kept := cache.read(name):
+            return kept.decode()
+    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
+    with suppress(OSError):
+        cache.write(name, script.encode())
+    return script
+
+
+def make_report(
+    folders: Sequence[str], out: str | None = None, metric: str = "accuracy", compare: bool = False
+) -> None:
     from cotrain_analysis.report.content import content_of
     from cotrain_analysis.report.page import write_report
     from cotrain_analysis.sweeps.sweep import Sweep
     from cotrain_sweep.store.folder import Folder
 
+    if compare and len(set(folders)) < 2:
+        raise InputError("--compare needs two folders of results, or more.")
     sweep = Sweep(folders, metric)
-    page = write_report(content_of(sweep), Folder(out or folders[0]))
+    names = [PurePath(own.partition("?")[0]).name for own in folders]
+    names = (
+        names
+        if len(set(names)) == len(names) and all(names)
+        else [own.partition("?")[0] for own in folders]
+    )
+    apart = {name: Sweep(own, metric) for name, own in zip(names, folders, strict=True) if compare}
+    page = write_report(content_of(sweep, apart), Folder(out or folders[0]), _chart_library())
     for note in sweep.notes:
         click.echo(note, err=True)
     click.echo(f"Wrote {page}")
@@ -48,9 +80,14 @@ def make_report(folders: Sequence[str], out: str | None = None, metric: str = "a
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option("--out", metavar="DIR", help="Where to write it. [default: the first DIR]")
 @click.option("--metric", default="accuracy", help="Or balanced_accuracy, or macro_f1.")
-def report(folders: tuple[str, ...], out: str | None, metric: str) -> None:
-    """Write report.html and report.json on the results in one or more folders."""
-    make_report(folders, out, metric)
+@click.option(
+    "--compare",
+    is_flag=True,
+    help="Set the folders' methods side by side, instead of pooling them.",
+)
+def report(folders: tuple[str, ...], out: str | None, metric: str, compare: bool) -> None:
+    """Write report.html, and tables and figures for a paper, on the results in one or more folders."""
+    make_report(folders, out, metric, compare)
 
 
 COMMANDS = [status, report]

@@ -74,3 +74,19 @@ def test_wrong_keys_are_bad_input(s3, calm, monkeypatch):
         and "your access" in result.stderr
         and "not-the-key" not in result.output
     )
+
+
+def test_stores_on_s3_are_merged_thinned_out_compacted_and_verified(s3, tmp_path):
+    out = s3.uri("merged")
+    for seed, place in enumerate([tmp_path / "local", s3.uri("remote")]):
+        sweep(tiny_spec(seed=seed), place)
+    assert (
+        "10 runs"
+        in cli("store", "merge", tmp_path / "local", s3.uri("remote"), "--out", out).stdout
+    )
+    assert "8 runs in" in cli("store", "drop", out, "--algorithm", "all-labels", "--yes").stdout
+    sweep(tiny_spec(), out)
+    assert "10 runs in 1 parts" in cli("store", "compact", out).stdout
+    assert cli("store", "verify", out).exit_code == 0
+    sweep(tiny_spec(), tmp_path / "local")
+    assert_same_rows(copied(out, tmp_path / "copy"), tmp_path / "local")

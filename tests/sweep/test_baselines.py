@@ -143,4 +143,4 @@ def test_the_table_of_a_run_keeps_a_pool_apart_from_none(tmp_path):
     )
     said = cli("run", tmp_path / "sweep.toml", "--out", tmp_path / "out", "--serial").stdout
     rows = [line.split() for line in said.splitlines() if " co-training " in line]
-    assert [(row[3], row[5]) for row in rows] == [("16", "72.6"), ("all", "86.8")]
+    assert [(row[3], row[5]) for row in rows] == [("all", "86.8"), ("16", "72.6")]

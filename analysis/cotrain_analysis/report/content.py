@@ -6,9 +6,13 @@ import pandas as pd
 
 import cotrain_analysis as analysis
 from cotrain_analysis.intervals import means_by
+from cotrain_analysis.statistics.comparison import Outcomes
+from cotrain_analysis.statistics.significance import Family, families
 from cotrain_analysis.sweeps.sweep import Sweep
 
 CAPTIONS = {
+    "friedman": "Friedman's test of whether the ranked methods differ at all over the data sets.",
+    "paired_tests": "Each pair of ranked methods, with Holm's correction within each size and `over`.",
     "overall": "The gain of each algorithm over all its cases, and its steps.",
     "by_dataset": "The same for each data set.",
     "gains": "The gain of every method, baselines and controls included, over all its settings.",
@@ -32,6 +36,8 @@ class Content:
     sweep: Sweep
     tables: dict[str, pd.DataFrame]
     cases: pd.DataFrame
+    outcomes: Outcomes
+    families: list[Family]
 
     def apart(self) -> "dict[str, Content]":
         """What belongs to each algorithm, the one with the most cases first."""
@@ -40,12 +46,15 @@ class Content:
                 self.sweep,
                 {key: t[t.algorithm == name] for key, t in self.tables.items() if "algorithm" in t},
                 self.cases[self.cases.variant == name],
+                self.outcomes,
+                [],
             )
             for name in self.cases.variant.sort_values().value_counts().index
         }
 
 
-def content_of(sweep: Sweep) -> Content:
+def content_of(sweep: Sweep, apart: dict[str, Sweep] | None = None) -> Content:
+    """The methods of the sweeps `apart` are set side by side."""
     steps = ["gain", "ensemble", "self_labelling", "exchange", "over_self_training"]
 
     def means(*by: str) -> pd.DataFrame:
@@ -73,4 +82,10 @@ def content_of(sweep: Sweep) -> Content:
     }
     if sweep.runs.validation.notna().any():
         tables["chosen"] = analysis.chosen_on_validation(sweep)
-    return Content(sweep, tables, sweep.cases)
+    outcomes = Outcomes.side_by_side(apart) if apart else Outcomes.of(sweep)
+    tested = list(families(outcomes.by_seed(sweep.metric)))
+    if over_datasets := list(filter(None, (family.friedman() for family in tested))):
+        tables["friedman"] = pd.DataFrame(over_datasets)
+    if tested:
+        tables["paired_tests"] = pd.concat([family.pairs() for family in tested], ignore_index=True)
+    return Content(sweep, tables, sweep.cases, outcomes, tested)

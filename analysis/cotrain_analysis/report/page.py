@@ -2,21 +2,26 @@
 
 import base64
 import json
+import shlex
+from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from typing import Any
 
 import jinja2
-import matplotlib
 import pandas as pd
+import vl_convert
 
-from cotrain_analysis.export import csv_text, figure_bytes, latex_text
+from cotrain_analysis.export import csv_text, latex_text, markdown_text
+from cotrain_analysis.report import paper
+from cotrain_analysis.report.charts import MOST_LINES, MOST_PANELS, charts_for
 from cotrain_analysis.report.content import CAPTIONS, Content
-from cotrain_analysis.report.figures import STYLE, drawings
 from cotrain_analysis.report.findings import findings, what_to_add
+from cotrain_analysis.report.headlines import METRIC_NAMES, headlines
+from cotrain_analysis.report.plotted import plotted
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.store.folder import Folder
 
-MAX_ROWS_SHOWN = 400
+MAX_ROWS_SHOWN, MOST_BYTES_LINKED = 200, 100_000
 
 
 def _data_uri(media_type: str, data: bytes) -> str:
@@ -29,58 +34,102 @@ def _cell(value: Any) -> str:
     return f"{value:.3f}" if isinstance(value, float) else str(value)
 
 
-def report_files(content: Content) -> dict[str, bytes]:
-    """By name. The page holds everything itself; the other files are for use elsewhere."""
-    files, figures, tables = {}, [], []
-    with matplotlib.rc_context(STYLE):
-        for drawing in drawings(content):
-            for suffix in ("svg", "pdf"):
-                files[f"figures/{drawing.name}.{suffix}"] = figure_bytes(drawing.figure, suffix)
-            figures.append(
-                (drawing, _data_uri("image/svg+xml", files[f"figures/{drawing.name}.svg"]))
-            )
+def _packed(rows: pd.DataFrame) -> dict[str, Any]:
+    """By column, and each text once."""
+    packed: dict[str, Any] = {}
+    for name, column in rows.items():
+        if column.dtype.kind in "biuf":
+            packed[name] = {
+                "values": json.loads(column.to_json(orient="values", double_precision=6))
+            }
+        else:
+            codes, texts = pd.factorize(column.fillna(""))
+            packed[name] = {"values": codes.tolist(), "texts": list(texts)}
+    return packed
+
+
+def _own_file(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _figure(svg: str, stem: str) -> dict[str, bytes]:
+    return {f"figures/{stem}.svg": svg.encode(), f"figures/{stem}.pdf": vl_convert.svg_to_pdf(svg)}
+
+
+def _tables(content: Content) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
+    """As files, and as the page shows them."""
+    files, shown = {}, []
     for name, table in content.tables.items():
-        files[f"tables/{name}.csv"] = csv_text(table).encode()
+        files[f"tables/{name}.csv"] = text = csv_text(table).encode()
         files[f"tables/{name}.tex"] = latex_text(table).encode()
-        if len(table):
-            rows = [
-                list(map(_cell, row)) for row in table.head(MAX_ROWS_SHOWN).itertuples(index=False)
-            ]
-            link = _data_uri("text/csv;charset=utf-8", files[f"tables/{name}.csv"])
-            tables.append(
-                {
-                    "name": name,
-                    "caption": CAPTIONS[name],
-                    "table": table,
-                    "rows": rows,
-                    "link": link,
-                }
-            )
-    runs = content.sweep.runs
-    summary = {
-        "metric": content.sweep.metric,
-        "runs": runs.run_id.nunique(),
-        "fits": runs.fit_id.nunique(),
-        "datasets": sorted(runs.dataset.unique()),
-        "findings": findings(content),
-        "what_to_add": what_to_add(content),
-    }
+        rows = [list(map(_cell, row)) for row in table.head(MAX_ROWS_SHOWN).itertuples(index=False)]
+        link = len(text) < MOST_BYTES_LINKED and _data_uri("text/csv;charset=utf-8", text)
+        one = {"name": name, "caption": CAPTIONS[name], "table": table, "rows": rows, "link": link}
+        shown += [one] * bool(rows)
+    return files, shown
+
+
+def report_files(content: Content, library: str) -> dict[str, bytes]:
+    """By name. The page holds everything itself; the other files are for use elsewhere."""
+    sweep, metric = content.sweep, content.sweep.metric
+    cells = {name: content.outcomes.cells(name) for name in METRIC_NAMES}
+    rows = plotted(content, cells)
+    charts = list(charts_for(rows))
+    specs = [chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric]) for chart in charts]
+    with ThreadPoolExecutor(1) as beside:
+        drawn = beside.map(
+            lambda spec: vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), specs
+        )
+        files, tables = _tables(content)
+        diagrams = list(paper.diagrams(content))
+        summary = {
+            "metric": metric,
+            "runs": sweep.runs.run_id.nunique(),
+            "fits": sweep.runs.fit_id.nunique(),
+            "datasets": sorted(sweep.runs.dataset.unique()),
+            "headlines": headlines(content),
+            "findings": findings(content),
+            "what_to_add": what_to_add(content),
+            "methods": paper.methods_paragraph(content),
+        }
+        for chart, svg in zip(charts, drawn, strict=True):
+            files |= _figure(svg, chart.name)
+    for stem, _, diagram in diagrams:
+        files |= _figure(diagram.decode(), stem)
+    for suffix, text in paper.main_table(content, cells[metric]).items():
+        files[f"tables/results.{suffix}"] = text.encode()
+    files["methods.md"] = f"{markdown_text(summary['methods'])}\n".encode()
     records = {
-        name: json.loads(table.to_json(orient="records")) for name, table in content.tables.items()
+        name: json.loads(own.to_json(orient="records")) for name, own in content.tables.items()
     }
     files["report.json"] = json.dumps(
         summary | {"tables": records}, indent=1, allow_nan=False
     ).encode()
-    template = resources.files(__package__).joinpath("page.html").read_text(encoding="utf-8")
-    page = jinja2.Template(template, autoescape=True).render(
-        **summary, figures=figures, tables=tables
+    data = {
+        "metric": metric,
+        "metrics": METRIC_NAMES,
+        "rows": {name: _packed(own) for name, own in rows.items()},
+        "charts": [{**vars(chart), "spec": chart.whole} for chart in charts],
+        "stores": [shlex.quote(str(store.folder).partition("?")[0]) for store in sweep.stores],
+        "most": {"panels": MOST_PANELS, "lines": MOST_LINES},
+    }
+    page = jinja2.Template(_own_file("page.html"), autoescape=True).render(
+        **summary,
+        data=data,
+        charts=charts,
+        tables=tables,
+        diagrams=[(size, _data_uri("image/svg+xml", svg)) for _, size, svg in diagrams],
+        about_settings=content.outcomes.about_settings,
+        n_cells_left_out=len(cells[metric]) - len(rows["cells"]),
+        style=_own_file("page.css"),
+        scripts=[library, _own_file("page.js")],
     )
     return files | {"report.html": page.encode()}
 
 
-def write_report(content: Content, folder: Folder) -> str:
-    """Returns where the page is."""
-    for name, data in report_files(content).items():
+def write_report(content: Content, folder: Folder, library: str) -> str:
+    """`library` is Vega-Lite's script. Returns where the page is."""
+    for name, data in report_files(content, library).items():
         try:
             folder.write(name, data)
         except OSError as error:

@@ -5,39 +5,48 @@ from typing import NamedTuple
 import pandas as pd
 
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.sweeps.settings import SETTINGS
+from cotrain_analysis.sweeps.settings import SETTINGS, is_unranked
 from cotrain_analysis.sweeps.sweep import Sweep
 
 ALWAYS_APART = ["dataset", "algorithm", "split"]
-MAX_ROWS = 48
+AVERAGED = ("m", "k", "pickers", "turns")
+MAX_ROWS = 30
 
 
 class GainTable(NamedTuple):
     rows: pd.DataFrame  # settings, then supervised, accuracy, gain, low, high, seeds
     averaged_over: list[str]  # axes that vary within a row
+    n_in_all: int  # rows, if none were left out
 
 
 def gain_table(sweep: Sweep) -> GainTable:
-    """Sets as many axes apart as a screen has room for, and averages over the others."""
+    """Best first within each data set and labelled size. Only m and k may be averaged over."""
     paired = sweep.paired
     if paired.gain.notna().any():
         paired = paired.dropna(subset="gain")
     else:  # no baselines: accuracy alone
         paired = sweep.runs.assign(supervised=float("nan"), gain=float("nan"))
-    by = list(ALWAYS_APART)
+    by = ALWAYS_APART + ["labelled"] * (paired.labelled.nunique() > 1)
     averaged_over: list[str] = []
-    for axis in SETTINGS[len(ALWAYS_APART) :]:
-        if not (
-            paired.groupby(by + averaged_over, dropna=False)[axis].nunique(dropna=False) > 1
-        ).any():
+    for axis in (own for own in SETTINGS if own not in by):
+        if paired[axis].nunique(dropna=False) < 2:
             continue
-        if (
-            axis in ("views", "learner")
-            or paired.groupby([*by, axis], dropna=False).ngroups <= MAX_ROWS
-        ):
-            by.append(axis)
-        else:
-            averaged_over.append(axis)
+        if (paired.groupby(by + averaged_over, dropna=False)[axis].nunique(dropna=False) > 1).any():
+            has_room = paired.groupby([*by, axis], dropna=False).ngroups <= MAX_ROWS
+            (by if has_room or axis not in AVERAGED else averaged_over).append(axis)
     means = paired.groupby(by, dropna=False)[["supervised", "accuracy"]].mean().reset_index()
-    gains = mean_over_seeds(paired, by, "gain")
-    return GainTable(means.merge(gains, on=by, how="left"), averaged_over)
+    table = means.merge(mean_over_seeds(paired, by, "gain"), on=by, how="left")
+    return GainTable(_ranked(table), averaged_over, len(table))
+
+
+def _ranked(table: pd.DataFrame) -> pd.DataFrame:
+    """Where there is no room for all, the best of each group, and its worst."""
+    group = [own for own in ("dataset", "labelled") if own in table]
+    table = table.assign(is_unranked=is_unranked(table), order=-table.accuracy.round(12))
+    table = table.sort_values([*group, "is_unranked", "order"], kind="stable")
+    if len(table) > MAX_ROWS:
+        groups = (table if table.is_unranked.all() else table[~table.is_unranked]).groupby(group)
+        n_best = max(MAX_ROWS // groups.ngroups - 1, 1)
+        kept = groups.head(n_best).index.union(groups.tail(1).index)
+        table = table[table.index.isin(kept)].head(MAX_ROWS)
+    return table.drop(columns=["is_unranked", "order"])

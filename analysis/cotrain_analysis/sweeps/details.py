@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cotrain_analysis.forecast.inputs import STORED
+from cotrain_analysis.forecast.inputs import METRICS, STORED
 from cotrain_analysis.intervals import Floats
 from cotrain_analysis.sweeps.settings import with_params
 from cotrain_analysis.sweeps.signals import WINDOWS, from_counts, window_means, window_sums
@@ -19,6 +19,7 @@ SCALES = {
     own: [f"{own}_alpha1", f"{own}_alpha2"] for own in ("quantile", "calibrated")
 }  # further ones
 THRESHOLDS = [*ALPHAS, *(column for pair in SCALES.values() for column in pair)]
+ROWS_AT_A_TIME = 200_000
 UNUSED = -1.0  # stands for a null threshold, which could not be compared or grouped by
 IS_COMPARISON = pc.field("measure").isin(STORED)  # of the fit's end with a supervised model
 
@@ -44,15 +45,20 @@ def read_details(stores: Sequence[Results], fits: pd.DataFrame, metric: str) -> 
     """`fits` has a row per fit, with the `store` to read it from, its length and its thresholds."""
     starts = np.concatenate([[0], np.cumsum(fits.iterations.to_numpy() + 1)])
     curves = {name: np.full(starts[-1], np.nan) for name in (metric, "disagreement", "ca")}
+    # These are only drawn.
+    curves |= {name: np.full(starts[-1], np.nan, np.float32) for name in METRICS if name != metric}
     own = fits[ALPHAS].fillna(UNUSED).to_numpy()
     on_scale = {scale: fits[names].fillna(UNUSED).to_numpy() for scale, names in SCALES.items()}
     further: dict[str, list[pd.DataFrame]] = {scale: [] for scale in SCALES}
     is_alone = np.zeros(len(fits), dtype=bool)  # its CA is that with itself
     disagreement, confidence, by_thresholds = [], [], []
 
-    for rows in _rows(stores, fits, "iterations", ["fit_id", "iteration", metric, "disagreement"]):
-        for name in (metric, "disagreement"):
-            curves[name][starts[rows.place] + rows.iteration] = rows[name]
+    for rows in _rows(
+        stores, fits, "iterations", ["fit_id", "iteration", *METRICS, "disagreement"]
+    ):
+        places = starts[rows.place] + rows.iteration.to_numpy()
+        for name in (*METRICS, "disagreement"):
+            curves[name][places] = rows[name]
         disagreement.append(window_sums(rows[["disagreement"]], rows.iteration, [rows.place]))
 
     for rows in _rows(stores, fits, "ca", None, pc.field("measured_on") == "test"):
@@ -151,6 +157,18 @@ def at_same_budget(
     return pd.Series(values, index=runs.index)
 
 
+def _joined(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Small ones together, as each costs pandas the same."""
+    waiting: list[pa.Table] = []
+    for part in parts:
+        waiting.append(part)
+        if sum(map(len, waiting)) >= ROWS_AT_A_TIME:
+            yield pa.concat_tables(waiting)
+            waiting = []
+    if waiting:
+        yield pa.concat_tables(waiting)
+
+
 def _rows(
     stores: Sequence[Results],
     fits: pd.DataFrame,
@@ -161,7 +179,7 @@ def _rows(
     """Part by part, the rows, with each one's `place` in `fits` for its fit_id."""
     ids, store_of, last = pd.Index(fits.fit_id), fits.store.to_numpy(), fits.iterations.to_numpy()
     for number, store in enumerate(stores):
-        for part in store.parts(table, columns):
+        for part in _joined(store.parts(table, columns)):
             if only is not None:
                 part = part.filter(only)
             if not len(part) and table == "measures":

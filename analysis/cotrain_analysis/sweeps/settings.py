@@ -12,6 +12,7 @@ BASELINES = (
     "random-labelling",
 )  # fmt: skip
 ASKING = ("co-testing", "random-labelling")  # they are given true labels of U
+CONTROLS = ("duplicate", "noise")
 COMPONENTS = ("algorithm", "split", "learner")  # in the order of `method_version`
 PARTITION = [axis.name for axis in axes.PARTITION]
 LEARNER = ["learner", "learner_params", "input_form", *(a.name for a in axes.SETTINGS if a.settle)]
@@ -58,6 +59,12 @@ def method_names(rows: pd.DataFrame) -> pd.Series:
     return with_params(rows, "algorithm") + sum(
         (own.fillna("") for own in extras[1:]), extras[0].fillna("")
     )
+
+
+def is_unranked(rows: pd.DataFrame) -> pd.Series:
+    """It is given more labels, or is a control, and so is not ranked."""
+    more_labels = ["all-labels", "supervised-with-validation", *ASKING]
+    return rows.algorithm.isin(more_labels) | rows.split.isin(CONTROLS)
 
 
 def superseded(runs: pd.DataFrame) -> pd.Series:

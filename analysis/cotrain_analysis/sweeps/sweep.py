@@ -20,6 +20,7 @@ from cotrain_analysis.sweeps.pairing import OUTCOME
 from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
 from cotrain_analysis.sweeps.settings import (
     BASELINES,
+    CONTROLS,
     SETTINGS,
     method_names,
     superseded,
@@ -30,7 +31,6 @@ from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 
 ACTIVE = "co-testing"  # it is given more true labels, so its gain is of another kind
-CONTROLS = ("duplicate", "noise")
 Source: TypeAlias = "Location | Sequence[Location] | Sweep"
 
 

@@ -1,0 +1,78 @@
+"""Whether methods differ: Friedman's test over data sets, and paired tests with Holm's correction."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+
+FEWEST_DATASETS = FEWEST_SEEDS = 3
+MOST_METHODS = 40
+PAIR_COLUMNS = ["size", "over", "test", "n", "method", "against", "difference", "p", "p_holm"]
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """Methods that are tested against each other, and corrected for together."""
+
+    size: str
+    dataset: str | None  # None: the rows are data sets. Else they are this one's seeds.
+    values: pd.DataFrame  # [row, method]
+
+    @property
+    def ranks(self) -> pd.Series:
+        return self.values.round(12).rank(axis=1, ascending=False).mean()
+
+    def friedman(self) -> dict[str, object] | None:
+        from scipy import stats
+
+        values = self.values.round(12)
+        if self.dataset or len(values.columns) < 3 or (values.nunique(axis=1) == 1).all():
+            return None
+        statistic, p = stats.friedmanchisquare(*values.to_numpy().T)
+        shape = {"datasets": len(values), "methods": len(values.columns)}
+        return {"size": self.size, **shape, "statistic": statistic, "p": p}
+
+    def pairs(self) -> pd.DataFrame:
+        from scipy import stats
+        from statsmodels.stats.multitest import multipletests
+
+        names = list(combinations(self.ranks.sort_values(kind="stable").index, 2))
+        first, second = (self.values[list(own)].to_numpy() for own in zip(*names, strict=True))
+        leads = (first - second).round(12)
+        p, varies = np.ones(len(names)), np.ptp(leads, axis=0) > 0
+        if self.dataset:
+            p[~varies & leads.any(axis=0)] = 0
+            if varies.any():
+                p[varies] = stats.ttest_1samp(leads[:, varies], 0).pvalue
+        else:
+            p[:] = [stats.wilcoxon(own).pvalue if own.any() else 1 for own in leads.T]
+        over, test = (
+            (f"seeds of {self.dataset}", "t") if self.dataset else ("data sets", "Wilcoxon")
+        )
+        return pd.DataFrame(names, columns=["method", "against"]).assign(
+            size=self.size,
+            over=over,
+            test=test,
+            n=len(leads),
+            difference=leads.mean(axis=0),
+            p=p,
+            p_holm=multipletests(p, method="holm")[1],
+        )[PAIR_COLUMNS]
+
+
+def families(by_seed: pd.DataFrame) -> Iterator[Family]:
+    """For each size, the ranked methods that ran on all its data sets; or on few, each one's seeds."""
+    for (_, size), own in by_seed[by_seed.is_ranked].groupby(["size_order", "size"]):
+        if own.dataset.nunique() >= FEWEST_DATASETS:
+            tables = {None: own.pivot_table("value", "dataset", "method").dropna(axis=1)}
+        else:
+            groups = own.groupby("dataset")
+            tables = {
+                name: g.pivot(index="seed", columns="method", values="value").dropna()
+                for name, g in groups
+            }
+        for dataset, values in tables.items():
+            if 2 <= len(values.columns) <= MOST_METHODS and len(values) >= FEWEST_SEEDS:
+                yield Family(size, dataset, values)
