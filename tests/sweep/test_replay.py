@@ -72,7 +72,7 @@ def test_each_pick_is_the_row_of_the_source_and_adds_up_to_what_is_stored(projec
         and picks.truth.isna().any()
         and set(source.part) == {"train"}
     )
-    assert picks.text.equals("'" + source.title + "\n" + source.body)
+    assert picks.text.tolist() == ("'" + source.title + "\n" + source.body).tolist()
     assert picks.groupby(["iteration", "teacher", "given"]).size().tolist() == [2] * 12
     assert set(picks.teacher) == {"title", "body"} and len(replayed.members) == 2
     assert replayed.iterations.accuracy.iloc[-1] == run.accuracy

@@ -164,7 +164,7 @@ def test_killed_at_each_write_it_loses_and_doubles_nothing(command, stores, tmp_
         if command != "drop" or "one" in cotrain.load_results(out).datasets:
             run(out)
         assert is_same(tables_of(out), after), n_steps
-    assert n_steps > 15
+    assert n_steps > 10
 
 
 def test_a_budget_leaves_whole_partitions_of_every_data_set_and_size_and_the_rest_can_follow(

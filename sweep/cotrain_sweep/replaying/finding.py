@@ -1,6 +1,7 @@
 """Finds the data and the method of a stored run, through the specs that the store has kept."""
 
 import json
+import re
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -71,7 +72,7 @@ def find(results: Results, run: dict[str, Any], given: SpecSource | None) -> Fou
                 raw = load_raw(dataset, spec.folder)
                 corpus = prepare(raw, dataset, spec.folder)
             except InputError as error:
-                is_in_memory = "<" in str(dataset.source)[:3]
+                is_in_memory = re.search(r"<\w+>", str(dataset.source))
                 cause = (
                     "was handed over in memory"
                     if is_in_memory

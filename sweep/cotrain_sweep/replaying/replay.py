@@ -55,7 +55,7 @@ def replay(out: Location, run_id: str, *, spec: SpecSource | None = None) -> Rep
     rows, algorithm = partition(corpus, key.sizes, key.seed), method.algorithm.component
     task = Fitter(corpus, rows, key.seed).task(method, run["k"] or 0)
     rows = as_handed_to(algorithm, rows)
-    test = slice(task.n_unlabelled, task.n_unlabelled + len(rows.test))
+    test = slice(-len(rows.test), None)
     accuracies, picks, before = [], [], None
     with threadpool_limits(1):  # as in a sweep
         for block in trajectory(algorithm, task):
@@ -138,13 +138,9 @@ def _named(picks: pd.DataFrame, found: Found, in_corpus: Ints, n_members: int) -
     together = (
         "oracle" if method.algorithm.component.asks_oracle else "all" if n_members > 1 else "1"
     )
-    texts = [view for view in found.raw.views.values() if isinstance(view, list)]
-
-    def text_of(row: int) -> str | None:
-        own = dict.fromkeys(view[row] for view in texts)  # an embedding's may repeat the others
-        return (
-            "\n".join(one for one in own if not any(one in other != one for other in own)) or None
-        )
+    texts = {name: view for name, view in found.raw.views.items() if isinstance(view, list)}
+    # An embedding's text mostly repeats the others.
+    texts = {name: own for name, own in texts.items() if name not in found.raw.embeddings} or texts
 
     classes, truth = np.array(corpus.classes, dtype=object), corpus.labels[rows]
     return picks.assign(
@@ -152,5 +148,5 @@ def _named(picks: pd.DataFrame, found: Found, in_corpus: Ints, n_members: int) -
         teacher=np.array([*teachers, together], dtype=object)[picks.teacher],
         given=classes[picks.given],
         truth=np.where(truth == UNLABELLED, None, classes[truth]),
-        text=[text_of(row) for row in in_source],
+        text=["\n".join(own[row] for own in texts.values()) or None for row in in_source],
     )[COLUMNS].reset_index(drop=True)
