@@ -106,14 +106,14 @@ def print_gains(out: str) -> None:
         )
     if asking := sorted(set(ASKING) & set(table.algorithm)):
         click.echo(
-            f"More true labels went to {' and '.join(asking)}. The report compares equal budgets."
+            f"More true labels went to {' and '.join(asking)}. With baselines, the report compares equal budgets."
         )
     if averaged_over:
         click.echo(f"Each row is a mean over {', '.join(averaged_over)}.")
     if len(table) < n_in_all:
         click.echo(
-            f"These are {len(table)} of {n_in_all:,} rows: the best and the worst for a data set and "
-            f"size. For all: cotrain report {out}"
+            f"These are {len(table)} of {n_in_all:,} rows, from both ends of each ranking that there "
+            f"is room for. For all: cotrain report {out}"
         )
     for note in sweep.notes:
         click.echo(note)

@@ -173,6 +173,34 @@ def test_two_sweeps_stand_side_by_side_and_other_settings_are_never_averaged(tmp
     assert cli("report", tmp_path / "few", "--compare").exit_code == 2
 
 
+def test_variants_are_no_data_sets_and_fewer_seeds_are_marked_and_stale_files_go(tmp_path):
+    grid = tiny_spec(seed=range(4), unlabelled=[40, 60, 80], test=80)["grid"]
+    sweep({"dataset": TINY, "grid": [grid, grid | {"algorithm": "em", "seed": 0}]}, tmp_path)
+    (tmp_path / "tables").mkdir()
+    for name in ("friedman.csv", "mine.csv"):
+        (tmp_path / "tables" / name).write_text("old")
+    (tmp_path / "report.json").write_text('{"files": ["tables/friedman.csv"]}')
+    assert cli("report", tmp_path).exit_code == 0
+    assert (tmp_path / "tables/mine.csv").exists() and not (
+        tmp_path / "tables/friedman.csv"
+    ).exists()
+    pairs = pd.read_csv(tmp_path / "tables/paired_tests.csv")
+    assert (set(pairs.test), set(pairs.n), len(pairs)) == ({"t"}, {4}, 3 * 6)
+    runs = pd.read_parquet(tmp_path / "runs").query("unlabelled == 40")
+    by_seed = runs.pivot(index="seed", columns="algorithm", values="accuracy")
+    own = pairs[
+        pairs.over.str.contains("=40")
+        & (pairs.method + pairs.against).isin(
+            ["supervisedself-training", "self-trainingsupervised"]
+        )
+    ]
+    assert own.p.item() == pytest.approx(
+        stats.ttest_rel(by_seed.supervised, by_seed["self-training"]).pvalue, rel=1e-4
+    )
+    assert re.search(r"\| em \|[^|]*\(1\)", (tmp_path / "tables/results.md").read_text())
+    assert "em cannot be judged yet" in (tmp_path / "report.html").read_text()
+
+
 def test_the_tutorial_leads_to_a_paper_that_compiles(corpora, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))

@@ -85,6 +85,8 @@ def test_each_pick_is_the_row_of_the_source_and_adds_up_to_what_is_stored(projec
 
 def test_data_that_has_changed_moved_or_gone_is_named_as_such(project, tmp_path):
     home, frame, out, run = project
+    cli("store", "merge", out, "--out", tmp_path / "a/b/c/merged")
+    assert cli("explain", tmp_path / "a/b/c/merged", run.run_id).exit_code == 0
     shutil.copytree(home, tmp_path / "copy")
     frame.assign(body="purr").to_csv(home / "posts.csv", index=False)
     assert "has changed" in cli("explain", out, run.run_id).stderr
@@ -178,7 +180,8 @@ def test_the_summary_names_the_round_where_it_went_wrong_and_the_classes_confuse
         "dataset": "x",
         "labelled": 6,
         "seed": 0,
+        "test": 200,
     }
     said = story_of(run, picks, iterations)
-    assert "from round 2" in said and "round 3, 18.0 points, when 3 of 4 picks" in said
+    assert "wrong from round 2" in said and "round 3, 18.0 points, when 3 of 4 picks" in said
     assert '"a" taken for "b" (2), "c" taken for "b" (1)' in said

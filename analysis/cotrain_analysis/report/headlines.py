@@ -42,7 +42,12 @@ def _on_algorithms(content: Content) -> list[dict[str, str]]:
         if pd.notna(lead := mean_of(own, own.over_self_training).estimate):
             rest += f"; {100 * lead:+.1f} over self-training"
         rest += ", but it was given more labels." if own.algorithm.iloc[0] == "co-testing" else "."
-        verdict = by_sign(gain, "helped", "hurt", "made no clear difference")
+        verdict = by_sign(
+            gain,
+            "helped",
+            "hurt",
+            "made no clear difference" if pd.notna(gain.low) else "cannot be judged yet",
+        )
         tone = by_sign(gain, "good", "bad", "unclear")
         said.append(
             (-gain.estimate, {"subject": name, "verdict": verdict, "rest": rest, "tone": tone})

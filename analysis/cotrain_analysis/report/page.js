@@ -55,7 +55,7 @@ function drawResults() {
         if (!cell) { add(line, "td"); continue; }
         const [sd, gain, low, high] = ["sd", "gain", "low", "high"].map(name => cell[`${name}_${metric}`]);
         const interval = low === null ? "" : ` (${percent(low)} to ${percent(high)})`;
-        add(line, "td", percent(cell[mean]) + (sd === null ? "" : ` ± ${percent(sd)}`), {
+        add(line, "td", percent(cell[mean]) + (sd === null ? "" : ` ± ${percent(sd)}`) + (cell.lacks_seeds ? ` (${cell.seeds})` : ""), {
           className: cell.is_ranked && rivals.get(dataset).every(other => other[mean] <= cell[mean]) ? "best" : "",
           title: `${cell.seeds} seeds` + (gain === null ? "" : `; gain over supervised ${percent(gain)}${interval}`),
         });
@@ -70,7 +70,7 @@ function sortBy(header) {
   for (const other of table.querySelectorAll("th")) other.ariaSort = null;
   header.ariaSort = isRising ? "ascending" : "descending";
   const texts = [...table.querySelectorAll("tbody tr")].map(row => row.cells[header.cellIndex].textContent);
-  const isNumber = texts.every(text => !text || /^-?[\d.]+( ±.*)?$/.test(text));
+  const isNumber = texts.every(text => !text || /^-?[\d.]+( [±(].*)?$/.test(text));
   for (const body of table.tBodies) {
     body.append(...[...body.rows].sort((first, second) => {
       const [a, b] = [first, second].map(row => row.cells[header.cellIndex].textContent);

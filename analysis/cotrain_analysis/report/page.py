@@ -102,6 +102,7 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
     records = {
         name: json.loads(own.to_json(orient="records")) for name, own in content.tables.items()
     }
+    summary["files"] = sorted(files)
     files["report.json"] = json.dumps(
         summary | {"tables": records}, indent=1, allow_nan=False
     ).encode()
@@ -129,11 +130,18 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
 
 def write_report(content: Content, folder: Folder, library: str) -> str:
     """`library` is Vega-Lite's script. Returns where the page is."""
-    for name, data in report_files(content, library).items():
-        try:
+    files = report_files(content, library)
+    try:
+        # What an earlier report wrote, and this one has no grounds for, must not end up in a paper.
+        earlier = folder.read_json("report.json").get("files", [])
+        for subfolder in ("figures", "tables"):
+            for name in (f"{subfolder}/{own}" for own in folder.names(subfolder)):
+                if name in earlier and name not in files:
+                    folder.delete(name)
+        for name, data in files.items():
             folder.write(name, data)
-        except OSError as error:
-            raise InputError(
-                f"{folder} cannot be written ({error}). Choose another with --out."
-            ) from None
+    except OSError as error:
+        raise InputError(
+            f"{folder} cannot be written ({error}). Choose another with --out."
+        ) from None
     return f"{folder}/report.html"

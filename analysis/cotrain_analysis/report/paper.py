@@ -11,10 +11,12 @@ import pandas as pd
 from cotrain_analysis.export import LATEX, STYLE, csv_text, markdown_text, tabular
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.report.headlines import METRIC_NAMES
+from cotrain_analysis.statistics.comparison import CELL
 from cotrain_analysis.statistics.significance import Family
 from cotrain_analysis.sweeps.settings import BASELINES, with_params
 
 MOST_LISTED = 12
+FEWER_SEEDS = " In brackets are the seeds of a mean that has fewer than its column, and so is not on the same rows."
 UNRANKED = "is given more labels, or is a control, and is not ranked."
 
 
@@ -38,6 +40,7 @@ def _blocks(
             first = [text(size), text(cell.method) + dagger * (not cell.is_ranked)]
             row = rows.setdefault(cell.method, [*first, *[""] * len(datasets), *rank])
             said = f"{100 * cell.mean:.1f}" + f"{plus_minus}{100 * cell.sd:.1f}" * (cell.seeds > 1)
+            said += f" ({cell.seeds})" * cell.lacks_seeds
             row[2 + datasets.index(cell.dataset)] = bold.format(said) if cell.is_best else said
         blocks.append(list(rows.values()))
     return ["size", "method", *map(text, datasets), *["mean rank"] * has_ranks], blocks
@@ -45,7 +48,10 @@ def _blocks(
 
 def main_table(content: Content, cells: pd.DataFrame) -> dict[str, str]:
     """By suffix."""
-    has_unranked, said = not cells.is_ranked.all(), caption(content)
+    has_unranked, said = (
+        not cells.is_ranked.all(),
+        caption(content) + FEWER_SEEDS * bool(cells.lacks_seeds.any()),
+    )
     header, blocks = _blocks(
         cells, lambda own: own.translate(LATEX), r"\textbf{{{}}}", r" $\pm$ ", r"$^\dagger$"
     )
@@ -100,7 +106,7 @@ def _listed(values: Iterable[object], last: str = "and") -> str:
     names = [
         f"{own:,.12g}" if isinstance(own, float | int | np.number) else str(own) for own in values
     ]
-    if len(names) > MOST_LISTED:
+    if len(names) > MOST_LISTED + 1:
         names = [*names[:MOST_LISTED], f"{len(names) - MOST_LISTED} others"]
     return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
@@ -137,7 +143,7 @@ def methods_paragraph(content: Content) -> str:
         f"We ran {' against the baselines '.join(filter(None, compared))}, with {named['learner']}, on "
         f"{_listed(described)}.",
         f"The splits of features into views were: {named['split']}." * bool(named["split"]),
-        f"Each of {_amounts(runs.groupby(['dataset', 'labelled']).seed.nunique())} seeds drew "
+        f"Each seed, of {_amounts(content.outcomes.rows.groupby(CELL).seed.nunique())} for a mean, drew "
         f"{_amounts(runs.labelled)} labelled rows {_listed(sorted(how.unique()), 'or')}; "
         f"{_amounts(runs.unlabelled)} unlabelled rows; "
         + f"{_amounts(runs.validation)} for validation; " * bool(runs.validation.any())

@@ -34,7 +34,7 @@ def plotted(content: Content, cells: dict[str, pd.DataFrame]) -> dict[str, pd.Da
 
 def _cells(cells: dict[str, pd.DataFrame], metric: str) -> pd.DataFrame:
     """Where there are too many, those of the methods that rank best."""
-    table = cells[metric][[*CELL, "labelled", "is_ranked", "seeds"]]
+    table = cells[metric][[*CELL, "labelled", "is_ranked", "seeds", "lacks_seeds"]]
     for name, own in cells.items():
         values = own.set_index(CELL)[["mean", "sd", "gain", "low", "high"]]
         table = table.join(values.astype(float).add_suffix(f"_{name}"), on=CELL)

@@ -16,6 +16,7 @@ TUNED = [
     "m",
     "k",
 ]  # chosen on validation, or else averaged over; any other setting makes a new method
+OTHERS = [axis for axis in (*LEARNER, *PICKING) if axis not in TUNED]
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,7 @@ class Outcomes:
         columns = ["dataset", "n_classes", *PARTITION, *LEARNER, *PICKING, "views"]
         columns += ["algorithm", "algorithm_params", "split", "split_params"]
         measured = [*METRICS, *(f"validation_{own}" for own in METRICS)]
-        rows = rows[[*columns, *measured, "run_id", "fit_id", "origin", "seed"]]
+        rows = rows[[*columns, *measured, "run_id", "fit_id", "corpus_id", "origin", "seed"]]
         rows = rows.assign(**gains, over_self_training=rivals, is_ranked=~is_unranked(rows))
         kind = rows.groupby(columns, dropna=False, sort=False).ngroup()
         kinds = rows[~kind.duplicated()].reset_index(drop=True)
@@ -63,12 +64,14 @@ class Outcomes:
     def by_seed(self, metric: str) -> pd.DataFrame:
         """One `value` and `gain` for each cell and seed."""
         keys, rows = [*CELL, "seed"], self.chosen(metric)
-        firsts = dict.fromkeys(["origin", "labelled", "size_order", "is_ranked"], "first")
+        firsts = dict.fromkeys(
+            ["corpus_id", "origin", "labelled", "size_order", "is_ranked"], "first"
+        )
         return rows.groupby(keys).agg(firsts | {"value": "mean", "gain": "mean"}).reset_index()
 
     @property
     def about_settings(self) -> str:
-        """How m and k were dealt with; empty if they never vary."""
+        """How m and k were dealt with, and what else the names of methods do not tell."""
         rows = self.rows[self.rows.algorithm != "self-training"]  # its m follows from its run's
         rows = rows if len(rows) else self.rows
         has_validation = rows.validation_accuracy.notna()
@@ -80,6 +83,9 @@ class Outcomes:
             varying = [axis for axis in TUNED if (own.groupby(CELL)[axis].nunique() > 1).any()]
             if varying:
                 said.append(how.format(" and ".join(varying) + (" is", " are")[len(varying) - 1]))
+        kinds = self.rows.drop_duplicates(["method", *OTHERS]).groupby("method")
+        if hidden := [axis for axis in OTHERS if (kinds[axis].nunique(dropna=False) > 1).any()]:
+            said.append(f"The data sets differ in {', '.join(hidden)}.")
         return " ".join(said)
 
     def cells(self, metric: str) -> pd.DataFrame:
@@ -94,6 +100,7 @@ class Outcomes:
             if len(gains)
             else table.assign(gain=None, low=None, high=None)
         )
+        table["lacks_seeds"] = table.seeds < table.groupby(CELL[:2]).seeds.transform("max")
         ranked = table[table.is_ranked]
         table["is_best"] = table.is_ranked & (
             table["mean"].round(12)
@@ -151,5 +158,4 @@ def _methods(rows: pd.DataFrame) -> pd.Series:
     names += (" on " + rows.views).fillna("")
     if (learner.groupby(rows.dataset).nunique() > 1).any():
         names += " with " + learner
-    others = [axis for axis in (*LEARNER[2:], *PICKING) if axis not in TUNED]
-    return names + _varying(rows, others, [rows.dataset, names])
+    return names + _varying(rows, OTHERS[2:], [rows.dataset, names])

@@ -62,17 +62,21 @@ class Family:
         )[PAIR_COLUMNS]
 
 
+def _by_seed(rows: pd.DataFrame) -> pd.DataFrame:
+    """On the seeds that all have. A method that has only begun does not cost the others theirs."""
+    values = rows.pivot(index="seed", columns="method", values="value")
+    return values.dropna(axis=1, thresh=max(len(values) // 2, FEWEST_SEEDS)).dropna()
+
+
 def families(by_seed: pd.DataFrame) -> Iterator[Family]:
     """For each size, the ranked methods that ran on all its data sets; or on few, each one's seeds."""
     for (_, size), own in by_seed[by_seed.is_ranked].groupby(["size_order", "size"]):
-        if own.dataset.nunique() >= FEWEST_DATASETS:
-            tables = {None: own.pivot_table("value", "dataset", "method").dropna(axis=1)}
+        if own.corpus_id.nunique() >= FEWEST_DATASETS:
+            # Variants of one corpus, such as two sizes of U, are one piece of evidence.
+            means = own.groupby(["corpus_id", "dataset", "method"]).value.mean().unstack()
+            tables = {None: means.dropna(axis=1).groupby("corpus_id").mean()}
         else:
-            groups = own.groupby("dataset")
-            tables = {
-                name: g.pivot(index="seed", columns="method", values="value").dropna()
-                for name, g in groups
-            }
+            tables = {name: _by_seed(rows) for name, rows in own.groupby("dataset")}
         for dataset, values in tables.items():
             if 2 <= len(values.columns) <= MOST_METHODS and len(values) >= FEWEST_SEEDS:
                 yield Family(size, dataset, values)

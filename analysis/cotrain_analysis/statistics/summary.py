@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.sweeps.settings import SETTINGS, is_unranked
+from cotrain_analysis.sweeps.settings import BASELINES, PARTITION, SETTINGS, is_unranked
 from cotrain_analysis.sweeps.sweep import Sweep
 
 ALWAYS_APART = ["dataset", "algorithm", "split"]
@@ -40,13 +40,16 @@ def gain_table(sweep: Sweep) -> GainTable:
 
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
-    """Where there is no room for all, the best of each group, and its worst."""
-    group = [own for own in ("dataset", "labelled") if own in table]
+    """Where there is no room for all, each group keeps its best, and the best and worst that are no baseline."""
+    group = [own for own in ("dataset", *PARTITION) if own in table]
     table = table.assign(is_unranked=is_unranked(table), order=-table.accuracy.round(12))
     table = table.sort_values([*group, "is_unranked", "order"], kind="stable")
     if len(table) > MAX_ROWS:
-        groups = (table if table.is_unranked.all() else table[~table.is_unranked]).groupby(group)
-        n_best = max(MAX_ROWS // groups.ngroups - 1, 1)
-        kept = groups.head(n_best).index.union(groups.tail(1).index)
-        table = table[table.index.isin(kept)].head(MAX_ROWS)
+        groups = table.groupby(group, dropna=False)
+        subjects = table[~table.is_unranked & ~table.algorithm.isin(BASELINES)].groupby(
+            group, dropna=False
+        )
+        n_best = max(MAX_ROWS // groups.ngroups - 2, 1)
+        kept = groups.head(n_best).index.union(subjects.head(1).index).union(subjects.tail(1).index)
+        table = table[table.index.isin(kept)].head(3 * MAX_ROWS // 2)
     return table.drop(columns=["is_unranked", "order"])

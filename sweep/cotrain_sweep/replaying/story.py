@@ -23,14 +23,15 @@ def _of_accuracy(run: dict[str, Any], iterations: pd.DataFrame) -> Iterator[str]
     if not last:
         yield f"It has no rounds. Test accuracy is {end:.1%}."
         return
-    yield f"Test accuracy went from {accuracy[0]:.1%} to {end:.1%} in {last} rounds."
-    if accuracy.max() - end < NOTABLE_FALL:
+    yield f"Test accuracy went from {accuracy[0]:.1%} to {end:.1%} in {last} round{'s' * (last > 1)}."
+    if accuracy.max() - end < max(NOTABLE_FALL, 2.5 / run["test"]):  # a test row or two is chance
         yield f"Nothing went badly wrong: at its best, it was {accuracy.max():.1%}."
         return
     peak = int(accuracy[::-1].idxmax())
     worst = iterations.loc[accuracy.diff()[peak + 1 :].idxmin()]
     yield (
-        f"Things went wrong from round {peak + 1}: it had reached {accuracy[peak]:.1%}, and never did again. "
+        f"{'Things went wrong' if end < accuracy[0] else 'It gained, but fell back'} from round {peak + 1}: "
+        f"it had reached {accuracy[peak]:.1%}, and never did again. "
         f"Most was lost in round {worst.iteration:.0f}, {100 * -accuracy.diff()[worst.name]:.1f} points"
         + (
             f", when {worst.wrong:.0f} of {worst.picks:.0f} picks were wrong."

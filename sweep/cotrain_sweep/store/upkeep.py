@@ -4,6 +4,7 @@ The first three write a new part for each group of old ones. It holds all the ro
 the parts that it replaces, so a kill leaves each fit either as it was or as it shall be.
 """
 
+import os
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -132,18 +133,27 @@ def merge(sources: Sequence[Folder], out: Folder, note: Note) -> None:
             return rows
 
         for store in others:
-            for subfolder in ("specs", "provenance"):
-                for name in set(store.folder.names(subfolder)) - set(out.names(subfolder)):
-                    if not DRAFT.fullmatch(name):
-                        out.write(
-                            f"{subfolder}/{name}", store.folder.read(f"{subfolder}/{name}") or b""
-                        )
+            _copy_records(store.folder, out)
         names = {name for store in others for name in store.about["datasets"]}
         writer.settle(sorted(names - datasets.keys()))
         for group in _groups([writer.found, *others]):
             if any(store is not writer.found for store, _ in group):
                 writer.replace(_packed(group, writer.found, renamed))
         writer.replace_errors(renamed(_errors([survey(out), *others])))
+
+
+def _copy_records(source: Folder, out: Folder) -> None:
+    """Its specs, and its provenance with the way to their folders as it is from `out`."""
+    for subfolder in ("specs", "provenance"):
+        for name in set(source.names(subfolder)) - set(out.names(subfolder)):
+            path = f"{subfolder}/{name}"
+            attempt = source.read_json(path) if subfolder == "provenance" else {}
+            if "spec" in attempt and source.is_local and out.is_local:
+                home = os.path.realpath(source.path(attempt.get("spec_folder", "..")))
+                way = os.path.relpath(home, os.path.realpath(out.root))
+                out.write_json(path, attempt | {"spec_folder": way})
+            elif not DRAFT.fullmatch(name):
+                out.write(path, source.read(path) or b"")
 
 
 def _datasets_of(stores: Sequence[Survey]) -> dict[str, Any]:
