@@ -33,9 +33,9 @@ class Chart:
 
     @property
     def whole(self) -> dict[str, Any]:
-        """But for its data, whose rows need a column `panel`."""
+        """But for its data, whose rows need the columns `panel` and `place`."""
         return {
-            "facet": {"field": "panel", "sort": None},
+            "facet": {"field": "panel", "sort": {"field": "place", "op": "min"}},
             "columns": 3,
             "spec": {"width": 230, "height": 150} | self.spec,
             "resolve": {
@@ -50,7 +50,9 @@ class Chart:
         if self.has_lines:
             rows = rows[rows.method.isin(rows.method.unique()[:MOST_LINES])]
         panels = pd.Series(map(", ".join, rows[self.panel].to_numpy()), index=rows.index)
-        rows = rows.assign(panel=panels)[panels.isin(panels.unique()[:MOST_PANELS])]
+        rows = rows.assign(panel=panels, place=range(len(rows)))[
+            panels.isin(panels.unique()[:MOST_PANELS])
+        ]
         text = json.dumps(self.whole).replace("_METRIC", f"_{metric}").replace("METRIC", title)
         return {**json.loads(text), "data": {"values": json.loads(rows.to_json(orient="records"))}}
 
@@ -117,10 +119,11 @@ CHARTS = [
     Chart(
         "learning-curves",
         "Learning curves",
-        "The means of the table, by labelled size.",
+        "The means of the ranked methods, by labelled size.",
         "cells",
         ["dataset"],
-        _lines(
+        {"transform": [{"filter": "datum.is_ranked"}]}
+        | _lines(
             _number("labelled", "labelled rows", "d", scale={"type": "log", "nice": False}),
             "mean_METRIC",
             "METRIC",
@@ -134,7 +137,7 @@ CHARTS = [
         "Curves over iterations",
         "Means over seeds, at each method's commonest m. A fit whose pool ran out keeps its last value.",
         "curves",
-        ["dataset", "size"],
+        ["size", "dataset"],
         _lines(ITERATION, "mean_METRIC", "METRIC", "~%", "m", "iteration"),
         has_lines=True,
     ),
@@ -143,7 +146,7 @@ CHARTS = [
         "CA over iterations",
         "Of the same fits, on the test rows.",
         "curves",
-        ["dataset", "size"],
+        ["size", "dataset"],
         _lines(ITERATION, "mean_ca", "CA", "~f", "m", "iteration"),
         has_lines=True,
     ),

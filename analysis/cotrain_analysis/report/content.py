@@ -12,7 +12,7 @@ from cotrain_analysis.sweeps.sweep import Sweep
 
 CAPTIONS = {
     "friedman": "Friedman's test of whether the ranked methods differ at all over the data sets.",
-    "paired_tests": "Each pair of ranked methods, with Holm's correction within each size and `over`.",
+    "paired_tests": "Each pair of ranked methods, with Holm's correction within each size.",
     "overall": "The gain of each algorithm over all its cases, and its steps.",
     "by_dataset": "The same for each data set.",
     "gains": "The gain of every method, baselines and controls included, over all its settings.",
@@ -21,7 +21,7 @@ CAPTIONS = {
     "chosen": "With m and k chosen on the validation set; the figures are on the test set.",
     "breakdown": "Each method's gain in steps: supervised, to iteration 0 (ensemble), to no-exchange "
     "(self-labelling), to the method itself (exchange).",
-    "controls": "CA and gain by algorithm and split. The controls, duplicate and noise, are in no other figure.",
+    "controls": "CA and gain by algorithm and split. The controls are duplicate and noise.",
     "predictors": "Rank correlations with the gain or the exchange step, and the AUC for whether it is positive.",
     "thresholds": "CA's mean, and its rank correlation with gain, at each pair of thresholds.",
     "calibration": "The same by learner and document length.",

@@ -85,7 +85,7 @@ const views = new Map();
 async function drawChart(chart) {
   const section = document.getElementById(chart.name), holder = section.querySelector(".chart");
   const remarks = [], text = JSON.stringify(chart.spec), follows = text.includes("METRIC");
-  let rows = filtered(chart.rows).map(row => ({ ...row, panel: chart.panel.map(name => row[name]).join(", ") }));
+  let rows = filtered(chart.rows).map((row, place) => ({ ...row, place, panel: chart.panel.map(name => row[name]).join(", ") }));
   for (const [column, most, what] of [["method", chart.has_lines && data.most.lines, "methods"], ["panel", data.most.panels, "panels"]]) {
     const all = distinct(rows, column), kept = new Set(all.slice(0, most));
     if (!most || all.length <= most) continue;

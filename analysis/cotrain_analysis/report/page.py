@@ -3,7 +3,6 @@
 import base64
 import json
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from importlib import resources
 from typing import Any
 
@@ -75,25 +74,21 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
     cells = {name: content.outcomes.cells(name) for name in METRIC_NAMES}
     rows = plotted(content, cells)
     charts = list(charts_for(rows))
-    specs = [chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric]) for chart in charts]
-    with ThreadPoolExecutor(1) as beside:
-        drawn = beside.map(
-            lambda spec: vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), specs
-        )
-        files, tables = _tables(content)
-        diagrams = list(paper.diagrams(content))
-        summary = {
-            "metric": metric,
-            "runs": sweep.runs.run_id.nunique(),
-            "fits": sweep.runs.fit_id.nunique(),
-            "datasets": sorted(sweep.runs.dataset.unique()),
-            "headlines": headlines(content),
-            "findings": findings(content),
-            "what_to_add": what_to_add(content),
-            "methods": paper.methods_paragraph(content),
-        }
-        for chart, svg in zip(charts, drawn, strict=True):
-            files |= _figure(svg, chart.name)
+    files, tables = _tables(content)
+    diagrams = list(paper.diagrams(content))
+    summary = {
+        "metric": metric,
+        "runs": sweep.runs.run_id.nunique(),
+        "fits": sweep.runs.fit_id.nunique(),
+        "datasets": sorted(sweep.runs.dataset.unique()),
+        "headlines": headlines(content),
+        "findings": findings(content),
+        "what_to_add": what_to_add(content),
+        "methods": paper.methods_paragraph(content),
+    }
+    for chart in charts:
+        spec = chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric])
+        files |= _figure(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), chart.name)
     for stem, _, diagram in diagrams:
         files |= _figure(diagram.decode(), stem)
     for suffix, text in paper.main_table(content, cells[metric]).items():

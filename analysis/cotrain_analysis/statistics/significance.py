@@ -25,11 +25,11 @@ class Family:
         return self.values.round(12).rank(axis=1, ascending=False).mean()
 
     def friedman(self) -> dict[str, object] | None:
-        from scipy import stats
-
         values = self.values.round(12)
         if self.dataset or len(values.columns) < 3 or (values.nunique(axis=1) == 1).all():
             return None
+        from scipy import stats
+
         statistic, p = stats.friedmanchisquare(*values.to_numpy().T)
         shape = {"datasets": len(values), "methods": len(values.columns)}
         return {"size": self.size, **shape, "statistic": statistic, "p": p}

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cotrain_analysis.sweeps.settings import ASKING, BASELINES
-from cotrain_sweep.store.inference import MEMBERS, inferred_baselines
 from cotrain_sweep.store.results import Results
 
 OUTCOME = ["fit_id", "k"]
@@ -32,6 +31,11 @@ def pairs_in(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.D
         pairs.run_id[pairs.role.str.startswith("self-training")]
     )
     if lacks.any() and runs.algorithm.isin(BASELINES).any():
+        from cotrain_sweep.store.inference import (
+            MEMBERS,
+            inferred_baselines,
+        )  # slow, and rarely needed
+
         datasets = [facts for store in stores for facts in store.datasets.values()]
         ca = (part for store in stores for part in store.parts("ca", MEMBERS))
         pairs = pd.concat([pairs, inferred_baselines(runs[lacks], runs, datasets, ca)])
