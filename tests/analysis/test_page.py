@@ -173,6 +173,7 @@ def test_two_sweeps_stand_side_by_side_and_other_settings_are_never_averaged(tmp
     assert cli("report", tmp_path / "few", "--compare").exit_code == 2
 
 
+@pytest.mark.slow
 def test_variants_are_no_data_sets_and_fewer_seeds_are_marked_and_stale_files_go(tmp_path):
     grid = tiny_spec(seed=range(4), unlabelled=[40, 60, 80], test=80)["grid"]
     sweep({"dataset": TINY, "grid": [grid, grid | {"algorithm": "em", "seed": 0}]}, tmp_path)
@@ -201,6 +202,7 @@ def test_variants_are_no_data_sets_and_fewer_seeds_are_marked_and_stale_files_go
     assert "em cannot be judged yet" in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_the_tutorial_leads_to_a_paper_that_compiles(corpora, tmp_path, monkeypatch):
     manual = (Path(__file__).parents[2] / "docs/tutorial.md").read_text()
     blocks = dict(re.findall(r"```(\w+)\n(.*?)```", manual, re.DOTALL))

@@ -31,6 +31,7 @@ VERDICTS = {
 @pytest.mark.parametrize(
     "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "shen")) for name in PAPERS]
 )
+@pytest.mark.slow
 def test_each_paper_gets_its_table_its_figures_and_the_verdicts_of_the_manual(
     name, corpora, tmp_path, capsys
 ):

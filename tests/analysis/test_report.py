@@ -99,6 +99,7 @@ def test_exports_keep_users_text_as_text(store):
         tiny_spec(k=0, unlabelled=0, learner="linear-svm"),
     ],
 )
+@pytest.mark.slow
 def test_a_sweep_too_small_for_a_question_says_what_to_add(spec, tmp_path):
     sweep(spec, tmp_path)
     assert cli("report", tmp_path).exit_code == 0
@@ -130,6 +131,7 @@ def test_methods_are_ranked_only_where_all_of_them_ran(tmp_path):
     assert hurt.low.min() == 0 and hurt.high.max() <= 1
 
 
+@pytest.mark.slow
 def test_algorithms_are_never_pooled(tmp_path):
     grid = {"seed": range(10), "labelled": [6, 20], "doc_length": 10}
     algorithms = ["co-training", "vct-1"]

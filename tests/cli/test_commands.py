@@ -44,6 +44,7 @@ def test_a_failing_fit_gives_exit_status_1(spec, tmp_path):
     assert "12 runs of 6 fits: KeyError: 'no'" in cli("status", tmp_path / "out").stdout
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_data(tmp_path, monkeypatch):
     monkeypatch.delenv("COTRAIN_DATA", raising=False)
     assert cli("demo", "--out", tmp_path, "--serial").exit_code == 0

@@ -160,6 +160,7 @@ def test_long_ids_survive_a_worksheet():
     assert openpyxl.load_workbook("out.xlsx").active["A3"].value == str(10**18 + 1)
 
 
+@pytest.mark.slow
 def test_advise_ranks_the_candidates_and_label_runs_each(model):
     messages(400, 10)[0].to_csv("news.csv", index=False)
     advice = json.loads(cli("advise", "news.csv", "--embed", "true", "--json").stdout)
@@ -175,6 +176,7 @@ def test_advise_ranks_the_candidates_and_label_runs_each(model):
         assert f"by {one['algorithm']}" in labelled.stdout and "no use for" not in labelled.stderr
 
 
+@pytest.mark.slow
 def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
     y = np.arange(300) % 2
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6)) + y[:, None])
@@ -196,6 +198,7 @@ def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
 @pytest.mark.parametrize(
     ("n_labelled", "reason"), [(390, "unlabelled rows"), (300, "labels per class")]
 )
+@pytest.mark.slow
 def test_advise_says_when_it_cannot_tell(n_labelled, reason):
     messages(400, n_labelled)[0].to_csv("news.csv", index=False)
     advice = json.loads(cli("advise", "news.csv", "--json").stdout)

@@ -1,10 +1,13 @@
 import re
 from pathlib import Path
 
+import pytest
+
 import cotrain
 from making import python
 
 
+@pytest.mark.slow
 def test_the_examples_of_the_manual_run_on_ray(tmp_path):
     page = (Path(__file__).parents[2] / "docs/extending.md").read_text()
     for name, language in (("mine.py", "python"), ("sweep.toml", "toml")):

@@ -3,6 +3,8 @@
 import json
 import os
 
+import pytest
+
 from making import TINY_TOML, assert_same_rows, cli, python
 
 PROBE = """
@@ -49,6 +51,7 @@ def test_ray_gives_the_rows_of_a_serial_run(tmp_path):
     assert_same_rows(tmp_path / "ray", tmp_path / "serial")
 
 
+@pytest.mark.slow
 def test_a_local_ray_is_private_shares_the_corpus_and_is_left_to_its_owner(tmp_path):
     (tmp_path / "sweep.toml").write_text(TINY_TOML)
     unset = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}

@@ -167,6 +167,7 @@ class HalfAHub(BaseHTTPRequestHandler):
         pass
 
 
+@pytest.mark.slow
 def test_a_model_that_cannot_be_had_gets_one_message_and_only_init_goes_on():
     FRAME.to_csv("things.csv", index=False)
     Path("asks.toml").write_text('[[dataset]]\nsource = "things.csv"\nembed = true')

@@ -105,6 +105,7 @@ def test_it_works_on_numbers_with_negative_values(labelled, tmp_path):
     assert fits.judge.notna().all() and fits.cross_validation.isna().all() == (labelled == 2)
 
 
+@pytest.mark.slow
 def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_path):
     spec, later, whole = tiny_spec(TINY, seed=range(8)), tmp_path / "later", tmp_path / "whole"
     sweep(spec, later)

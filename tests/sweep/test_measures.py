@@ -26,6 +26,7 @@ class Differing(cotrain.Measure):
 MEASURES = {"measures": [f"{__name__}:Differing", "log-loss"]}
 
 
+@pytest.mark.slow
 def test_a_users_measure_is_stored_and_raced_unless_it_needs_labels(tmp_path):
     results = sweep(tiny_spec(seed=range(10)) | MEASURES, tmp_path)
     own = results.measures[~results.measures.needs_labels].merge(results.iterations)

@@ -108,6 +108,7 @@ def test_a_replay_that_comes_out_otherwise_is_refused(tmp_path, monkeypatch):
         cotrain.replay(tmp_path, run.run_id)
 
 
+@pytest.mark.slow
 def test_every_algorithm_replays_and_its_picks_are_as_right_as_is_stored(tmp_path):
     results = sweep(
         tiny_spec(algorithm=list(ALGORITHMS), seed=0, labelled=20, validation=9), tmp_path
