@@ -1,14 +1,15 @@
 """How the members' scores are combined into one prediction."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy.special import log_softmax, softmax
 
+from cotrain_core.algorithms.base import Iteration
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.features.task import Member
+from cotrain_core.features.task import Member, Task
 from cotrain_core.features.views import Features, Form
 from cotrain_core.ranking import predicted
 
@@ -50,6 +51,33 @@ class Vote:
         support = self.support(np.array([predicted(own) for own in scores]), scores[0].shape[1])
         tie_break: Floats = 1e-6 * (1 + softmax(np.asarray(scores), axis=2).mean(axis=0))
         return np.log(support + tie_break)
+
+
+@dataclass(frozen=True, eq=False)
+class Committee:
+    members: Sequence[Member]
+    forms: Sequence[Form]
+    combine: Callable[[Sequence[Floats]], Floats]
+
+    @classmethod
+    def of(cls, final: Iteration, task: Task) -> "Committee":
+        forms = [task.form_of(member.learner) for member in final.members]
+        return cls(final.members, forms, final.combine or product(final.members, task.unlabelled))
+
+    def by_member(self, features: Features) -> list[Floats]:
+        return committee_scores(self.members, self.forms, features)
+
+    def scores(self, features: Features) -> Floats:
+        return self.combine(self.by_member(features))
+
+    def by_member_as_fitted(self, features: Features, used: Ints) -> list[Floats]:
+        """The fit's own rows keep their scores: as new ones, each would be its own neighbour."""
+        others = np.setdiff1d(np.arange(features.n_rows), used)
+        parts = [[member.scores for member in self.members]]
+        if len(others):
+            parts.append(committee_scores(self.members, self.forms, features, others))
+        order = np.argsort(np.append(used, others))
+        return [np.vstack(own)[order] for own in zip(*parts, strict=True)]
 
 
 def committee_scores(

@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import NO_CHANGE, Algorithm
-from cotrain_core.algorithms.committee import committee_scores, product
+from cotrain_core.algorithms.committee import Committee
 from cotrain_core.algorithms.teaching import POOL_EMPTY
 from cotrain_core.arrays import UNLABELLED, Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
@@ -187,9 +187,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
     def _keep(self, history: History, task: Task, y: Any) -> None:
         final = history.final
-        self._members = final.members
-        self._combine = final.combine or product(final.members, task.unlabelled)
-        self._forms = [task.form_of(member.learner) for member in final.members]
+        self._committee = Committee.of(final, task)
         self._trained_on_arrays = task.features.all_dense
         rows, first = np.unique(final.rows, return_index=True)  # a row may be labelled twice
         rows = np.concatenate([task.labelled, rows])
@@ -212,7 +210,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         X = self._checked(X, reset=False)
         if sparse.issparse(X) == self._trained_on_arrays:  # the members know one form only
             X = X.toarray() if self._trained_on_arrays else sparse.csr_array(X)
-        return self._combine(committee_scores(self._members, self._forms, Features.of([X])))
+        return self._committee.scores(Features.of([X]))
 
     def predict(self, X: Any) -> Any:
         best = predicted(self._scores(X))

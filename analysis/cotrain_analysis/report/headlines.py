@@ -5,7 +5,7 @@ import pandas as pd
 from cotrain_analysis.intervals import Estimate, mean_of
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.report.findings import by_sign, pick
-from cotrain_analysis.sweeps.settings import BASELINES, is_unranked, with_params
+from cotrain_analysis.sweeps.settings import BASELINES, with_params
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -28,7 +28,7 @@ def headlines(content: Content) -> list[dict[str, str]]:
 def _on_algorithms(content: Content) -> list[dict[str, str]]:
     """On the rows of the main table, so that the two cannot tell different stories."""
     metric, rows = content.sweep.metric, content.outcomes.chosen(content.sweep.metric)
-    rows = rows[rows.gain.notna() & (~is_unranked(rows) | (rows.algorithm == "co-testing"))]
+    rows = rows[rows.gain.notna() & (rows.is_ranked | (rows.algorithm == "co-testing"))]
     subjects = rows[~rows.algorithm.isin(BASELINES)]
     rows, said = subjects if len(subjects) else rows, []
     for name, own in rows.groupby(with_params(rows, "algorithm") + rows.get("side", "")):

@@ -38,8 +38,13 @@ def _cells(cells: dict[str, pd.DataFrame], metric: str) -> pd.DataFrame:
     for name, own in cells.items():
         values = own.set_index(CELL)[["mean", "sd", "gain", "low", "high"]]
         table = table.join(values.astype(float).add_suffix(f"_{name}"), on=CELL)
-    place = table.groupby(CELL[:2]).cumcount()
-    return table.loc[place.sort_values(kind="stable").index[:MOST_CELLS].sort_values()]
+    return _best(table, MOST_CELLS)
+
+
+def _best(cells: pd.DataFrame, most: int) -> pd.DataFrame:
+    """Of cells in the order of their ranks, so many that every data set and size keeps its best."""
+    place = cells.groupby(CELL[:2]).cumcount()
+    return cells.loc[place.sort_values(kind="stable").index[:most].sort_values()]
 
 
 def _curves(content: Content, outcomes: pd.DataFrame) -> pd.DataFrame:
@@ -48,10 +53,8 @@ def _curves(content: Content, outcomes: pd.DataFrame) -> pd.DataFrame:
     rows = outcomes.assign(place=pd.Index(fits.fit_id).get_indexer(outcomes.fit_id))
     rows = rows[rows.place >= 0].sort_values(["dataset", "size_order", "order", "place"])
     curves = []
-    # Where there are too many, every data set keeps its best methods.
-    cells = rows.drop_duplicates(CELL)
-    best = cells.groupby(CELL[:2]).cumcount().sort_values(kind="stable").index[:MOST_CURVES]
-    for key, own in rows[rows.order.isin(cells.order[best])].groupby(CELL, sort=False):
+    best = _best(rows.drop_duplicates(CELL), MOST_CURVES)
+    for key, own in rows[rows.order.isin(best.order)].groupby(CELL, sort=False):
         m = own.m.mode().min()
         places = (own.place if pd.isna(m) else own.place[own.m == m]).to_numpy()
         last = int(fits.iterations.to_numpy()[places].max())

@@ -1,6 +1,7 @@
 """Methods by data set and labelled size, as a paper's main table has them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import pandas as pd
@@ -12,10 +13,8 @@ from cotrain_analysis.sweeps.settings import LEARNER, PARTITION, PICKING, is_unr
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 
 CELL = ["size", "dataset", "method"]
-TUNED = [
-    "m",
-    "k",
-]  # chosen on validation, or else averaged over; any other setting makes a new method
+# Chosen on validation, or else averaged over. Any other setting makes a new method.
+TUNED = ["m", "k"]
 OTHERS = [axis for axis in (*LEARNER, *PICKING) if axis not in TUNED]
 
 
@@ -69,7 +68,7 @@ class Outcomes:
         )
         return rows.groupby(keys).agg(firsts | {"value": "mean", "gain": "mean"}).reset_index()
 
-    @property
+    @cached_property
     def about_settings(self) -> str:
         """How m and k were dealt with, and what else the names of methods do not tell."""
         rows = self.rows[self.rows.algorithm != "self-training"]  # its m follows from its run's

@@ -39,9 +39,9 @@ class Neighbourhood:
     def _edges(self) -> Any:
         return sum(w * g.normalised for w, g in zip(self.view_weights, self.graphs, strict=True))
 
-    def smoothed(self, own: Any, steps: int) -> Any:
-        """With G the mean of the views' graphs, H = `own` + FLOW G H, starting at H = `own`."""
-        edges, smoothed = (FLOW * self._edges).astype(own.dtype), own
+    def smoothed(self, own: Any, steps: int, start: Any = None) -> Any:
+        """With G the mean of the views' graphs, H = `own` + FLOW G H, from `start` or else `own`."""
+        edges, smoothed = (FLOW * self._edges).astype(own.dtype), own if start is None else start
         for _ in range(steps):
             smoothed = own + edges @ smoothed
         return smoothed

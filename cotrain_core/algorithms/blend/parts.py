@@ -11,7 +11,7 @@ from cotrain_core.algorithms.calibration import MATCHING_SHARPNESS, shift_to
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.learners.base import LinearModel
 
-KINDS = ALONE, SMOOTHED, TAUGHT = range(3)
+ALONE, SMOOTHED, TAUGHT = range(3)
 STEPS = 5
 
 
@@ -52,7 +52,8 @@ def parts_of(
         assert isinstance(ridge.model, LinearModel)
         own = Part.linear(ridge.model.weights, ridge.model.bias, ridge.scores[near.rows])
         alone.append(own := own.standardised())
-        passed_on, scores = FLOW * near.smoothed(own.own, STEPS - 1), near.smoothed(own.own, STEPS)
+        before = near.smoothed(own.own, STEPS - 1)
+        passed_on, scores = FLOW * before, near.smoothed(own.own, 1, start=before)
         smoothed.append(Part(own.weights, own.bias, own.own, passed_on, scores).standardised())
     taught, is_known = [], np.flatnonzero(np.isin(near.labelled, known))
     for pupil, X in enumerate(near.matrices):

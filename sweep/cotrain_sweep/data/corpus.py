@@ -83,8 +83,9 @@ class Corpus:
 
     def feature_name(self, column: int) -> str:
         view = int(np.searchsorted(self.features.bounds, column, side="right")) - 1
-        name = self.feature_names.tobytes().decode().split("\n")[column]
-        return f'"{name or column - self.features.bounds[view] + 1}" of the view "{self.view_names[view]}"'
+        place = column - self.features.bounds[view]
+        name = self.feature_names_of(view)[place]
+        return f'"{name or place + 1}" of the view "{self.view_names[view]}"'
 
 
 def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:

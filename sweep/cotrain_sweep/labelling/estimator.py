@@ -88,8 +88,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return embedded(texts, embedder_for(view, Path())).vectors
 
         features = Features.of(list(map(block, self._views)), self._embeddings)
-        by_member = self._committee.by_member(replace(features, idf=self._idf, means=self._means))
-        return self._committee.combine(by_member)
+        return self._committee.scores(replace(features, idf=self._idf, means=self._means))
 
     def predict(self, X: Any) -> Any:
         """Not always the likeliest class: in a close call, a rare one is preferred."""

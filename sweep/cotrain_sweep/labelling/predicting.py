@@ -1,24 +1,21 @@
 """Learns from all the labels that there are, labels every row, and finds how far to trust that."""
 
-from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import chdtr
 
 from cotrain_core import streams
-from cotrain_core.algorithms.base import Iteration
 from cotrain_core.algorithms.blend.algorithm import Blend, Blended
 from cotrain_core.algorithms.blend.asking import doubt, most_telling
 from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED, Neighbourhood
 from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
 from cotrain_core.algorithms.calibration import FOLDS, folds_of
-from cotrain_core.algorithms.committee import committee_scores, product
+from cotrain_core.algorithms.committee import Committee
 from cotrain_core.arrays import UNLABELLED, Bools, Floats, Ints
 from cotrain_core.estimators.history import follow
-from cotrain_core.features.task import Member, Task
-from cotrain_core.features.views import Features, Form
+from cotrain_core.features.task import Task
 from cotrain_core.measures.stopping import NEVER
 from cotrain_core.ranking import predicted
 from cotrain_sweep.data.corpus import Corpus
@@ -50,30 +47,6 @@ class Sample:
     @property
     def kind(self) -> str:
         return "chosen" if self.is_chosen else "random"
-
-
-@dataclass(frozen=True, eq=False)
-class Committee:
-    members: Sequence[Member]
-    forms: Sequence[Form]
-    combine: Callable[[Sequence[Floats]], Floats]
-
-    @classmethod
-    def of(cls, final: Iteration, task: Task) -> "Committee":
-        forms = [task.form_of(member.learner) for member in final.members]
-        return cls(final.members, forms, final.combine or product(final.members, task.unlabelled))
-
-    def by_member(self, features: Features) -> list[Floats]:
-        return committee_scores(self.members, self.forms, features)
-
-    def by_member_as_fitted(self, features: Features, used: Ints) -> list[Floats]:
-        """The fit's own rows keep their scores: as new ones, each would be its own neighbour."""
-        others = np.setdiff1d(np.arange(features.n_rows), used)
-        parts = [[member.scores for member in self.members]]
-        if len(others):
-            parts.append(committee_scores(self.members, self.forms, features, others))
-        order = np.argsort(np.append(used, others))
-        return [np.vstack(own)[order] for own in zip(*parts, strict=True)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -175,13 +175,12 @@ def chosen(found: Survey, wanted: Mapping[str, Sequence[str]]) -> tuple[pc.Expre
     """The runs that have one of the values `wanted` in each of its columns, and how to tell them."""
     columns = ["dataset", "algorithm"]
     empty = schema.RUNS.empty_table().select(columns)
-    runs = pa.concat_tables(
-        [empty, *found.tables("runs", columns), *found.tables("errors", columns)]
-    )
+    runs = pa.concat_tables([empty, *found.tables("runs", columns)])
+    tried = pa.concat_tables([runs, *found.tables("errors", columns)])
     is_chosen = pc.scalar(True)
     for column, values in wanted.items():
         there = {
-            *runs[column].unique().to_pylist(),
+            *tried[column].unique().to_pylist(),
             *(found.about["datasets"] if column == "dataset" else ()),
         }
         by_case = {own.casefold(): own for own in there}
@@ -193,7 +192,7 @@ def chosen(found: Survey, wanted: Mapping[str, Sequence[str]]) -> tuple[pc.Expre
                 f'--{column}: {found.folder} has no "{value}". {suggestion(value, sorted(there))}'
             )
         is_chosen &= pc.field(column).isin(values) if values else pc.scalar(True)
-    return is_chosen, pa.concat_tables([empty, *found.tables("runs", columns)]).filter(is_chosen)
+    return is_chosen, runs.filter(is_chosen)
 
 
 def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], note: Note) -> None:
