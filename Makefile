@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Put before each command that starts Ray: for example, one that takes the network away.
 RUN ?=
 
-.PHONY: install models demo test test-slow lint notebook check-wheel bench bench-label study
+.PHONY: install models demo test test-slow test-bed lint notebook check-wheel bench bench-label study
 
 install: .venv/installed
 
@@ -25,6 +25,10 @@ test: models
 
 test-slow: models
 	$(RUN) $(BIN)/pytest -m slow
+
+# Needs root on Linux, and a RUN that leaves loopback as the only network.
+test-bed: models
+	$(RUN) $(BIN)/pytest -m bed
 
 lint: install
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
-# A sweep as a KubeRay RayJob. Set the image and the bucket, then:
+# A sweep as a RayJob, for KubeRay 1.5.1 or later. Set the image and the bucket, then:
 #
+#   cotrain plan sweep.toml                                            # finds a bad spec at once
 #   kubectl create configmap cotrain-spec --from-file=sweep.toml
 #   kubectl create secret generic cotrain-s3 --from-env-file=s3.env    # the two AWS_ keys
 #   kubectl apply -f cluster/rayjob.yaml
@@ -12,9 +13,12 @@ metadata:
 spec:
   entrypoint: cotrain run /spec/sweep.toml --address auto --out s3://BUCKET/results
   shutdownAfterJobFinishes: true
-  backoffLimit: 2 # a new attempt resumes
+  # KubeRay would rebuild the cluster for any failure, a bad spec or a failed fit too. The sweep
+  # outlives its workers; if the head is lost, delete the job and apply it again, and it resumes.
+  backoffLimit: 0
   rayClusterSpec:
     rayVersion: "2.61.0"
+    enableInTreeAutoscaling: true # the sweep asks for what it can use
     authOptions:
       mode: token
     headGroupSpec:
@@ -39,8 +43,8 @@ spec:
                 name: cotrain-spec
     workerGroupSpecs:
       - groupName: workers
-        replicas: 4
-        minReplicas: 4
+        replicas: 1
+        minReplicas: 1
         maxReplicas: 4
         rayStartParams: {}
         template:

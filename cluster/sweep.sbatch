@@ -1,35 +1,50 @@
 #!/usr/bin/env bash
 # A sweep on Slurm. With cotrain's environment active, and on a disk that all nodes share:
 #
-#   sbatch cluster/sweep.sbatch sweep.toml results
+#   sbatch cluster/sweep.sbatch sweep.toml results [options of cotrain run]
 #
-# If the time runs out, send it again: it resumes.
+# It outlives any node but its first. Requeued, or sent again after the time ran out, it resumes.
 #SBATCH --job-name=cotrain
 #SBATCH --nodes=4
 #SBATCH --ntasks-per-node=1
 #SBATCH --cpus-per-task=16
 #SBATCH --time=02:00:00
+#SBATCH --no-kill
+#SBATCH --requeue
+#SBATCH --open-mode=append
 set -euo pipefail
 spec=${1:?the spec} out=${2:?the folder of results}
 cotrain plan "$spec" --out "$out"
 
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
-export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0
-head=$(hostname)
-address=$head:$((20000 + SLURM_JOB_ID % 10000))
-cpus=--num-cpus=$SLURM_CPUS_PER_TASK
+export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
+export RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}
+
+# Ray would take the whole machine for its own. Its ports are left to the system, as jobs share nodes.
+cpus=${SLURM_CPUS_PER_TASK:-1}
+options=(--num-cpus="$cpus" --min-worker-port=0 --max-worker-port=0 --dashboard-agent-listen-port=0 --block)
+bytes=$((${SLURM_MEM_PER_NODE:-$((${SLURM_MEM_PER_CPU:-0} * cpus))} << 20))
+if [ "$bytes" -gt 0 ]; then
+    options+=(--object-store-memory=$((bytes * 3 / 10)) --memory=$((bytes * 7 / 10)))
+fi
+ip_of() {
+    python -c 'import socket, sys; print(socket.gethostbyname(sys.argv[1]))' \
+        "$(scontrol show node "$1" | sed -n 's/.*NodeAddr=\([^ ]*\).*/\1/p')"
+}
 
 # Not `ray symmetric-run`: it hides the command's exit status, and ends every Ray on the machine.
 # Slurm ends these with the job, and no others.
-ray start --head --port="${address##*:}" "$cpus" --include-dashboard=false --block &
-for _ in $(seq 60); do
-    ray health-check --address="$address" 2>/dev/null && break
-    sleep 2
+head=$(ip_of "$SLURMD_NODENAME") port=$((20000 + SLURM_JOB_ID % 10000))
+ray start --head --node-ip-address="$head" --port="$port" --include-dashboard=false "${options[@]}" >/dev/null &
+ray_head=$!
+until ray health-check --address="$head:$port" 2>/dev/null; do
+    kill -0 "$ray_head" 2>/dev/null || { echo "Ray did not start on $SLURMD_NODENAME." >&2; exit 1; }
+    sleep 1
 done
-if [ "$SLURM_JOB_NUM_NODES" -gt 1 ]; then
-    others=$((SLURM_JOB_NUM_NODES - 1))
-    srun --nodes="$others" --ntasks="$others" --exclude="$SLURMD_NODENAME" \
-        ray start --address="$address" "$cpus" --block &
-fi
+# A step for each node, as a step ends with any of its nodes. srun does not always inherit the CPUs.
+for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST" | grep -vxF "$SLURMD_NODENAME" || true); do
+    srun --nodes=1 --ntasks=1 --nodelist="$node" --cpus-per-task="$cpus" \
+        ray start --address="$head:$port" --node-ip-address="$(ip_of "$node")" "${options[@]}" >/dev/null &
+done
 
-cotrain run "$spec" --out "$out" --address "$address"  # nodes are used as they join
+cotrain run "$spec" --out "$out" --address "$head:$port" "${@:3}"  # nodes are used as they join

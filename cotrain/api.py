@@ -35,8 +35,9 @@ def run_sweep(
     nothing; bad input raises InputError before any work starts. After `budget`, in seconds or as in
     "10m", it stops in good order, and the other runs are `pending`.
     """
-    deadline = math.inf if budget is None else time.monotonic() + _seconds(budget)
+    deadline = time.monotonic() + budget_seconds(budget)
     from cotrain.progress import ProgressBar
+    from cotrain_cluster.joining import check_form
     from cotrain_cluster.launch import open_ray
     from cotrain_sweep.execution.driver import run_plan
     from cotrain_sweep.execution.executor import open_serial
@@ -45,6 +46,7 @@ def run_sweep(
 
     if serial and (workers is not None or address is not None):
         raise InputError("--serial runs without Ray. Drop it, or drop --workers and --address.")
+    check_form(address or "")
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}.")
     if timeout is not None and not 0 < timeout < 1e8:
@@ -57,7 +59,9 @@ def run_sweep(
         return run_plan(plan, folder, open_executor, listener, timeout, deadline)
 
 
-def _seconds(budget: float | str) -> float:
+def budget_seconds(budget: float | str | None) -> float:
+    if budget is None:
+        return math.inf
     import pandas as pd
 
     try:

@@ -1,20 +1,21 @@
 """Brings a job's results home from the head node."""
 
-import base64
-import hashlib
 import re
+import uuid
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from cotrain_cluster.jobs import Jobs
-from cotrain_sweep.errors import InputError, StoreError
+from cotrain_sweep.errors import InputError
 from cotrain_sweep.store.folder import MANIFEST, Folder
 from cotrain_sweep.store.locking import locked
 from cotrain_sweep.store.survey import survey
 from cotrain_sweep.uris import is_uri
 
 SENDER = Path(__file__).with_name("sender.py")
-BYTES_PER_JOB, FILES_PER_JOB = 32 * 2**20, 500
+DOWNLOADS_AT_ONCE = 4
 STORE_FILE = re.compile(r"\w+/\w[\w.-]*")
 
 
@@ -26,41 +27,35 @@ def fetch(jobs: Jobs, job_id: str, folder: Folder, note: Callable[[str], None]) 
     if is_uri(out):
         raise InputError(f"{job_id} wrote to {out}. There is nothing to fetch: read it from there.")
     folder.manifest()
-    sizes = {
-        name: size for name, size in jobs.ask(SENDER, {"out": out}) if STORE_FILE.fullmatch(name)
-    }
-    if not sizes:
-        raise InputError(f"{job_id} has written nothing to {out} on the head node. See its logs.")
-    with locked(folder, note):
-        here = survey(folder)
-        if any(f"runs/{part}" not in sizes for part in here.whole):
+    with _opened(jobs, out) as (names, download):
+        if not names:
             raise InputError(
-                f"{folder} holds results that {out} on the cluster does not. Fetch into a new folder."
+                f"{job_id} has written nothing to {out} on the head node. See its logs."
             )
-        have = {*here.whole, *here.error_parts}
-        wanted = [name for name in sizes if name.partition("/")[2] not in have]
-        wanted.sort(key=lambda name: name.startswith("runs/"))  # those commit the others
-        for names in _in_loads([MANIFEST, *wanted], sizes):
-            received = jobs.ask(SENDER, {"out": out, "names": names})
-            if [name for name, _, _ in received] != names:
-                raise StoreError("some files were lost on the way. Fetch again.")
-            for name, checksum, text in received:
-                data = base64.b64decode(text)
-                if hashlib.sha256(data).hexdigest() != checksum:
-                    raise StoreError(f"{name} was damaged on the way. Fetch again.")
-                folder.write(name, data)
-        found = survey(folder)
+        with locked(folder, note), ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
+            here = survey(folder)
+            if {f"runs/{part}" for part in here.whole} - set(names):
+                raise InputError(
+                    f"{folder} holds results that {out} on the cluster does not. Fetch into a new folder."
+                )
+            have = {*here.whole, *here.error_parts}
+            wanted = [name for name in names if name.partition("/")[2] not in have]
+            last = {name for name in wanted if name.startswith("runs/")}  # those commit the others
+            for turn in ([MANIFEST], set(wanted) - last, last):
+                list(pool.map(lambda name: folder.write(name, download(name)), turn))
+            found = survey(folder, hash_all=True)
     for fault in found.damaged.values():
-        note(f"Damaged on the cluster: {fault}. Submit again to redo it.")
+        note(f"Damaged: {fault}. Fetch again; if it stays, submit again to redo it.")
     return found.n_runs
 
 
-def _in_loads(names: list[str], sizes: dict[str, int]) -> Iterator[list[str]]:
-    load: list[str] = []
-    for name in names:
-        load.append(name)
-        if len(load) == FILES_PER_JOB or sum(sizes.get(own, 0) for own in load) > BYTES_PER_JOB:
-            yield load
-            load = []
-    if load:
-        yield load
+@contextmanager
+def _opened(jobs: Jobs, out: str) -> Iterator[tuple[list[str], Callable[[str], bytes]]]:
+    """The names of a store's files, and the way to get one."""
+    link = f"cotrain-{uuid.uuid4().hex}"
+    ((node, path, names),) = jobs.ask(SENDER, {"out": out, "link": link})
+    try:
+        ours = [name for name in names if STORE_FILE.fullmatch(name)]
+        yield ours, lambda name: jobs.download(node, f"{link}/{name}")
+    finally:
+        jobs.ask(SENDER, {"close": path})

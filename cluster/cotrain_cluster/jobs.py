@@ -13,6 +13,8 @@ from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
+import requests
+
 from cotrain_cluster import session
 from cotrain_sweep.errors import InputError
 
@@ -26,7 +28,7 @@ OUT_KEY = "cotrain_out"
 def _token() -> str | None:
     path = Path(os.environ.get("RAY_AUTH_TOKEN_PATH") or Path.home() / ".ray" / "auth_token")
     return os.environ.get("RAY_AUTH_TOKEN") or (
-        path.read_text().strip() if path.is_file() else None
+        path.read_text("utf-8").strip() if path.is_file() else None
     )
 
 
@@ -54,8 +56,8 @@ class Jobs:
 
             for name in ("ray", "ray.dashboard.modules.dashboard_sdk"):
                 logging.getLogger(name).setLevel(logging.ERROR)
-            headers = {"Authorization": f"Bearer {token}"} if token else None
-            self._client: Any = JobSubmissionClient(address, headers=headers)
+            self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+            self._client: Any = JobSubmissionClient(address, headers=dict(self._headers))
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -70,11 +72,22 @@ class Jobs:
                 raise
             raise InputError(f"--address {self.address}: {why}") from None
 
+    def _get(self, path: str, **query: Any) -> bytes:
+        url = f"{self.address.rstrip('/')}/{path}"
+        answer = requests.get(url, query, headers=self._headers, timeout=60)
+        answer.raise_for_status()
+        return answer.content
+
+    def download(self, node: str, name: str) -> bytes:
+        """A file, by its path from that node's folder of logs."""
+        with self._asking():
+            return self._get("api/v0/logs/file", node_id=node, filename=name, lines=-1)
+
     def version_note(self) -> str | None:
         import ray
 
         with self._asking():
-            theirs = self._client._do_request("GET", "/api/version").json()["ray_version"]
+            theirs = json.loads(self._get("api/version"))["ray_version"]
         if theirs == ray.__version__:
             return None
         return (

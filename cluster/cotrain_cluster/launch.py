@@ -4,7 +4,10 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from cotrain_cluster import session
+from cotrain_cluster.joining import joined_ray
+from cotrain_cluster.terminal import Interruptions, without_raylet_lines
 from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.errors import StoreError
 from cotrain_sweep.execution.executor import Executor
 
 
@@ -13,14 +16,23 @@ def open_ray(
     corpora: Mapping[str, Corpus], workers: int | None = None, address: str | None = None
 ) -> Iterator[Executor]:
     """On the caller's Ray if one is running, else on that at `address`, else on a private one."""
-    with ExitStack() as stack:
-        if not session.is_running():
-            n_cpus = workers or session.count_cpus()
-            stack.enter_context(
-                session.joined_ray(address) if address else session.local_ray(n_cpus)
-            )
+    with Interruptions() as interruptions, without_raylet_lines(), ExitStack() as stack:
+        is_private = not address and not session.is_running()
+        if is_private:
+            stack.enter_context(session.local_ray(workers or session.count_cpus()))
+        elif address and not session.is_running():
+            stack.enter_context(joined_ray(address))
+        interruptions.listen()  # Ray has put in handlers of its own
         from cotrain_cluster.executor import RayExecutor
 
-        executor = RayExecutor(corpora, workers)
-        stack.callback(executor.cancel)
-        yield executor
+        try:
+            executor = RayExecutor(corpora, None if is_private else workers, not is_private)
+            try:
+                yield executor
+            finally:
+                interruptions.hold()
+                executor.close()
+        except ConnectionError as error:
+            raise StoreError(
+                f"the cluster was lost ({error}). What was finished is kept: run again to go on."
+            ) from None

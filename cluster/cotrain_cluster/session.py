@@ -1,33 +1,32 @@
-"""Starts a private local Ray, or joins one. Ray is imported only once its settings are in place."""
+"""Starts a private local Ray. Ray is imported only once its settings are in place."""
 
 import logging
 import os
 import secrets
 import site
-import socket
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import psutil
 
 from cotrain_sweep.errors import InputError
 
+NO_LAST_WORDS = {"RAY_IGNORE_UNHANDLED_ERRORS": "1"}  # from batches dropped when a sweep stops
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
     "RAY_USAGE_STATS_REPORT_URL": "off",  # a head node reports once even with statistics off
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would pack the working directory
     "RAY_ENABLE_AUTO_CONNECT": "0",  # or a stray call would start a second cluster
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM dumps a C++ stack
     "AWS_EC2_METADATA_DISABLED": "true",
-}
+} | NO_LAST_WORDS
 ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
     "VECLIB_MAXIMUM_THREADS": "1"
 }
 LOOPBACK_ONLY = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # "0" means loopback, on Linux too
-MISMATCH = "\nTo join a cluster, Ray and Python must be the same on both sides. `cotrain submit` has no such need."
 MAX_TEMP_PATH = 36  # Ray's sockets lie some 70 characters deeper, and a socket path has 107
 
 
@@ -55,17 +54,26 @@ def is_running() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
 
 
-def _reread_settings() -> None:
-    """Ray reads these two once, on import, which may have been long before."""
-    from ray._private import ray_constants
-    from ray._private.authentication_test_utils import reset_auth_token_state
+def _reread_settings() -> bool:
+    """Ray reads its token and its interface once for a process, and has no public way to start over."""
+    if "ray" not in sys.modules:
+        return True
+    ray = sys.modules["ray"]
+    is_open = os.environ.get(LOOPBACK_ONLY, str(sys.platform == "linux")).lower() in ("1", "true")
+    with suppress(AttributeError):
+        ray._raylet.Config.initialize("")
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+        constants = ray._private.ray_constants
+        if is_open != constants.ENABLE_RAY_CLUSTER:
+            constants.ENABLE_RAY_CLUSTER = is_open
+        return True
+    return False
 
-    default = "1" if sys.platform == "linux" else "0"
-    ray_constants.ENABLE_RAY_CLUSTER = os.environ.get(LOOPBACK_ONLY, default).lower() in (
-        "1",
-        "true",
-    )
-    reset_auth_token_state()
+
+def _temp_parent() -> str:
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    is_short = len(parent) + len("/ray-12345678") <= MAX_TEMP_PATH
+    return parent if is_short or sys.platform == "win32" else "/tmp"  # no socket files on Windows
 
 
 @contextmanager
@@ -79,22 +87,24 @@ def local_ray(n_cpus: int) -> Iterator[None]:
         "PYTHONUSERBASE": site.getuserbase(),
         "XDG_CACHE_HOME": str(Path.home() / ".cache"),
     }
-    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    parent = parent if len(parent) + len("/ray-12345678") <= MAX_TEMP_PATH else "/tmp"
     try:
         with (
             environment(QUIET | ONE_THREAD | private | real_home),
             tempfile.TemporaryDirectory(
-                prefix="ray-", dir=parent, ignore_cleanup_errors=True
+                prefix="ray-", dir=_temp_parent(), ignore_cleanup_errors=True
             ) as home,
         ):
+            if not _reread_settings():
+                raise InputError(
+                    "this version of Ray cannot be made private once it is imported. Call ray.init() "
+                    "yourself first, or sweep in a new process."
+                )
             import ray
 
-            _reread_settings()
             # Unless this file is in HOME, Ray asks cloud metadata services what it runs on.
             Path(home, "ray_bootstrap_config.yaml").write_text("{}")
             try:
-                with environment({"HOME": home}, overrule=True):
+                with environment({"HOME": home, "USERPROFILE": home}, overrule=True):
                     ray.init(
                         address="local",
                         num_cpus=n_cpus,
@@ -129,43 +139,3 @@ def end_processes(processes: set[psutil.Process]) -> None:
         with suppress(psutil.Error):
             process.kill()
     psutil.wait_procs(processes, timeout=1)
-
-
-def check_reachable(address: str) -> None:
-    """Ray would try for minutes before it gave up."""
-    if address == "auto":
-        return
-    try:
-        parts = urlsplit(address if "//" in address else f"//{address}")
-        if not parts.hostname or not parts.port:
-            raise ValueError("expected HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"--address {address}: no Ray answers there ({error}). Check it, and the cluster."
-        ) from None
-
-
-@contextmanager
-def joined_ray(address: str) -> Iterator[None]:
-    check_reachable(address)
-    with environment(QUIET):
-        import ray
-
-        try:
-            ray.init(
-                address=address,
-                runtime_env={"env_vars": ONE_THREAD},
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-            )
-        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-            ray.shutdown()
-            way_out = MISMATCH if "version mismatch" in str(error).lower() else ""
-            raise InputError(
-                f"--address {address}: cannot join this Ray. {error}{way_out}"
-            ) from None
-        try:
-            yield
-        finally:
-            ray.shutdown()

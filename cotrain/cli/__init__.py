@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import signal
 import sys
 from typing import Any
 
@@ -18,7 +19,13 @@ class _Commands(click.Group):
         except (InputError, StoreError) as error:
             click.echo(f"Error: {error}", err=True)
             sys.exit(BAD_INPUT if isinstance(error, InputError) else sweeps.SOME_FAILED)
+        except BrokenPipeError:
+            raise  # as after `| head`; click ends quietly
+        except OSError as error:  # a full disk, or a remote store that went away
+            click.echo(f"Error: {error}", err=True)
+            sys.exit(sweeps.SOME_FAILED)
         except KeyboardInterrupt:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # another would end in a traceback
             click.echo("\nInterrupted. What was finished is kept: run again to go on.", err=True)
             sys.exit(INTERRUPTED)
 

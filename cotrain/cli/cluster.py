@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from cotrain.cli.output import json_option, print_json
-from cotrain.cli.sweeps import timeout_option
+from cotrain.cli.sweeps import budget_option, timeout_option
 
 address_option = click.option(
     "--address", required=True, metavar="URL", help="The Ray dashboard, such as http://HOST:8265."
@@ -51,6 +51,7 @@ def _follow(jobs: Any, job_id: str) -> None:
 )
 @click.option("--workers", type=click.IntRange(1), metavar="N", help="Use at most N cores.")
 @timeout_option
+@budget_option
 def submit(
     spec: str,
     address: str,
@@ -62,6 +63,7 @@ def submit(
     **limits: Any,
 ) -> None:
     """Run SPEC as a job on a Ray cluster. Submit it again to resume."""
+    from cotrain.api import budget_seconds
     from cotrain.progress import ProgressBar
     from cotrain_cluster.bundle import requirements
     from cotrain_cluster.jobs import Jobs
@@ -70,6 +72,7 @@ def submit(
     from cotrain_sweep.uris import check_no_secret
 
     check_no_secret(out)
+    budget_seconds(limits["budget"])
     with ProgressBar() as bar:
         plan = make_plan(read_spec(spec), progress=bar.embedding)
     jobs = Jobs(address)

@@ -1,5 +1,6 @@
 """Commands that look at a user's data."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,9 @@ def init(data: str, keys: dict[str, Any], embed: str | bool | None) -> None:
         with SPEC.open("x", encoding="utf-8") as file:
             file.write(text)
     except OSError as error:
+        if not isinstance(error, FileExistsError):
+            with suppress(OSError):
+                SPEC.unlink()  # half a spec might run, and would block the next try
         raise InputError(f"{SPEC} cannot be written here ({error.strerror}).") from None
     click.echo(f"Wrote {SPEC}. Next: cotrain run")
 

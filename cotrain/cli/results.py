@@ -1,7 +1,6 @@
 """Commands that read a folder of results."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import asdict
 from importlib.metadata import version
 from pathlib import PurePath
@@ -39,17 +38,12 @@ def _chart_library() -> str:
     """Bundling it takes seconds, so it is kept."""
     import vl_convert
 
-    from cotrain_sweep.data.folders import cache_folder
-    from cotrain_sweep.store.folder import Folder
+    from cotrain_sweep.data.kept import keep, recall
 
-    cache, name = Folder(cache_folder()), f"scripts/vega-{version('vl-convert-python')}.js"
-    with suppress(OSError):
-        if kept := cache.read(name):
-            return kept.decode()
-    script = vl_convert.javascript_bundle()  # type: ignore[call-arg]
-    with suppress(OSError):
-        cache.write(name, script.encode())
-    return script
+    name = f"scripts/vega-{version('vl-convert-python')}"
+    if not (script := recall(name)):
+        keep(name, script := vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
+    return script.decode()
 
 
 def make_report(

@@ -21,12 +21,19 @@ timeout_option = click.option(
     metavar="SECONDS",
     help="Fail a fit that takes longer.",
 )
+budget_option = click.option(
+    "--budget", metavar="TIME", help="Stop in good order after, say, 90s, 10m or 2h."
+)
 
 
 def executor_options(command: Callable[..., Any]) -> Callable[..., Any]:
     for option in (
         timeout_option,
-        click.option("--address", metavar="A", help="Join the Ray at HOST:PORT, or 'auto'."),
+        click.option(
+            "--address",
+            metavar="A",
+            help="Join a Ray: ray://HOST:10001, or on one of its nodes HOST:PORT or 'auto'.",
+        ),
         click.option("--serial", is_flag=True, help="Run in this process, without Ray."),
         click.option("--workers", type=int, metavar="N", help="Use N cores. [default: all]"),
     ):
@@ -56,7 +63,7 @@ def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -
     "--out", default=DEFAULT_OUT, metavar="DIR", show_default=True, help="For the results."
 )
 @executor_options
-@click.option("--budget", metavar="TIME", help="Stop in good order after, say, 90s, 10m or 2h.")
+@budget_option
 @click.option("--prepared", type=Path, hidden=True, help="The corpora that `submit` sent along.")
 def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
     """Run what DIR lacks of the sweep in SPEC (by default sweep.toml)."""

@@ -2,6 +2,9 @@
 
 import os
 import re
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -11,6 +14,7 @@ from pyarrow import fs
 from cotrain_sweep.errors import InputError
 
 SECRET_IN_QUERY = re.compile(r"(^|&)[^=&]*(sig|token|secret|password|key)[^=&]*=", re.IGNORECASE)
+ANSWER_SECONDS = 15
 
 
 def is_uri(location: object) -> bool:
@@ -33,7 +37,28 @@ def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]
         return fs.LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
     check_no_secret(str(location))
     try:
-        filesystem, path = fs.FileSystem.from_uri(location)
+        filesystem, path = _answering(str(location)).result(ANSWER_SECONDS)
+    except TimeoutError:
+        raise InputError(
+            f"{location} has not answered in {ANSWER_SECONDS} s. Check the URI, the server and the network."
+        ) from None
     except (pa.ArrowException, OSError, ImportError, ValueError) as error:
         raise InputError(f"{location} cannot be opened ({error}). Check the URI.") from None
     return filesystem, path.rstrip("/")
+
+
+def _answering(uri: str) -> Future[tuple[fs.FileSystem, str]]:
+    """Arrow's clients try for minutes in silence, and cannot be interrupted, so a thread asks."""
+    opened: Future[tuple[fs.FileSystem, str]] = Future()
+
+    def ask() -> None:
+        try:
+            filesystem, path = fs.FileSystem.from_uri(uri)
+            with suppress(OSError):  # a refusal is an answer, and whoever reads will report it
+                filesystem.get_file_info(path.rstrip("/"))
+            opened.set_result((filesystem, path))
+        except Exception as error:
+            opened.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return opened

@@ -1,10 +1,14 @@
 """Whatever dies, the finished store equals that of an undisturbed run."""
 
 import os
+import re
 import shutil
 import signal
+import socket
 import subprocess
 import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import psutil
 import pytest
@@ -33,6 +37,16 @@ def deadly(self, path, data):  # before a file, in the middle of it, and before 
 Folder._write = deadly
 cotrain.run_sweep(sys.argv[1], sys.argv[2], serial=True)
 """
+NO_FLOCK = """
+import errno, fcntl
+from cotrain_sweep.store import locking
+
+def flock(*_):
+    raise OSError(errno.ENOSYS, "Function not implemented")
+
+fcntl.flock = flock
+locking.RENEW_SECONDS, locking.EXPIRY_SECONDS = 0.5, 6
+"""
 
 
 def alive(processes):
@@ -51,9 +65,8 @@ def test_the_driver_killed_at_each_step_of_a_commit(calm, tmp_path, step):
 @slow
 def test_a_worker_killed(calm, trouble, tmp_path):
     order = trouble(20, "die once")
-    assert (
-        python("-m", "cotrain", "run", calm.spec, "--out", tmp_path, "--workers", 2).returncode == 0
-    )
+    ran = python("-m", "cotrain", "run", calm.spec, "--out", tmp_path, "--workers", 2)
+    assert ran.returncode == 0 and "raylet" not in ran.stdout + ran.stderr
     assert not order.exists() and cotrain.load_results(tmp_path).errors.empty
     assert_same_rows(tmp_path, calm.out)
 
@@ -88,7 +101,7 @@ def test_fits_that_crash_or_hang_are_isolated_and_their_batch_mates_finish(calm,
 
 
 @slow
-@pytest.mark.parametrize("ending", ["Ctrl-C", "normally"])
+@pytest.mark.parametrize("ending", ["Ctrl-C", "Ctrl-C again and again", "SIGTERM", "normally"])
 def test_a_second_writer_is_refused_and_no_ray_process_outlives_a_run(
     calm, trouble, launch, tmp_path, ending
 ):
@@ -99,12 +112,17 @@ def test_a_second_writer_is_refused_and_no_ray_process_outlives_a_run(
     second = cli("run", calm.spec, "--out", out, "--serial")
     assert second.exit_code == 2 and "in use" in second.stderr
     assert status(out).pending > 0 and len(alive(family)) > 3
-    if ending == "Ctrl-C":
-        os.killpg(run.pid, signal.SIGINT)
+    if ending != "normally":
+        os.killpg(run.pid, signal.SIGTERM if ending == "SIGTERM" else signal.SIGINT)
+        while "again" in ending and run.poll() is None:
+            time.sleep(0.3)
+            run.send_signal(signal.SIGINT)
         assert run.wait(60) == 130
     order.unlink()
-    assert run.wait(60) == (130 if ending == "Ctrl-C" else 0)
-    assert alive(family) == [] and "Traceback" not in run.log.read_text()
+    assert run.wait(60) == (0 if ending == "normally" else 130)
+    assert alive(family) == [] and not re.search(
+        "Traceback|raylet|@ +0x|Stack", run.log.read_text()
+    )
     sweep(calm.spec, out)
     assert_same_rows(out, calm.out)
 
@@ -164,10 +182,87 @@ def test_a_damaged_part_is_named_and_redone_with_those_built_on_it(tmp_path, tab
     assert snapshot(out / "damaged") and not status(out).damaged
 
 
-def test_a_serial_fit_that_hangs_is_timed_out(calm, trouble, tmp_path):
-    trouble(3, "hang")
-    summary = cotrain.run_sweep(calm.spec, tmp_path, serial=True, timeout=0.5, progress=False)
+@pytest.mark.parametrize("where", ["as usual", "in a thread", "without SIGALRM"])
+def test_a_serial_fit_that_hangs_is_timed_out(calm, trouble, tmp_path, monkeypatch, where):
+    trouble(3, "hang" if where == "as usual" else "loop")
+    if where == "without SIGALRM":
+        monkeypatch.delattr(signal, "SIGALRM")
+
+    def run():
+        return cotrain.run_sweep(calm.spec, tmp_path, serial=True, timeout=0.5, progress=False)
+
+    summary = ThreadPoolExecutor().submit(run).result() if where == "in a thread" else run()
     assert summary.failed == 4 and summary.added == summary.planned - 4
+    assert set(cotrain.load_results(tmp_path).errors.error) == {
+        "TimedOut: the fit took more than --timeout 0.5 s"
+    }
+
+
+@slow
+def test_without_flock_a_live_driver_holds_the_store_and_a_killed_one_does_not(
+    calm, trouble, launch, tmp_path, monkeypatch
+):
+    (tmp_path / "sitecustomize.py").write_text(NO_FLOCK)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    order, run = trouble(30, "wait"), ("run", calm.spec, "--out", tmp_path / "out", "--serial")
+    first = launch(*run)
+    wait_until(order.with_suffix(".waiting").exists)
+    second = launch(*run)
+    assert second.wait(60) == 2 and "in use" in second.log.read_text()
+    first.kill()
+    order.unlink()
+    third = launch(*run)
+    assert third.wait(60) == 0 and "lease" in third.log.read_text()
+    assert_same_rows(tmp_path / "out", calm.out)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("cotrain.json", b""),
+        ("cotrain.json", None),
+        ("runs/empty.parquet", b""),
+        ("errors/empty.parquet", b""),
+    ],
+)
+def test_emptied_bookkeeping_loses_nothing_and_is_mended(calm, tmp_path, name, content):
+    out = shutil.copytree(calm.out, tmp_path / "out")
+    (out / name).unlink() if content is None else (out / name).write_bytes(content)
+    assert status(out).done == status(calm.out).done
+    assert cotrain.run_sweep(calm.spec, out, progress=False).added == 0
+    assert (out / name).stat().st_size
+    assert_same_rows(out, calm.out)
+
+
+@slow
+def test_init_and_label_on_a_full_disk(tmp_path):
+    if not shutil.which("unshare") or subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("needs `unshare`, to mount a small disk")
+    (tmp_path / "disk").mkdir()
+    rows = (
+        f"{'ab'[n % 2] * (n < 40)},{('red apple', 'blue sky')[n % 2]} number {n}"
+        for n in range(200)
+    )
+    (tmp_path / "data.csv").write_text("label,text\n" + "\n".join(rows))
+    script = """mount -t tmpfs -o size=8k none disk && cd disk && head -c 8k /dev/zero > filler
+        export COTRAIN_CACHE=$PWD/cache
+        "$@" init ../data.csv --no-embed; echo "exit $?"
+        for kind in csv xlsx parquet; do "$@" label ../data.csv --no-embed --out out.$kind; echo "exit $?"; done
+        find . -type f"""
+    command = ["unshare", "-rm", "sh", "-c", script, "sh", sys.executable, "-m", "cotrain"]
+    ran = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert ran.stdout.count("exit 2") == ran.stderr.count("No space left") == 4, ran.stderr
+    assert "Traceback" not in ran.stderr and ran.stdout.endswith("exit 2\n./filler\n"), ran.stderr
+
+
+@slow
+@pytest.mark.parametrize("uri", ["s3://bucket/out?region=us-east-1&", "gs://anonymous@bucket/out?"])
+def test_a_store_that_never_answers(uri):
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        uri += f"scheme=http&endpoint_override=127.0.0.1:{silent.getsockname()[1]}"
+        keys = {"AWS_ACCESS_KEY_ID": "a", "AWS_SECRET_ACCESS_KEY": "b"}
+        ran = python("-m", "cotrain", "status", uri, env=os.environ | keys)
+    assert ran.returncode == 2 and ran.stderr.count("\n") == 1 and "Check the" in ran.stderr
 
 
 @pytest.mark.parametrize(

@@ -31,6 +31,9 @@ class Batch:
     seconds: float = float("inf")  # it hands back the fits that it has not begun by then
     known_faults: frozenset[str] = frozenset()
     timeout: float | None = None  # for each fit
+    node: str | None = None  # where it must run, so that a fault can be traced
+    is_alone: bool = False  # nothing may run beside it
+    is_rehearsal: bool = False  # all is loaded and compiled, and no fit is begun
 
     @property
     def corpus_id(self) -> str:
@@ -50,6 +53,7 @@ class Outcome:
     n_details: int = 0  # rows of `iterations`, `ca` and `measures`
     failures: list[Failure] = field(default_factory=list)
     seconds_per_fit: dict[str, float] = field(default_factory=dict)  # by `cost_class`
+    node: str = ""
 
 
 @dataclass
@@ -86,7 +90,7 @@ def fault_kind(fit: Fit, error: str) -> str:
     return f"{cost_class(fit)} {error.partition(':')[0]}"
 
 
-def _without_secrets(text: str) -> str:
+def without_secrets(text: str) -> str:
     for name, value in os.environ.items():
         if len(value) >= 8 and SECRET_NAME.search(name):
             text = text.replace(value, f"${name}")
@@ -98,14 +102,23 @@ def _traceback() -> str:
     text = traceback.format_exc()
     for folder in sorted(filter(None, sys.path), key=len, reverse=True):
         text = text.replace(f'File "{folder}{os.sep}', 'File "')
-    return _without_secrets(text)
+    return without_secrets(text)
+
+
+def _get_ready(fits: list[Fit]) -> None:
+    """What fails here is not caught: it failed nowhere in planning, so the machine is at fault."""
+    for fit in {id(fit.method): fit for fit in fits}.values():
+        warm_up(fit.method)
+        for named in filter(None, (fit.method.split, *fit.work.of_scores)):
+            _ = named.component  # imports a user's module
 
 
 def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcome:
     """`may_exit`: this process can be given up, if nothing else ends a fit that hangs."""
-    for method in {id(fit.method): fit.method for fit in batch.fits}.values():
-        warm_up(method)
+    _get_ready(batch.fits)
     outcome, rows, shared = Outcome(), Rows(), None
+    if batch.is_rehearsal:
+        return outcome
     seconds = defaultdict(list)
     deadline = time.perf_counter() + batch.seconds
     for place, fit in enumerate(batch.fits):
@@ -116,7 +129,7 @@ def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcom
             with time_limit(batch.timeout, may_exit=may_exit):
                 found = (*shared.fitter.run(fit), shared.signals(fit))
         except (Exception, SystemExit, TimedOut) as error:  # whatever a user's code does
-            cause = _without_secrets(f"{type(error).__name__}: {error}")
+            cause = without_secrets(f"{type(error).__name__}: {error}")
             outcome.failures.append(Failure(place, cause, _traceback()))
             is_news = fault_kind(fit, cause) not in batch.known_faults
         else:

@@ -13,6 +13,8 @@ from cotrain_sweep.plan.fits import Fit
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.25, 30.0
 SHARE_OF_ELAPSED = 0.1
 SHARE_FOR_A_TURN = 0.3  # of the time elapsed, for one batch of every corpus
+BATCHES_A_SECOND = 100  # what one driver can hand out and commit, with time to spare
+WORTH_A_WORKER_SECONDS = 5.0
 UNMEASURED_SECONDS = 0.02
 MAX_FITS = 5000
 GRACE_SECONDS = 5.0  # past the deadline, to give the runs of begun partitions their baselines
@@ -42,7 +44,7 @@ class Batcher:
     ) -> None:
         """`deadline` is on the monotonic clock."""
         self._timeout, self._deadline = timeout, deadline
-        self._n_left = n_fits
+        self._n_left = self._n_unfinished = n_fits  # to be handed out; and those that run, too
         self.known_faults: frozenset[str] = frozenset()
         self._queues = {corpus_id: _Queue(fits) for corpus_id, fits in by_corpus.items()}
         self._begun: set[str] = set()  # partitions; only kept if there is a deadline
@@ -60,6 +62,16 @@ class Batcher:
     def is_done(self) -> bool:
         return not any(map(self._next_of, self._queues.values()))
 
+    @property
+    def n_useful_workers(self) -> int:
+        """As many as the remaining work can keep busy for a while."""
+        costs = list(self._seconds_per_fit.values()) or [UNMEASURED_SECONDS]
+        seconds = self._n_unfinished * sum(costs) / len(costs)
+        is_over = time.monotonic() > self._deadline
+        return (
+            0 if is_over else min(math.ceil(seconds / WORTH_A_WORKER_SECONDS), self._n_unfinished)
+        )
+
     def take(self, n_workers: int) -> Batch | None:
         """From the corpus that is at the lowest seed. None if nothing is to be begun now."""
         waiting = {
@@ -72,7 +84,8 @@ class Batcher:
         queue, now = self._queues[min(waiting, key=waiting.__getitem__)], time.monotonic()
         share = min(SHARE_OF_ELAPSED, SHARE_FOR_A_TURN * n_workers / len(waiting))
         target = min(share * (now - self._started), share * (self._deadline - now), LONGEST_SECONDS)
-        target = max(target, SHORTEST_SECONDS)
+        shortest = max(SHORTEST_SECONDS, min(n_workers / BATCHES_A_SECOND, self._deadline - now))
+        target = max(target, shortest)
         # Batches shrink near the end, so that all workers finish together.
         fair_share = self._n_left // (2 * n_workers) if n_workers > 1 else self._n_left
         fits = [queue.soon.popleft()]
@@ -91,8 +104,9 @@ class Batcher:
     def _cost(self, fit: Fit) -> float:
         return self._seconds_per_fit.get(cost_class(fit), UNMEASURED_SECONDS)
 
-    def settle(self, batch: Batch, outcome: Outcome) -> None:
+    def settle(self, batch: Batch, outcome: Outcome, n_ended: int) -> None:
         """Learn what the batch's fits cost, and take back those that it did not begin."""
+        self._n_unfinished -= n_ended
         self._seconds_per_fit |= outcome.seconds_per_fit
         handed_back = batch.fits[outcome.n_tried :]
         self._queues[batch.corpus_id].soon.extendleft(reversed(handed_back))

@@ -1,10 +1,9 @@
 """Runs what a store lacks of a plan, and commits each batch as it arrives."""
 
 import math
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from cotrain_sweep.data.corpus import Corpus
@@ -12,6 +11,7 @@ from cotrain_sweep.data.facts import facts, warnings
 from cotrain_sweep.errors import StoreError
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
 from cotrain_sweep.execution.batching import Batcher
+from cotrain_sweep.execution.blame import Blame
 from cotrain_sweep.execution.executor import Executor, Lost
 from cotrain_sweep.execution.rows import axis_values, table_of
 from cotrain_sweep.plan.fits import Fit
@@ -24,7 +24,6 @@ from cotrain_sweep.store.survey import Survey, survey
 from cotrain_sweep.store.writer import Writer, stored_names
 
 OpenExecutor: TypeAlias = Callable[[Mapping[str, Corpus]], AbstractContextManager[Executor]]
-DEATHS_ALONE = 2  # before a fit is blamed: one death may be the machine's fault
 
 
 class Listener:
@@ -72,9 +71,9 @@ def run_plan(
             missing = plan.count_missing(stored)
             attempt = writer.begin(plan.spec, plan.corpora.values(), *missing)
 
-        def commit(part: Part) -> None:
+        def commit(parts: Sequence[Part]) -> None:
             with _store_errors(folder):
-                writer.commit(part)
+                writer.commit(*parts)
 
         summary = Summary(plan.size.runs, reused=plan.size.runs - missing.runs)
         listener.begin(plan.size, missing)
@@ -82,7 +81,7 @@ def run_plan(
             with open_executor(plan.corpora) as executor:
                 by_corpus = {own: plan.missing(stored, own) for own in plan.corpora}
                 batcher = Batcher(by_corpus, missing.fits, timeout, deadline)
-                _Driver(plan, commit, attempt, batcher, listener, summary).run(executor)
+                _Driver(plan, executor, commit, attempt, batcher, listener, summary).run()
             with _store_errors(folder):
                 writer.save_manifest()
         return summary
@@ -115,65 +114,53 @@ def _described(corpus: Corpus) -> dict[str, Any]:
 @dataclass
 class _Driver:
     plan: Plan
-    commit: Callable[[Part], None]
+    executor: Executor
+    commit: Callable[[Sequence[Part]], None]
     attempt: str
     batcher: Batcher
     listener: Listener
     summary: Summary
 
     def __post_init__(self) -> None:
-        self._retries: deque[Batch] = deque()
-        self._deaths: dict[str, int] = {}
+        self._blame = Blame(self.executor, self.listener.note)
+        self._n_running = 0
 
-    def run(self, executor: Executor) -> None:
-        n_running, news = 0, ""
-        while True:
-            while executor.has_room and (batch := self._next_batch(executor)):
-                executor.submit(batch)
-                n_running += 1
-            if not n_running and not self._retries and self.batcher.is_done:
-                return
-            if executor.news != news:
-                self.listener.note(news := executor.news)
-            for batch, outcome in executor.collect():
-                n_running -= 1
-                if isinstance(outcome, Lost):
-                    self._isolate(batch, outcome)
-                else:
-                    self._commit(batch, outcome)
+    def run(self) -> None:
+        news = ""
+        self._hand_out()
+        while self._n_running or self._blame.retries or not self.batcher.is_done:
+            self.executor.ask_for(self.batcher.n_useful_workers)
+            if self.executor.news != news:
+                self.listener.note(news := self.executor.news)
+            ended = self.executor.collect()
+            self._n_running -= len(ended)
+            try:
+                for batch, own in ended:
+                    if outcome := self._blame.of_loss(batch, own) if isinstance(own, Lost) else own:
+                        self._settle(batch, outcome)
+                self._hand_out()  # first, so that no worker waits for the store
+            finally:
+                self.commit([own.part for _, own in ended if isinstance(own, Outcome) and own.part])
 
-    def _next_batch(self, executor: Executor) -> Batch | None:
-        return self._retries.popleft() if self._retries else self.batcher.take(executor.n_workers)
+    def _hand_out(self) -> None:
+        executor, retries = self.executor, self._blame.retries
+        while executor.has_room and (
+            batch := retries.popleft() if retries else self.batcher.take(executor.n_workers)
+        ):
+            executor.submit(batch)
+            self._n_running += 1
 
-    def _isolate(self, batch: Batch, lost: Lost) -> None:
-        """Halve a lost batch until the fit that kills its process stands alone."""
-        fits = batch.fits
-        if lost.is_blameless:
-            self._retries.append(batch)
+    def _settle(self, batch: Batch, outcome: Outcome) -> None:
+        failed = [(batch.fits[own.place], own) for own in self._blame.of_outcome(batch, outcome)]
+        if batch.is_rehearsal:
             return
-        if len(fits) > 1:
-            halves = fits[: len(fits) // 2], fits[len(fits) // 2 :]
-            self._retries.extend(replace(batch, fits=half) for half in halves)
-            return
-        self._deaths[fits[0].id] = self._deaths.get(fits[0].id, 0) + 1
-        if self._deaths[fits[0].id] < DEATHS_ALONE:
-            self._retries.append(batch)
-        else:
-            self._commit(batch, Outcome(1, failures=[Failure(0, lost.cause, "")]))
-
-    def _commit(self, batch: Batch, outcome: Outcome) -> None:
-        if outcome.part:
-            self.commit(outcome.part)
-        failed = [(batch.fits[failure.place], failure) for failure in outcome.failures]
         if failed:
             self._record(failed, self.plan.corpora[batch.corpus_id])
-        n_failed = sum(len(fit.work.readings) for fit, _ in failed)
-        self.summary.failed += n_failed
-        self.summary.added += (
-            sum(len(fit.work.readings) for fit in batch.fits[: outcome.n_tried]) - n_failed
-        )
-        self.batcher.settle(batch, outcome)
-        self.listener.advance(outcome.n_tried)
+        self.summary.failed += sum(len(fit.work.readings) for fit, _ in failed)
+        self.summary.added += outcome.part.seal.n_runs if outcome.part and outcome.part.seal else 0
+        n_ended = outcome.n_tried - len(outcome.failures) + len(failed)
+        self.batcher.settle(batch, outcome, n_ended)
+        self.listener.advance(n_ended)
 
     def _record(self, failed: list[tuple[Fit, Failure]], corpus: Corpus) -> None:
         rows = [
@@ -182,7 +169,7 @@ class _Driver:
             | {"n_runs": len(fit.work.readings), "attempt": self.attempt}
             for fit, failure in failed
         ]
-        self.commit(errors_part(table_of(rows, schema.ERRORS)))
+        self.commit([errors_part(table_of(rows, schema.ERRORS))])
         for fit, failure in failed:
             if (kind := fault_kind(fit, failure.error)) not in self.batcher.known_faults:
                 self.batcher.known_faults |= {kind}

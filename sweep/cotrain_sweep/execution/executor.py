@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from enum import Enum, auto
+from types import MappingProxyType
 from typing import NamedTuple, Protocol
 
 from threadpoolctl import threadpool_limits
@@ -10,11 +12,17 @@ from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.execution.batch import Batch, Outcome, run_batch
 
 
-class Lost(NamedTuple):
-    """The process that ran a batch died."""
+class Loss(Enum):
+    GONE = auto()  # its node went away, whatever the batch did
+    DIED = auto()  # its process did: of a fit, of its neighbours, or of the node
+    UNFIT = auto()  # its node could not run it; a batch catches the errors of its own fits
 
-    cause: str
-    is_blameless: bool = False  # its node went away, whatever the batch did
+
+class Lost(NamedTuple):
+    """A batch that came back with nothing."""
+
+    kind: Loss
+    cause: str = ""
 
 
 class Executor(Protocol):
@@ -28,6 +36,15 @@ class Executor(Protocol):
     def news(self) -> str:
         """What the user should know of the CPUs; told whenever it changes."""
 
+    @property
+    def nodes(self) -> Mapping[str, str]:
+        """The names of those that take batches, by id."""
+
+    def avoid(self, node: str) -> None: ...
+
+    def ask_for(self, n_workers: int) -> None:
+        """So many could be kept busy."""
+
     def submit(self, batch: Batch) -> None: ...
 
     def collect(self) -> list[tuple[Batch, Outcome | Lost]]:
@@ -38,6 +55,7 @@ class SerialExecutor:
     """Runs batches in this process, where a debugger can follow them."""
 
     n_workers, news = 1, ""
+    nodes: Mapping[str, str] = MappingProxyType({})
 
     def __init__(self, corpora: Mapping[str, Corpus]) -> None:
         self._corpora = corpora
@@ -46,6 +64,10 @@ class SerialExecutor:
     @property
     def has_room(self) -> bool:
         return not self._waiting
+
+    def avoid(self, node: str) -> None: ...
+
+    def ask_for(self, n_workers: int) -> None: ...
 
     def submit(self, batch: Batch) -> None:
         self._waiting.append(batch)

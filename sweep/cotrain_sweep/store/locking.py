@@ -1,20 +1,22 @@
 """Keeps a second writer out of a store."""
 
+import errno
 import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 from pyarrow import fs
 
 from cotrain_sweep.errors import InputError, StoreError
-from cotrain_sweep.store.folder import Folder
+from cotrain_sweep.store.folder import DRAFT, Folder
 
 LEASES = ".leases"
 RENEW_SECONDS, EXPIRY_SECONDS = 3.0, 30.0
+NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP)  # as on some mounts of Lustre and NFS
 
 
 def _in_use(folder: Folder) -> InputError:
@@ -27,28 +29,31 @@ def _in_use(folder: Folder) -> InputError:
 def locked(folder: Folder, note: Callable[[str], None]) -> Iterator[Callable[[], None]]:
     """Yields a check to make before each write: it raises if the store is no longer ours."""
     folder.manifest()  # refuse a stranger's folder before leaving a lock in it
-    lock = _file_lock(folder) if folder.is_local else _lease(folder, note)
-    try:
-        check = lock.__enter__()
-    except Timeout:
-        raise _in_use(folder) from None
-    except OSError as error:
-        raise InputError(f"{folder} cannot be written ({error}). Choose another.") from None
-    try:
+    with ExitStack() as stack:
+        try:
+            is_held = folder.is_local and _hold_file_lock(folder, stack)
+            check = (lambda: None) if is_held else stack.enter_context(_lease(folder, note))
+        except Timeout:
+            raise _in_use(folder) from None
+        except OSError as error:
+            raise InputError(f"{folder} cannot be written ({error}). Choose another.") from None
         yield check
-    finally:
-        lock.__exit__(None, None, None)
 
 
-@contextmanager
-def _file_lock(folder: Folder) -> Iterator[Callable[[], None]]:
+def _hold_file_lock(folder: Folder, stack: ExitStack) -> bool:
+    """The system frees it when this process dies. filelock's own stand-in would outlive that."""
     Path(folder.root).mkdir(parents=True, exist_ok=True)
-    with FileLock(folder.path(".lock"), blocking=False):
-        yield lambda: None  # the system holds it for as long as this process lives
+    try:
+        stack.enter_context(FileLock(folder.path(".lock"), blocking=False, fallback_to_soft=False))
+    except OSError as error:
+        if error.errno not in NO_FLOCK:
+            raise
+        return False
+    return True
 
 
 class _Lease:
-    """An object store has no locks, so each writer keeps a file of its own fresh.
+    """Where there are no locks, each writer keeps a file of its own fresh.
 
     A newcomer writes its file and then lists them all, so of two that start together at least one
     sees the other. Ages are read off the store's own clock.
@@ -67,7 +72,8 @@ class _Lease:
     def _times(self) -> dict[str, float]:
         selector = fs.FileSelector(self._folder.path(LEASES), allow_not_found=True)
         listed = self._folder.filesystem.get_file_info(selector)
-        return {info.base_name: info.mtime.timestamp() for info in listed if info.is_file}
+        whole = (info for info in listed if info.is_file and not DRAFT.fullmatch(info.base_name))
+        return {info.base_name: info.mtime.timestamp() for info in whole}
 
     def acquire(self, note: Callable[[str], None]) -> None:
         first_seen: dict[str, float] = {}

@@ -5,8 +5,10 @@ import platform
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from importlib import metadata
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -40,6 +42,8 @@ LIBRARIES = (
     "scipy",
 )
 PATIENCE_SECONDS = 900
+WRITES_AT_ONCE = 32  # on a remote store, most of a write is waiting
+SHARE_FOR_MANIFEST = 0.01  # of the time; saving it takes longer as the parts grow many
 MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 
 
@@ -69,7 +73,7 @@ class Writer:
         self.found, self._folder = found, found.folder
         self._check_lock, self._note = check_lock, note
         self._about, self._whole = dict(found.about), dict(found.whole)
-        self._saved_at = time.monotonic()
+        self._save_at = time.monotonic() + MANIFEST_SECONDS
 
     def tidy(self, datasets: Mapping[str, Any]) -> None:
         """Take in these data sets, clear up after earlier writers, and bring all up to date."""
@@ -171,7 +175,11 @@ class Writer:
         """Relative, as a store is moved with its project, and published."""
         if not self._folder.is_local:
             return {}
-        return {"spec_folder": os.path.relpath(spec.folder, os.path.realpath(self._folder.root))}
+        try:
+            way = os.path.relpath(spec.folder, os.path.realpath(self._folder.root))
+        except ValueError:  # none leads to another of Windows' drives
+            return {}
+        return {"spec_folder": Path(way).as_posix()}
 
     def _record(self, name: str, more: dict[str, Any]) -> None:
         """With all that the manifest could not otherwise be rebuilt from."""
@@ -184,20 +192,23 @@ class Writer:
         }
         self._folder.write_json(f"provenance/{name}.json", provenance | self._about)
 
-    def commit(self, part: Part) -> None:
-        self._write(part)
-        if part.seal and time.monotonic() - self._saved_at > MANIFEST_SECONDS:
+    def commit(self, *parts: Part) -> None:
+        self._write(*parts)
+        if any(part.seal for part in parts) and time.monotonic() > self._save_at:
             self.save_manifest()
 
-    def _write(self, part: Part) -> None:
-        def write() -> None:
+    def _write(self, *parts: Part) -> None:
+        def write(part: Part) -> None:
             for table, data in part.files.items():
                 self._check_lock()
                 self._folder.write(f"{table}/{part.name}", data)
 
-        self._patiently(write)
-        if part.seal:
-            self._whole[part.name] = part.seal
+        def write_all() -> None:
+            with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
+                list((pool.map if len(parts) > 1 else map)(write, parts))
+
+        self._patiently(write_all)
+        self._whole |= {part.name: part.seal for part in parts if part.seal}
 
     def save_manifest(self) -> None:
         def save() -> None:
@@ -210,8 +221,10 @@ class Writer:
                 }
             )
 
+        began = time.process_time()
         self._patiently(save)
-        self._saved_at = time.monotonic()
+        pause = (time.process_time() - began) / SHARE_FOR_MANIFEST
+        self._save_at = time.monotonic() + max(pause, MANIFEST_SECONDS)
 
     def _save(self, parts: Mapping[str, Any]) -> None:
         self._check_lock()

@@ -1,16 +1,14 @@
 """Word counts are kept on disk, under a hash of the texts and of how they were prepared."""
 
 import hashlib
-import uuid
-import zipfile
+import io
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
 
 from cotrain_core.arrays import Ints, Matrix
-from cotrain_sweep.data.folders import cache_folder
+from cotrain_sweep.data.kept import keep, recall
 from cotrain_sweep.ids import canonical
 from cotrain_sweep.spec.dataset import TEXT_KEYS, Dataset
 
@@ -26,11 +24,9 @@ def term_counts(
         content.update(canonical(training.tolist()).encode())
     for text in texts:
         content.update(f"{len(text)}:{text}".encode(errors="surrogatepass"))
-    path = cache_folder() / "counts" / f"{content.hexdigest()[:32]}.npz"
-    with (
-        suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile),
-        np.load(path) as kept,
-    ):
+    name = f"counts/{content.hexdigest()[:32]}"
+    if data := recall(name):
+        kept = np.load(io.BytesIO(data))
         terms = kept["terms"].tobytes().decode().splitlines()
         arrays = kept["data"], kept["indices"], kept["indptr"]
         return sparse.csr_array(arrays, shape=(len(texts), len(terms))), terms
@@ -38,12 +34,7 @@ def term_counts(
     from cotrain_sweep.data.preparation.text import count_terms  # NLTK takes a second to import
 
     counts, terms = count_terms(texts, dataset, training)
-    with suppress(OSError):  # a cache that cannot be written only costs time
-        path.parent.mkdir(parents=True, exist_ok=True)
-        draft = path.with_name(f".{uuid.uuid4().hex}.npz")
-        listed = np.frombuffer("\n".join(terms).encode(), dtype=np.uint8)
-        np.savez(
-            draft, data=counts.data, indices=counts.indices, indptr=counts.indptr, terms=listed
-        )
-        draft.replace(path)
+    file, listed = io.BytesIO(), np.frombuffer("\n".join(terms).encode(), dtype=np.uint8)
+    np.savez(file, data=counts.data, indices=counts.indices, indptr=counts.indptr, terms=listed)
+    keep(name, file.getvalue())
     return counts, terms

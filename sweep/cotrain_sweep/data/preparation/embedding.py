@@ -10,6 +10,7 @@ import chardet
 import numpy as np
 
 from cotrain_sweep.data.folders import cache_folder
+from cotrain_sweep.data.kept import sealed, unsealed
 from cotrain_sweep.data.preparation.models import Embedder, Vectors
 
 Progress: TypeAlias = Callable[[int, int], None]  # texts done, and to be done in all
@@ -35,10 +36,9 @@ def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = 
     with closing(_cache_of(model)) as cache:
         with suppress(sqlite3.Error):  # a cache that fails only costs time
             for key in keys:
-                if row := cache.execute(
-                    "select vector, was_cut from texts where key = ?", [key]
-                ).fetchone():
-                    found[key] = row
+                row = cache.execute("select kept from vectors where key = ?", [key]).fetchone()
+                if row and isinstance(row[0], bytes) and (kept := unsealed(row[0])):
+                    found[key] = kept[1:], kept[0]
         # Like lengths together, as batches are made of those.
         new = sorted(
             {k: t for k, t in zip(keys, clean, strict=True) if k not in found}.items(),
@@ -50,7 +50,10 @@ def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = 
             rows = list(zip(some, map(np.ndarray.tobytes, vectors), was_cut.tolist(), strict=True))
             found |= {key: (vector, cut) for key, vector, cut in rows}
             with suppress(sqlite3.Error), cache:
-                cache.executemany("insert or replace into texts values (?, ?, ?)", rows)
+                cache.executemany(
+                    "insert or replace into vectors values (?, ?)",
+                    [(key, sealed(bytes([cut]) + vector)) for key, vector, cut in rows],
+                )
             if progress:
                 progress(start + len(some), len(new))
     notes = []
@@ -73,8 +76,6 @@ def _cache_of(model: Embedder) -> sqlite3.Connection:
     with suppress(OSError, sqlite3.Error):
         path.parent.mkdir(parents=True, exist_ok=True)
         cache = sqlite3.connect(path, timeout=30)
-        cache.execute(
-            "create table if not exists texts (key blob primary key, vector blob, was_cut integer)"
-        )
+        cache.execute("create table if not exists vectors (key blob primary key, kept blob)")
         return cache
     return sqlite3.connect(":memory:")

@@ -1,0 +1,62 @@
+"""Keeps Ray from the user's terminal: it neither prints there, nor is cut short while it ends."""
+
+import signal
+import sys
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from typing import Any, Self, TextIO
+
+RAYS_THREAD = "ray_listen_error_messages"
+
+
+class Interruptions:
+    """The first Ctrl-C or SIGTERM interrupts. More would break off the clearing up, and are dropped."""
+
+    def __enter__(self) -> Self:
+        is_main = threading.current_thread() is threading.main_thread()
+        signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+        handlers = {own: signal.getsignal(own) for own in signals}
+        self._before = {
+            own: handler
+            for own, handler in handlers.items()
+            if handler not in (None, signal.SIG_IGN)
+        }
+        self._is_held = False
+        self.listen()
+        return self
+
+    def listen(self) -> None:
+        for own in self._before:
+            signal.signal(own, self._interrupt)
+
+    def hold(self) -> None:
+        self._is_held = True
+
+    def _interrupt(self, *_: object) -> None:
+        if not self._is_held:
+            self.hold()
+            raise KeyboardInterrupt
+
+    def __exit__(self, *_: object) -> None:
+        for own, handler in self._before.items():
+            signal.signal(own, handler)
+
+
+class _Filtered:
+    def __init__(self, stream: TextIO) -> None:
+        self._stream = stream
+
+    def write(self, text: str) -> int:
+        is_rays = threading.current_thread().name == RAYS_THREAD
+        return len(text) if is_rays else self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+
+@contextmanager
+def without_raylet_lines() -> Iterator[None]:
+    """Ray prints each death of a worker or a node, and has no setting against it."""
+    with redirect_stdout(_Filtered(sys.stdout)):
+        yield
