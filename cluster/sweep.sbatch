@@ -18,7 +18,8 @@ cotrain plan "$spec" --out "$out"
 
 RAY_AUTH_TOKEN=$(python -c 'import secrets; print(secrets.token_hex(32))')
 export RAY_AUTH_MODE=token RAY_AUTH_TOKEN RAY_USAGE_STATS_ENABLED=0 RAY_USAGE_STATS_REPORT_URL=off
-export RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID-${SLURM_RESTART_COUNT:-0}
+attempt=${SLURM_RESTART_COUNT:-0}  # the last one may still be ending, so each has its own port and folder
+export RAY_TMPDIR=/tmp/ray-$SLURM_JOB_ID-$attempt
 
 # Ray would take the whole machine for its own. Its ports are left to the system, as jobs share nodes.
 cpus=${SLURM_CPUS_PER_TASK:-1}
@@ -34,7 +35,7 @@ ip_of() {
 
 # Not `ray symmetric-run`: it hides the command's exit status, and ends every Ray on the machine.
 # Slurm ends these with the job, and no others.
-head=$(ip_of "$SLURMD_NODENAME") port=$((20000 + SLURM_JOB_ID % 10000))
+head=$(ip_of "$SLURMD_NODENAME") port=$((20000 + (SLURM_JOB_ID + 1009 * attempt) % 10000))
 ray start --head --node-ip-address="$head" --port="$port" --include-dashboard=false "${options[@]}" >/dev/null &
 ray_head=$!
 until ray health-check --address="$head:$port" 2>/dev/null; do

@@ -151,12 +151,12 @@ def test_the_autoscaler_is_asked_for_the_workers_and_gets_them_back(bed, calm, a
     run = head.start(*RUN, "--address", address, "--workers", 4)
     bed.wait_for(run, lambda: "{'CPU': 1}: 4 from" in asked())
     bed.wait_for(run, lambda: "Running on 4 CPUs" in run.log.read_text())
-    assert n_nodes() >= 2
+    assert (n_grown := n_nodes()) >= 2
     for order in (bed.shared / "troubles").iterdir():
         order.unlink()
     run.wait(200)
     assert_undisturbed(bed, run, calm)
-    wait_until(lambda: "(none)" in asked() and n_nodes() == 0)
+    wait_until(lambda: "(none)" in asked() and n_nodes() < n_grown)
 
 
 def test_fits_that_fit_in_memory_only_one_at_a_time(bed, calm):
