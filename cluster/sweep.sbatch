@@ -47,5 +47,12 @@ for node in $(scontrol show hostnames "$SLURM_JOB_NODELIST" | grep -vxF "$SLURMD
     srun --nodes=1 --ntasks=1 --nodelist="$node" --cpus-per-task="$cpus" \
         ray start --address="$head:$port" --node-ip-address="$(ip_of "$node")" "${options[@]}" >/dev/null &
 done
+# Nodes that come later than this are used as they join.
+timeout 120 python - "$head:$port" "$SLURM_JOB_NUM_NODES" >/dev/null 2>&1 <<'END' || true
+import sys, time, ray
+ray.init(sys.argv[1])
+while len(ray.nodes()) < int(sys.argv[2]):
+    time.sleep(0.5)
+END
 
-cotrain run "$spec" --out "$out" --address "$head:$port" "${@:3}"  # nodes are used as they join
+cotrain run "$spec" --out "$out" --address "$head:$port" "${@:3}"

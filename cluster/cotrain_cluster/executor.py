@@ -17,9 +17,13 @@ from cotrain_sweep.execution.executor import Loss, Lost
 
 BATCHES_PER_WORKER = 2  # one running and one waiting, so that no worker waits for the driver
 POLL_SECONDS = 1.0
-LATE_SECONDS = 5.0
+LATE_SECONDS, STUCK_SECONDS = 5.0, 60.0
 CALM_SECONDS = 120.0  # with memory enough for so long, twice as many fits run at once again
-GONE = (exceptions.NodeDiedError, exceptions.TaskUnschedulableError)
+GONE = (
+    exceptions.NodeDiedError,
+    exceptions.LocalRayletDiedError,
+    exceptions.TaskUnschedulableError,
+)
 
 
 # Ray would retry a dead task in silence, and one that ran out of memory for ever.
@@ -56,8 +60,8 @@ class RayExecutor:
         self._widths: dict[str, tuple[int, float]] = {}  # by corpus: CPUs, and since when
         self._demand, self._may_grow = Demand(), may_grow
         self._count_nodes()
-        self._n_taken = max(self._n_cpus - int(ray.available_resources().get("CPU", 0)), 0)
-        self._all_taken = self._n_taken >= self._n_cpus > 0  # and no batch has ended since
+        # No CPU was free at the start, and no batch has ended since.
+        self._all_taken, self._ended_at = self._n_cpus > 0 and not _n_free(), time.monotonic()
 
     def _count_nodes(self) -> None:
         before = self._nodes.keys() - self._avoided
@@ -116,35 +120,49 @@ class RayExecutor:
         n_cpus, since = self._widths.get(corpus_id, (1, 0.0))
         return max(min(n_cpus, self._widest) >> int((time.monotonic() - since) / CALM_SECONDS), 1)
 
-    def submit(self, batch: Batch) -> None:
+    def submit(self, batch: Batch, at_most: int = 0) -> None:
         own = self._running.setdefault(batch, _Running(batch))
         if batch.corpus_id not in self._shared:
             self._shared[batch.corpus_id] = ray.put(self._corpora[batch.corpus_id])
         options: dict[str, Any] = {}
         node = self._nodes.get(batch.node or "")
         most = node.n_cpus if node else self._widest
-        # Other work may never give back the CPUs that it had when the sweep began.
-        n_cpus = min(most if batch.is_alone else self._width(batch.corpus_id), most - self._n_taken)
+        n_cpus = min(
+            most if batch.is_alone else self._width(batch.corpus_id), most, at_most or most
+        )
         if batch.node:
             options["scheduling_strategy"] = NodeAffinitySchedulingStrategy(batch.node, soft=False)
         elif self._avoided:
             options["label_selector"] = {"ray.io/node-id": f"!in({','.join(self._avoided)})"}
-        own.n_cpus, own.repeat_at = max(n_cpus, 1), math.inf
+        own.n_cpus, own.repeat_at = n_cpus, math.inf
         task = remote_batch.options(num_cpus=own.n_cpus, **options)
         own.tasks.append(task.remote(batch, self._shared[batch.corpus_id]))
 
     def collect(self) -> list[tuple[Batch, Outcome | Lost]]:
         if time.monotonic() - self._counted_at > POLL_SECONDS:  # nodes come and go
             self._count_nodes()
-            for own in self._running.values():
-                if own.repeat_at < self._counted_at:
-                    self.submit(own.batch)
+            self._repeat_the_late()
         batches = {task: batch for batch, own in self._running.items() for task in own.tasks}
         ended, _ = ray.wait(list(batches), timeout=POLL_SECONDS)
         if ended:
             ended, _ = ray.wait(list(batches), num_returns=len(batches), timeout=0)
-            self._all_taken = False
+            self._all_taken, self._ended_at = False, time.monotonic()
         return [self._ended(*own) for own in {batches[task]: task for task in ended}.items()]
+
+    def _repeat_the_late(self) -> None:
+        now, running = time.monotonic(), self._running.values()
+        for own in running:
+            if own.repeat_at < now:
+                self.submit(own.batch)
+        # Other work may never give back the last CPU of a node that a batch wants for itself.
+        if (
+            now - self._ended_at > STUCK_SECONDS
+            and all(own.n_cpus > 1 for own in running)
+            and _n_free()
+        ):
+            self._ended_at = now
+            for own in running:
+                self.submit(own.batch, own.n_cpus // 2)
 
     def _ended(self, batch: Batch, task: Any) -> tuple[Batch, Outcome | Lost]:
         own = self._running.pop(batch)
@@ -172,6 +190,10 @@ class RayExecutor:
         self._demand.withdraw()  # first: a job that is stopped has three seconds
         _cancel(task for own in self._running.values() for task in own.tasks)
         self._running.clear()
+
+
+def _n_free() -> int:
+    return int(ray.available_resources().get("CPU", 0))
 
 
 def _cancel(tasks: Iterable[Any]) -> None:

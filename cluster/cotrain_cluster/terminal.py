@@ -1,28 +1,32 @@
 """Keeps Ray from the user's terminal: it neither prints there, nor is cut short while it ends."""
 
+import math
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, Self, TextIO
 
+ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
+HOLD_SECONDS = 10  # in case a `__del__` swallowed the interruption
 RAYS_THREAD = "ray_listen_error_messages"
 
 
 class Interruptions:
-    """The first Ctrl-C or SIGTERM interrupts. More would break off the clearing up, and are dropped."""
+    """The first Ctrl-C, SIGTERM or hang-up interrupts. More would break off the clearing up, and are dropped."""
 
     def __enter__(self) -> Self:
         is_main = threading.current_thread() is threading.main_thread()
-        signals = (signal.SIGINT, signal.SIGTERM) if is_main else ()
+        signals = [getattr(signal, name) for name in ENDINGS if is_main and hasattr(signal, name)]
         handlers = {own: signal.getsignal(own) for own in signals}
         self._before = {
             own: handler
             for own, handler in handlers.items()
             if handler not in (None, signal.SIG_IGN)
         }
-        self._is_held = False
+        self._held_until = 0.0
         self.listen()
         return self
 
@@ -31,11 +35,14 @@ class Interruptions:
             signal.signal(own, self._interrupt)
 
     def hold(self) -> None:
-        self._is_held = True
+        self._held_until = math.inf
 
-    def _interrupt(self, *_: object) -> None:
-        if not self._is_held:
-            self.hold()
+    def _interrupt(self, number: int, frame: Any) -> None:
+        before: Any = self._before[number]
+        if before not in (signal.SIG_DFL, signal.default_int_handler):  # the calling program's own
+            before(number, frame)
+        elif time.monotonic() > self._held_until:
+            self._held_until = time.monotonic() + HOLD_SECONDS
             raise KeyboardInterrupt
 
     def __exit__(self, *_: object) -> None:

@@ -59,6 +59,10 @@ class Batcher:
         return fit if is_in_time else None
 
     @property
+    def is_overdue(self) -> bool:
+        return time.monotonic() > self._deadline + GRACE_SECONDS
+
+    @property
     def is_done(self) -> bool:
         return not any(map(self._next_of, self._queues.values()))
 

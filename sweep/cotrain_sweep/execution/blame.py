@@ -24,6 +24,7 @@ class Blame:
         self.retries: deque[Batch] = deque()
         self._turns = count()
         self._unsaid: list[str] = []
+        self._doubted: set[str] = set()  # nodes whose last rehearsal was lost
         self._passed_on: dict[tuple[str, str], set[str]] = defaultdict(set)  # by task
         self._failed_on: dict[tuple[str, ...], set[str]] = defaultdict(set)  # by task and error
         self._suspects: dict[str, dict[str, str]] = {}  # by fit: each node's error
@@ -34,14 +35,20 @@ class Blame:
         fits = batch.fits
         if lost.kind is Loss.GONE:
             self.retries.append(replace(batch, node=None, is_alone=False, is_rehearsal=False))
-        elif batch.node and (batch.is_rehearsal or lost.kind is Loss.UNFIT):
-            self._avoid(batch.node, lost.cause)
-            self._try_out(batch)
-        elif lost.kind is Loss.UNFIT:  # Ray does not say where
+        elif batch.node and batch.is_rehearsal:
+            if batch.node in self._doubted and batch.is_alone:
+                self._avoid(batch.node, lost.cause)
+                self._try_out(replace(batch, is_alone=len(fits) == 1))
+            else:  # its neighbours may have taken the memory
+                self._doubted.add(batch.node)
+                self.retries.append(replace(batch, is_alone=True))
+        elif lost.kind is Loss.UNFIT and not batch.node:  # Ray does not say where
             self._try_out(batch)
         elif len(fits) > 1:
             halves = fits[: len(fits) // 2], fits[len(fits) // 2 :]
-            self.retries.extend(replace(batch, fits=half, node=None) for half in halves)
+            self.retries.extend(
+                replace(batch, fits=half, node=None, is_alone=False) for half in halves
+            )
         elif not (batch.node and batch.is_alone):
             self._try_out(replace(batch, is_alone=True))
         else:
@@ -51,6 +58,7 @@ class Blame:
     def of_outcome(self, batch: Batch, outcome: Outcome) -> list[Failure]:
         """The failures that are the fits' own. The other fits are tried elsewhere."""
         if batch.is_rehearsal:
+            self._doubted.discard(outcome.node)
             self.retries.append(replace(batch, is_rehearsal=False))
             return []
         failed = {failure.place for failure in outcome.failures}
@@ -72,17 +80,18 @@ class Blame:
                     self._avoid(suspect, error)
 
     def _is_own(self, batch: Batch, failure: Failure, node: str) -> bool:
-        """So it is if every node has failed that way, or a second one that can do the task."""
+        """So it is if it fails again on a node that can do the task, or if no other node is left to ask."""
         fit = batch.fits[failure.place]
         failed_on = self._failed_on[*_task(fit), failure.error.partition(":")[0]]
         failed_on.add(node)
         suspects = self._suspects.pop(fit.id, {}) | {node: failure.error}
         able = self._passed_on[_task(fit)]
-        if failed_on >= self._executor.nodes.keys() or (len(suspects) > 1 and node in able):
+        untried = self._executor.nodes.keys() - suspects.keys()
+        hopeful = (untried & able) or (untried - failed_on)
+        if not hopeful or (len(suspects) > 1 and node in able):
             return True
         self._suspects[fit.id] = suspects
-        others = self._executor.nodes.keys() - suspects.keys()
-        self._try_out(replace(batch, fits=[fit]), (others & able) or (others - failed_on))
+        self._try_out(replace(batch, fits=[fit]), hopeful)
         return False
 
     def _try_out(self, batch: Batch, among: Collection[str] = ()) -> None:

@@ -144,6 +144,8 @@ class _Driver:
 
     def _hand_out(self) -> None:
         executor, retries = self.executor, self._blame.retries
+        if self.batcher.is_overdue:
+            retries.clear()
         while executor.has_room and (
             batch := retries.popleft() if retries else self.batcher.take(executor.n_workers)
         ):

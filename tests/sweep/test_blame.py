@@ -1,0 +1,107 @@
+"""The real driver and fits, on nodes whose faults are scripted. `tests/cluster` has real ones."""
+
+from contextlib import nullcontext
+from dataclasses import replace
+
+import pytest
+
+import cotrain
+from cotrain_sweep.execution.batch import Failure, Outcome, run_batch
+from cotrain_sweep.execution.driver import Listener, run_plan
+from cotrain_sweep.execution.executor import Loss, Lost
+from cotrain_sweep.plan.planning import make_plan
+from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.store.folder import Folder
+from making import tiny_spec
+
+
+class Scripted(Listener):
+    """`fault(node, seed)` gives an error, a `Lost` or None. A rehearsal has the seed None."""
+
+    news = ""
+
+    def __init__(self, corpora, names, fault):
+        self.corpora, self.nodes, self.fault = corpora, dict(zip(names, names, strict=True)), fault
+        self.waiting, self.n_batches, self.notes = [], 0, []
+
+    n_workers = property(lambda self: len(self.nodes))
+    has_room = property(lambda self: not self.waiting)
+
+    def note(self, message):
+        self.notes.append(message)
+
+    def avoid(self, node):
+        del self.nodes[node]
+
+    def ask_for(self, n_workers): ...
+
+    def submit(self, batch):
+        self.waiting.append(batch)
+
+    def collect(self):
+        batch, self.n_batches = self.waiting.pop(), self.n_batches + 1
+        assert self.n_batches < 1000
+        node = batch.node or list(self.nodes)[self.n_batches % len(self.nodes)]
+        if batch.is_rehearsal:
+            return [(batch, self.fault(node, None) or Outcome(node=node))]
+        fault = self.fault(node, batch.fits[0].partition.seed)
+        if fault:
+            return [
+                (
+                    batch,
+                    fault
+                    if isinstance(fault, Lost)
+                    else Outcome(1, failures=[Failure(0, fault, "")], node=node),
+                )
+            ]
+        outcome = run_batch(replace(batch, fits=batch.fits[:1]), self.corpora[batch.corpus_id])
+        return [(batch, replace(outcome, node=node))]
+
+
+def swept(out, names, fault):
+    """The seeds that are recorded as failed, and the nodes that are said to be avoided."""
+    plan = make_plan(read_spec(tiny_spec(baselines=False, seed=range(20))))
+    nodes = Scripted(plan.corpora, names, fault)
+    summary = run_plan(plan, Folder(out), lambda _: nullcontext(nodes), nodes)
+    results = cotrain.load_results(out)
+    assert sorted([*results.runs.seed, *results.errors.seed]) == list(range(20))
+    assert (summary.added, summary.failed) == (len(results.runs), len(results.errors))
+    return sorted(results.errors.seed), [
+        note.split()[3][0] for note in nodes.notes if "Avoiding" in note
+    ]
+
+
+DIED, UNFIT = Lost(Loss.DIED, "WorkerCrashed"), Lost(Loss.UNFIT, "ImportError: numba")
+
+
+@pytest.mark.parametrize(
+    ("fault", "failed", "avoided"),
+    [
+        (lambda node, seed: node == "b" and UNFIT, [], ["b"]),
+        (lambda node, seed: node == "b" and DIED, [], ["b"]),
+        (lambda node, seed: node == "b" and seed is not None and "OSError: full", [], ["b"]),
+        (lambda node, seed: seed == 7 and DIED, [7], []),
+        (lambda node, seed: seed == 7 and UNFIT, [7], []),
+        (lambda node, seed: seed is not None and f"{node}Error: each its own", list(range(20)), []),
+        (
+            lambda node, seed: (seed == 0 or (node == "b" and (seed or 0) > 5)) and "ValueError: x",
+            [0],
+            ["b"],
+        ),
+    ],
+)
+def test_whose_fault_it_is(tmp_path, fault, failed, avoided):
+    assert swept(tmp_path, "abc", fault) == (failed, avoided)
+
+
+def test_one_lost_rehearsal_condemns_no_node(tmp_path):
+    losses = {3: [DIED] * 6, None: [DIED]}
+    assert swept(tmp_path, "a", lambda _, seed: losses.get(seed) and losses[seed].pop())[1] == []
+    assert not losses[None]
+
+
+@pytest.mark.parametrize("lost", [DIED, UNFIT])
+def test_with_no_sound_node_nothing_is_recorded(tmp_path, lost):
+    with pytest.raises(cotrain.InputError, match=f"no node can run.*{lost.cause}"):
+        swept(tmp_path, "ab", lambda *_: lost)
+    assert cotrain.load_results(tmp_path).errors.empty
