@@ -1,5 +1,6 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import os
 import signal
 import sys
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import click
 
 from cotrain.cli import cluster, explaining, labelling, own_data, results, store, sweeps
-from cotrain_sweep.errors import InputError, StoreError
+from cotrain_sweep.errors import InputError, NoAnswer, StoreError
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -18,6 +19,8 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (InputError, StoreError) as error:
             click.echo(f"Error: {error}", err=True)
+            if isinstance(error, NoAnswer):
+                os._exit(BAD_INPUT)
             sys.exit(BAD_INPUT if isinstance(error, InputError) else sweeps.SOME_FAILED)
         except BrokenPipeError:
             raise  # as after `| head`; click ends quietly

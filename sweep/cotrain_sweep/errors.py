@@ -9,6 +9,10 @@ class InputError(ValueError):
     """Bad input. The message names the place, the cause and the way out."""
 
 
+class NoAnswer(InputError):
+    """A remote store is silent. Its client goes on trying, and would hold up the end of the process."""
+
+
 class StoreError(RuntimeError):
     """Results could not be written. All that was committed before is kept."""
 

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from cotrain_sweep.errors import InputError
+from cotrain_sweep.errors import InputError, NoAnswer
 
 SECRET_IN_QUERY = re.compile(r"(^|&)[^=&]*(sig|token|secret|password|key)[^=&]*=", re.IGNORECASE)
 ANSWER_SECONDS = 15
@@ -39,7 +39,7 @@ def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]
     try:
         filesystem, path = _answering(str(location)).result(ANSWER_SECONDS)
     except TimeoutError:
-        raise InputError(
+        raise NoAnswer(
             f"{location} has not answered in {ANSWER_SECONDS} s. Check the URI, the server and the network."
         ) from None
     except (pa.ArrowException, OSError, ImportError, ValueError) as error:

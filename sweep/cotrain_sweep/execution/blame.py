@@ -45,10 +45,9 @@ class Blame:
         elif lost.kind is Loss.UNFIT and not batch.node:  # Ray does not say where
             self._try_out(batch)
         elif len(fits) > 1:
-            halves = fits[: len(fits) // 2], fits[len(fits) // 2 :]
-            self.retries.extend(
-                replace(batch, fits=half, node=None, is_alone=False) for half in halves
-            )
+            first, second = fits[: len(fits) // 2], fits[len(fits) // 2 :]
+            self._try_out(replace(batch, fits=first, is_alone=False))  # the node may be the cause
+            self.retries.append(replace(batch, fits=second, node=None, is_alone=False))
         elif not (batch.node and batch.is_alone):
             self._try_out(replace(batch, is_alone=True))
         else:

@@ -1,6 +1,7 @@
 """Writes a table in the format that a file's name asks for. Text stays text in a spreadsheet."""
 
 import csv
+import io
 import json
 import shutil
 import uuid
@@ -86,7 +87,8 @@ def _write_xlsx(table: Table, path: Path) -> None:
 
     for row in _rows(table):
         sheet.append([as_cell(value) for value in row])
-    book.save(path)
+    book.save(whole := io.BytesIO())  # a zip file that meets a full disk dies in tracebacks
+    path.write_bytes(whole.getbuffer())
 
 
 WRITERS: dict[str, Callable[[Table, Path], None]] = {
