@@ -26,6 +26,7 @@ _HOMES = {
     "Split": "cotrain_core.splits.base",
     "View": "cotrain_core.features.task",
     **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
+    "LabelledKFold": "cotrain_core.estimators.folds",
     "TextLabeller": "cotrain_sweep.labelling.estimator",
     "InputError": "cotrain_sweep.errors",
     "StoreError": "cotrain_sweep.errors",

@@ -9,6 +9,7 @@ from rich.progress import BarColumn, Progress, TextColumn
 
 from cotrain_sweep.execution.driver import Listener
 from cotrain_sweep.plan.planning import Count
+from cotrain_sweep.spreadsheet import printable
 
 LOG_SECONDS = 10.0
 EMBEDDED = "texts embedded"
@@ -34,7 +35,7 @@ class ProgressBar(Listener):
             self._bar.stop()
 
     def note(self, message: str) -> None:
-        self._console.print(message)
+        self._console.print(printable(message))
 
     def begin(self, planned: Count, missing: Count) -> None:
         if self._shown:

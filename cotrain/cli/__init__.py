@@ -9,6 +9,7 @@ import click
 
 from cotrain.cli import cluster, explaining, labelling, own_data, results, store, sweeps
 from cotrain_sweep.errors import InputError, NoAnswer, StoreError
+from cotrain_sweep.spreadsheet import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -18,7 +19,7 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except (InputError, StoreError) as error:
-            click.echo(f"Error: {error}", err=True)
+            click.echo(printable(f"Error: {error}"), err=True)
             if isinstance(error, NoAnswer):
                 os._exit(BAD_INPUT)
             sys.exit(BAD_INPUT if isinstance(error, InputError) else sweeps.SOME_FAILED)

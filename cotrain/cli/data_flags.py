@@ -1,12 +1,14 @@
 """The flags by which `init`, `advise` and `label` are told how to read their data."""
 
 import functools
+import sys
 import tomllib
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from cotrain.cli.output import cell
 from cotrain_sweep.errors import InputError
 
 if TYPE_CHECKING:
@@ -70,10 +72,22 @@ def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
     from cotrain.progress import ProgressBar
+    from cotrain_sweep.data.tables.label_column import UnsureLabel
     from cotrain_sweep.labelling.opening import open_data
 
-    with ProgressBar() as bar:
-        return open_data(data, keys, bar.embedding, **options)
+    try:
+        with ProgressBar() as bar:
+            return open_data(data, keys, bar.embedding, **options)
+    except UnsureLabel as unsure:
+        if not (sys.stdin.isatty() and sys.stderr.isatty()):
+            raise
+        choices = unsure.choices
+    click.echo("Which column holds the labels?", err=True)
+    for number, (name, values) in enumerate(choices.items(), 1):
+        click.echo(f"  {number}. {cell(name)}: {values}", err=True)
+    numbered = {str(number): name for number, name in enumerate(choices, 1)}
+    answer = click.prompt("Its number in this list, or its name", err=True).strip()
+    return opened_data(data, keys | {"label": numbered.get(answer, answer)}, **options)
 
 
 def key_and_value(setting: str) -> tuple[str, Any]:

@@ -1,17 +1,17 @@
 """Tables and JSON on stdout."""
 
 import json
-import re
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from cotrain_sweep.spreadsheet import printable
+
 if TYPE_CHECKING:
     from cotrain_sweep.data.corpus import Corpus
 
 MAX_LISTED = 25
-CONTROL_CODES = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
 METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
@@ -43,7 +43,7 @@ def cell(value: object) -> str:
     if value is None or value != value:
         return ""
     text = f"{value:.12g}" if isinstance(value, float) else str(value)
-    return CONTROL_CODES.sub("\ufffd", text)  # a terminal would obey them
+    return printable(text)
 
 
 def points(share: float, sign: str = "") -> str:
@@ -71,7 +71,7 @@ def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = Tru
         *corpus.notes,
         *(f"Warning: {warning}" for warning in warnings(corpus, for_a_study=for_a_study)),
     ]
-    click.echo("\n  ".join(lines), err=err)
+    click.echo(printable("\n  ".join(lines)), err=err)
 
 
 def print_gains(out: str) -> None:

@@ -17,8 +17,10 @@ SPEC = Path("sweep.toml")
 @click.argument("data", default="synthetic")
 @data_options
 @embed_options
-def init(data: str, keys: dict[str, Any], embed: str | bool | None) -> None:
+@json_option
+def init(data: str, keys: dict[str, Any], embed: str | bool | None, as_json: bool) -> None:
     """Look at DATA, and write a sweep.toml for it. Without DATA, write an example."""
+    from cotrain_sweep.data.facts import facts, warnings
     from cotrain_sweep.labelling.starter import starter_spec
 
     if SPEC.exists() or SPEC.is_symlink():
@@ -26,8 +28,9 @@ def init(data: str, keys: dict[str, Any], embed: str | bool | None) -> None:
     if data.lower().endswith(".toml"):
         raise InputError(f"{data} is a spec already. Run it with `cotrain run {data}`.")
     opened = opened_data(data, keys, for_a_sweep=True, embed=embed)
-    print_corpus(opened.corpus)
-    text = starter_spec(opened.keys, opened.corpus)
+    corpus = opened.corpus
+    print_corpus(corpus, err=as_json)
+    text = starter_spec(opened.keys, corpus)
     try:
         with SPEC.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -36,7 +39,11 @@ def init(data: str, keys: dict[str, Any], embed: str | bool | None) -> None:
             with suppress(OSError):
                 SPEC.unlink()  # half a spec might run, and would block the next try
         raise InputError(f"{SPEC} cannot be written here ({error.strerror}).") from None
-    click.echo(f"Wrote {SPEC}. Next: cotrain run")
+    click.echo(f"Wrote {SPEC}. Next: cotrain run", err=as_json)
+    if as_json:
+        noted = [own.replace("Warning: ", "") for own in corpus.notes if "Warning: " in own]
+        more = {"label": opened.keys.get("label"), "notes": corpus.notes}
+        print_json(facts(corpus) | more | {"warnings": noted + warnings(corpus)})
 
 
 @click.command()

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import click
 
-from cotrain.cli.output import json_option, print_json
+from cotrain.cli.output import cell, json_option, print_json
 from cotrain_sweep.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
@@ -27,7 +27,7 @@ def status(out: str, as_json: bool) -> None:
         return print_json(asdict(found))
     click.echo(f"{found.done:,} done, {found.failed:,} failed, {found.pending:,} pending")
     for cause in found.errors[:MAX_CAUSES_SHOWN]:
-        click.echo(f"  {cause['runs']:,} runs of {cause['fits']:,} fits: {cause['error']}")
+        click.echo(f"  {cause['runs']:,} runs of {cause['fits']:,} fits: {cell(cause['error'])}")
     if len(found.errors) > MAX_CAUSES_SHOWN:
         click.echo(f"  and {len(found.errors) - MAX_CAUSES_SHOWN:,} more causes; --json has all")
     for fault in found.damaged:

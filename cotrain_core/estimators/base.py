@@ -27,6 +27,7 @@ from cotrain_core.estimators.arguments import (
     views_for,
 )
 from cotrain_core.estimators.history import SIGNALS, History, StopRule, follow
+from cotrain_core.estimators.raw_input import vectorised
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.features.task import Select, Task, View
 from cotrain_core.features.views import Features
@@ -106,6 +107,9 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return Oracle(answer)
 
     def _first(self) -> Any:
+        if vectoriser := getattr(self, "vectoriser_", None):
+            rest = self.estimator[len(vectoriser) :]
+            return rest if len(rest) > 1 else rest[0]
         return (
             (self.default_learner or MultinomialNB()) if self.estimator is None else self.estimator
         )
@@ -114,6 +118,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         thresholds, rule = self._thresholds(), self._stop_rule()
         if y is None:
             raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        self.vectoriser_, X = vectorised(self.estimator, X)
         X = self._checked(X, reset=True)
         y, has_label = read_labels(y)
         check_consistent_length(X, y)
@@ -207,7 +212,8 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "history_")
-        X = self._checked(X, reset=False)
+        vectoriser = getattr(self, "vectoriser_", None)
+        X = self._checked(vectoriser.transform(X) if vectoriser else X, reset=False)
         if sparse.issparse(X) == self._trained_on_arrays:  # the members know one form only
             X = X.toarray() if self._trained_on_arrays else sparse.csr_array(X)
         return self._committee.scores(Features.of([X]))

@@ -8,6 +8,7 @@ from scipy import sparse
 from scipy.special import softmax
 from sklearn.base import clone
 from sklearn.naive_bayes import BernoulliNB, GaussianNB, MultinomialNB
+from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 from sklearn.utils.validation import has_fit_parameter
 
@@ -40,7 +41,7 @@ class ScikitLearner(Learner):
 
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "fit") or not (
-            hasattr(self.estimator, "predict_proba") or hasattr(self.estimator, "decision_function")
+            _gives_probabilities(self.estimator) or hasattr(self.estimator, "decision_function")
         ):
             raise ValueError(
                 "expected a classifier with predict_proba or decision_function, got "
@@ -62,7 +63,7 @@ class ScikitLearner(Learner):
 
     @property
     def margins(self) -> bool:
-        return not hasattr(self.estimator, "predict_proba")
+        return not _gives_probabilities(self.estimator)
 
     @property
     def kind(self) -> object:
@@ -88,14 +89,29 @@ class ScikitLearner(Learner):
             elif name.endswith("decision_function_shape"):  # a score per class, not per pair
                 estimator.set_params(**{name: "ovr"})
         is_weighted = weights is not None and has_fit_parameter(estimator, "sample_weight")
-        labels = y if self.classes is None else self.classes[y]
-        estimator.fit(X, labels, **{"sample_weight": weights} if is_weighted else {})
+        options = {"sample_weight": weights} if is_weighted else {}
+        try:
+            estimator.fit(X, y if self.classes is None else self.classes[y], **options)
+        except (ValueError, TypeError, IndexError) as error:
+            if self.classes is None:
+                raise
+            try:  # some, such as XGBoost's, take only labels from 0
+                estimator = clone(estimator).fit(X, y, **options)
+            except (ValueError, TypeError, IndexError):
+                raise error from None
         if hasattr(estimator, "predict_joint_log_proba"):
             return ScikitModel(estimator, "predict_joint_log_proba", _log_prior(estimator))
         if self.margins or _decides_in_log_odds(estimator, X[:20]):
             return ScikitModel(estimator, "decision_function")
         has_logs = hasattr(estimator, "predict_log_proba")
         return ScikitModel(estimator, "predict_log_proba" if has_logs else "predict_proba")
+
+
+def _gives_probabilities(estimator: Any) -> bool:
+    """A stack with the default last step owns up to them only once it is fitted."""
+    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    is_a_default_stack = hasattr(last, "stack_method") and last.final_estimator is None
+    return is_a_default_stack or hasattr(estimator, "predict_proba")
 
 
 def _log_prior(estimator: Any) -> Floats | None:

@@ -1,10 +1,18 @@
-"""Keeps text in a CSV file from being run as a formula."""
+"""Keeps users' text from being run: as a formula in a CSV file, or as a code in a terminal."""
 
 import re
 from typing import Any
 
 FORMULA = re.compile(r"\s*[=+\-@].|[\t\r]", re.DOTALL)
 PLAIN_NUMBER = re.compile(r"\s*[-+]?[\d.,]+(e[-+]?\d+)?\s*", re.IGNORECASE)
+COLOURS = re.compile(r"\x1b\[[0-9;]*m")
+CONTROL_CODES = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
+)  # XML forbids most, too
+
+
+def printable(text: str) -> str:
+    return CONTROL_CODES.sub("\ufffd", COLOURS.sub("", text))
 
 
 def inert(cell: Any) -> Any:

@@ -69,6 +69,10 @@ AS_PEOPLE_SAVE_IT = {
     "semicolons": delimited([HEADER, *ROWS], delimiter=";"),
     "tabs": delimited([HEADER, *ROWS], delimiter="\t"),
     "all quoted": delimited([HEADER, *ROWS], quoting=csv.QUOTE_ALL),
+    "single quotes": delimited([HEADER, *ROWS], quotechar="'"),
+    "all in single quotes": delimited([HEADER, *ROWS], quotechar="'", quoting=csv.QUOTE_ALL),
+    "fenced": f"```csv\n{CLEAN}```\n",
+    "fenced in a chat": f"Here, at last, is the data:\n\n```\n{CLEAN}```\n\nAnything else, today?\n",
     "blank rows": delimited([(), HEADER, *ROWS[:2], (), ("", ""), *ROWS[2:], (" ", "")]),
     "trailing columns": delimited([(*row, "", "") for row in (HEADER, *ROWS)]),
     "title": "Messages, as exported today\n\n" + CLEAN,
@@ -147,7 +151,10 @@ def test_the_guess_prefers_a_partly_filled_label_leaves_out_ids_and_says_so():
     frame = pd.DataFrame({"UserId": range(9), "size": "1 065,5", "Team": ["a", "b", None] * 3})
     raw = read(frame.assign(Priority=["low", "high", "low"] * 3))
     assert raw.settled["label"] == "Team" and raw.views["all"].tolist() == [[1065.5]] * 9
-    assert "Not used: UserId, Priority" in raw.notes[0]
+    assert (
+        'could as well be "Priority"' in raw.notes[0]
+        and "Not used: UserId, Priority" in raw.notes[1]
+    )
 
 
 def test_labels_in_lists():
@@ -306,7 +313,6 @@ def test_a_pickle_in_an_npz_is_never_loaded(tmp_path):
 @pytest.mark.parametrize(
     ("content", "keys", "message"),
     [
-        (delimited([HEADER, *ROWS], quotechar="'", quoting=csv.QUOTE_ALL), {}, "dataset.quote"),
         ('label,text\na,"open\nb,closed"\na,fine\n', {}, "line 3 may be a row.*dataset.quote"),
         ('label,text\na,"x, y"\nb,"never closed\n', {}, "line 3.*quote mark"),
         ("label,text\na,one\nb,two, three\na,four\n", {}, "line 3 has 3 fields"),

@@ -18,6 +18,7 @@ from cotrain_analysis.report.findings import findings, what_to_add
 from cotrain_analysis.report.headlines import METRIC_NAMES, headlines
 from cotrain_analysis.report.plotted import plotted
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spreadsheet import printable
 from cotrain_sweep.store.folder import Folder
 
 MAX_ROWS_SHOWN, MOST_BYTES_LINKED = 200, 100_000
@@ -51,7 +52,12 @@ def _own_file(name: str) -> str:
     return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
 
 
+def _printable(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: printable(own) if isinstance(own, str) else own for key, own in fields.items()}
+
+
 def _figure(svg: str, stem: str) -> dict[str, bytes]:
+    svg = printable(svg)
     return {f"figures/{stem}.svg": svg.encode(), f"figures/{stem}.pdf": vl_convert.svg_to_pdf(svg)}
 
 
@@ -88,7 +94,8 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
     }
     for chart in charts:
         spec = chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric])
-        files |= _figure(vl_convert.vegalite_to_svg(spec, allowed_base_urls=[]), chart.name)
+        plain = json.loads(json.dumps(spec), object_hook=_printable)
+        files |= _figure(vl_convert.vegalite_to_svg(plain, allowed_base_urls=[]), chart.name)
     for stem, _, diagram in diagrams:
         files |= _figure(diagram.decode(), stem)
     for suffix, text in paper.main_table(content, cells[metric]).items():

@@ -133,6 +133,11 @@ def prepare(
             if name in raw.embeddings:
                 terms = [""] * view.shape[1]
                 identities.append(hashlib.sha256(np.ascontiguousarray(matrix, "<f4").data).digest())
+        if not terms and not any(view[row].strip() for row in rows):
+            columns = ", ".join(raw.column_names.get(name, ())) or name
+            raise InputError(
+                f'every text in "{columns}" is empty. Name the column of texts in dataset.text.'
+            )
         if not terms:
             raise InputError(
                 f'dataset.min_df = {dataset.min_df} leaves no words in the view "{name}". Lower it, '
@@ -215,11 +220,15 @@ def _with_parts(
 
 
 def _classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
-    found = {identity(label): label for label in set(raw.labels) if label is not None}
-    wanted = set(map(identity, dataset.classes or found))
+    """In the order of their names or, where a file numbers them, of their numbers as text."""
+    numbers = {identity(name): number for name, number in raw.class_numbers.items()}
+    found = {
+        numbers.get(identity(own), identity(own)): own for own in set(raw.labels) if own is not None
+    }
+    wanted = {numbers.get(own, own) for own in map(identity, dataset.classes or ())} or set(found)
     for name in wanted - found.keys():
         raise InputError(
-            f'dataset.classes: there is no "{name}". {suggestion(name, sorted(found))}'
+            f'dataset.classes: there is no "{name}". {suggestion(name, sorted(found.values()))}'
         )
     if not 2 <= len(wanted) <= limits.MAX_CLASSES:
         raise InputError(

@@ -7,7 +7,10 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any
 
+import numpy as np
+
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spreadsheet import printable
 
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
 WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
@@ -24,7 +27,7 @@ def tidy(cell: Any) -> str:
 
 @lru_cache(maxsize=1024)  # a column of labels has few spellings
 def _spaced(text: str) -> str:
-    return " ".join(text.translate(INVISIBLE).split())
+    return printable(" ".join(text.translate(INVISIBLE).split()))
 
 
 def identity(cell: Any) -> str:
@@ -34,17 +37,32 @@ def identity(cell: Any) -> str:
     return number[1] if number else text
 
 
-def _only(labels: list[Any]) -> Any:
-    if len(labels) > 1:
-        raise InputError(
-            f"dataset.label: a row has several labels, {labels}. Keep one for each row."
+class NoClass(InputError):
+    def __init__(self, row: int, why: str) -> None:
+        super().__init__(f"dataset.label: row {row + 1} {why}")
+        self.row, self.why = row, why
+
+
+def _one_class(row: int, cell: Any) -> Any:
+    if isinstance(cell, list | tuple | set | np.ndarray):
+        if len(cell) > 1:
+            raise NoClass(row, f"has several labels, {str(cell)[:80]}. Keep one for each row.")
+        cell = next(iter(cell), None)
+    if isinstance(cell, dict) and cell:
+        raise NoClass(
+            row,
+            f"has fields and no class, {str(cell)[:80]}. Name one, as in COLUMN.{next(iter(cell))}.",
         )
-    return labels[0] if labels else None
+    if isinstance(cell, list) and cell:
+        raise NoClass(row, f"marks a span, {str(cell)[:80]}. A label must be of the whole text.")
+    return None if isinstance(cell, dict | list) else cell
 
 
 def unify(cells: Sequence[Any], marks: Iterable[Any] = ()) -> list[str | None]:
     """Each label in its commonest spelling; None for blanks and for `marks`."""
-    spelt = [tidy(_only(cell) if isinstance(cell, list) else cell) for cell in cells]
+    spelt = [
+        tidy(own if isinstance(own, str) else _one_class(row, own)) for row, own in enumerate(cells)
+    ]
     spellings = Counter(spelt)
     chosen: dict[str, str | None] = dict.fromkeys(["", *map(identity, marks)])
     unified = {

@@ -9,7 +9,9 @@ from cotrain_sweep.data.labels import identity
 PARTS = ("train", "validation", "test")
 TRAIN, VALIDATION, TEST = range(3)
 WORDS = {
-    **dict.fromkeys(["train", "training", "unlabelled", "unlabeled", "unsup"], TRAIN),
+    **dict.fromkeys(
+        ["train", "training", "unlabelled", "unlabeled", "unsup", "unsupervised"], TRAIN
+    ),
     **dict.fromkeys(["validation", "valid", "val", "dev", "development"], VALIDATION),
     **dict.fromkeys(["test", "testing"], TEST),
 }

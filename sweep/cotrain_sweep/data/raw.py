@@ -14,6 +14,9 @@ class RawData:
     word_counts: bool = False  # its matrices count words, so they are treated like text
     # The views that are embeddings: each with the model for its texts, or None if it has vectors
     embeddings: Mapping[str, str | bool | None] = field(default_factory=dict)
+    class_numbers: Mapping[str, str] = field(
+        default_factory=dict
+    )  # where a file numbers its classes
     origin: str | None = None
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
     notes: Sequence[str] = ()  # what the user should know of the reading

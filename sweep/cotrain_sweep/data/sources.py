@@ -72,10 +72,13 @@ def _call_loader(dataset: Dataset, folder: Path) -> Any:
 def users_data(
     source: Any, dataset: Dataset, folder: Path, edit: Edit = lambda table: table
 ) -> RawData:
-    import pandas as pd  # slow to import, and the built-ins do without
-
-    from cotrain_sweep.data.readers import formats, matrices
+    from cotrain_sweep.data.readers import (
+        formats,
+        frames,
+        matrices,
+    )  # the built-ins do without pandas
     from cotrain_sweep.data.tables.columns import from_table
+    from cotrain_sweep.data.tables.exports import with_fields
 
     def read_other(path: str, options: Dataset) -> Table:
         if path.lower().endswith(".npy"):  # whatever the source's own format
@@ -88,15 +91,15 @@ def users_data(
     paths = [source] if isinstance(source, str | Path) else source
     if isinstance(source, Table):
         found: Table | RawData = source
-    elif isinstance(source, pd.DataFrame):
-        found = Table.of_frame(source)
+    elif frames.is_frame(source):
+        found = frames.read_frame(source)
     elif isinstance(paths, list) and paths and all(isinstance(path, str | Path) for path in paths):
         found = formats.read(list(map(str, paths)), dataset, folder)
     elif isinstance(source, tuple) and len(source) == 2:
         found = matrices.from_arrays(source[0], source[1], dataset)
     else:
         raise InputError(
-            "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame or a "
+            "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame, a Dataset or a "
             f"pair (views, labels), got {type(source).__name__}."
         )
     if not isinstance(found, Table) and not isinstance(dataset.part, bool):
@@ -108,4 +111,6 @@ def users_data(
             "dataset.source: a .npy file has no labels. Name the file that has, and add "
             'views.meaning = { source = "....npy" }.'
         )
-    return from_table(edit(found), dataset, read_other) if isinstance(found, Table) else found
+    if not isinstance(found, Table):
+        return found
+    return from_table(found if found is source else edit(with_fields(found)), dataset, read_other)

@@ -10,6 +10,7 @@ from cotrain_core.splits.base import Split
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.plan import defaults
+from cotrain_sweep.plan.class_weights import by_place
 from cotrain_sweep.plan.fits import Method
 from cotrain_sweep.plan.methods import Context
 from cotrain_sweep.spec.components import resolve
@@ -41,7 +42,9 @@ def method_for(
     with located("--algorithm"):
         point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
     with located("--learner"):
-        point["learner"] = resolve(Learner, learner or default_learner(corpus), ".")
+        point["learner"] = resolve(
+            Learner, by_place(learner, corpus) or default_learner(corpus), "."
+        )
         if not learner and named.component.learner_refusal(point["learner"].component):
             point["learner"] = resolve(
                 Learner, defaults.learner_for(corpus, int(np.argmax(corpus.features.negatives)))

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +13,16 @@ from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.sources import is_read_from, load_raw, users_data
+from cotrain_sweep.data.tables.columns import taken_by
+from cotrain_sweep.data.tables.exports import minus_one_is_no_label
 from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation
+from cotrain_sweep.data.tables.label_column import sure_label
+from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.labelling.own_columns import without_own_columns
 from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
+from cotrain_sweep.spec.values import shown
 
 READER_KEYS = {"encoding", "header", "columns", "separator", "quote", "sheet"}
 CHARACTERS = [1, 4]  # the n-grams of the second view, where there is no model for the language
@@ -67,7 +71,19 @@ def open_data(
     if {"text", "views"} & overrides.keys():
         keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
     keys = {**keys, **overrides}
-    keys, dataset, raw = _read(keys, folder)
+    keys, dataset, raw = _read(keys, folder, must_be_sure=not is_spec)
+    may_have_a_mark = not is_spec and "unlabelled_mark" not in keys
+    if (
+        may_have_a_mark
+        and raw.table
+        and minus_one_is_no_label(raw.labels, must_have_unlabelled=not for_a_sweep)
+    ):
+        keys = {**keys, "unlabelled_mark": -1}
+        dataset = parse_block(Dataset, "dataset", keys)
+        raw.table.notes.append(
+            "Warning: -1 is taken to mean unlabelled. If it is a class, set unlabelled_mark = []."
+        )
+        raw = users_data(raw.table, dataset, folder)
 
     def picked_anew(block: Dataset) -> RawData:
         return users_data(raw.table, block, folder)
@@ -118,12 +134,24 @@ def open_data(
         return opened({})
 
 
-def _read(keys: dict[str, Any], folder: Path) -> tuple[dict[str, Any], Dataset, RawData]:
+def _read(
+    keys: dict[str, Any], folder: Path, *, must_be_sure: bool = False
+) -> tuple[dict[str, Any], Dataset, RawData]:
     """An output of ours is read as we wrote it, whatever keys the first input needed."""
 
     def by(own: dict[str, Any]) -> tuple[dict[str, Any], Dataset, RawData]:
         dataset = parse_block(Dataset, "dataset", own)
-        edit = partial(without_own_columns, in_use=dataset.column_names)
+
+        def edit(table: Table) -> Table:
+            table = without_own_columns(table, dataset.column_names)
+            if not must_be_sure or dataset.label or "label" in table.settled:
+                return table
+            label = table.reference(sure_label(table, taken_by(dataset, table)))
+            note = f"The labels are taken to be in {shown(label)}."
+            return replace(
+                table, settled=table.settled | {"label": label}, notes=[*table.notes, note]
+            )
+
         return own, dataset, load_raw(dataset, folder, edit)
 
     if keys.keys() & READER_KEYS:

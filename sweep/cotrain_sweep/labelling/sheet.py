@@ -1,5 +1,6 @@
 """The table that `label` writes: the input's rows with a label each, and marks on those to label next."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -39,10 +40,10 @@ def labelled_table(
 
     # A class is written as the file mostly writes it, and keeps its type: 3 stays a number.
     cells = table.columns[table.find(raw.settled.get("label", "label"), "label")]
-    written = {
+    written: dict[str | None, Any] = {
         label: cell
         for label, cell in zip(raw.labels, cells, strict=True)
-        if isinstance(cell, int | float)
+        if isinstance(cell, int | float) and label is not None
     }
     classes = np.array([written.get(name, name) for name in corpus.classes], dtype=object)
     added = {
@@ -63,4 +64,13 @@ def labelled_table(
         )
         now = max(before) + 1
         added["asked"] = [own or (rank and now) for own, rank in zip(before, wanted, strict=True)]
-    return with_columns(table, added)
+    return with_columns(_as_given(table, raw), added)
+
+
+def _as_given(table: Table, raw: RawData) -> Table:
+    """Of the derived columns, only those in use stay: a flat file has no other way to hold them."""
+    used = {raw.settled.get("label"), *(name for own in raw.column_names.values() for name in own)}
+    kept = [n for n, name in enumerate(table.names) if n < table.n_own or name in used]
+    return replace(
+        table, names=[table.names[n] for n in kept], columns=[table.columns[n] for n in kept]
+    )

@@ -1,9 +1,9 @@
 """Writes a first spec for a corpus."""
 
-import json
-import re
 from collections.abc import Mapping
 from typing import Any
+
+import tomlkit
 
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.parts import TEST, TRAIN
@@ -76,15 +76,10 @@ test = {test}
 
 
 def toml(value: Any) -> str:
-    if isinstance(value, Mapping):
-        pairs = (
-            f"{k if re.fullmatch('[A-Za-z0-9_-]+', k) else toml(k)} = {toml(v)}"
-            for k, v in value.items()
-        )
-        return f"{{ {', '.join(pairs)} }}"
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(toml, value))}]"
-    return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+    """On one line, so that a key added below it stays in the block."""
+    inline = tomlkit.array()
+    inline.append(value)
+    return inline.as_string()[1:-1]
 
 
 def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
@@ -109,7 +104,11 @@ def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     lines = [
         f"{key} = {toml(value)}" for key, value in keys.items() if key != "views" or not embeddings
     ]
-    lines += [f"views.{toml({name: view})[2:-2]}" for name, view in views.items() if embeddings]
+    lines += [
+        f"views.{tomlkit.key(name).as_string()} = {toml(view)}"
+        for name, view in views.items()
+        if embeddings
+    ]
     template = WITH_AN_EMBEDDING if embeddings else OF_COUNTS
     if corpus.n_unlabelled and suits_blend(corpus):
         template = template.replace("\n[grid]", "\n[[grid]]") + BLEND

@@ -124,7 +124,7 @@ def check_writable(path: Path, table: Table | None = None) -> None:
 
 def check_replaceable(path: Path, table: Table) -> None:
     """An input is written anew from its table, so it must hold nothing else."""
-    others = [note for note in table.notes if "taken for a title" in note]
+    others = [note for note in table.notes if "taken for a title" in note or "the fence" in note]
     if path.suffix.lower() == ".xlsx":
         import openpyxl
 

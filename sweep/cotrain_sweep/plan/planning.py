@@ -17,6 +17,7 @@ from cotrain_sweep.data.sources import load_corpus
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.plan import fits
 from cotrain_sweep.plan.baselines import pairings
+from cotrain_sweep.plan.class_weights import by_place
 from cotrain_sweep.plan.fits import FORECAST, Fit, Method, PartitionKey, Work
 from cotrain_sweep.plan.methods import Context, Expansion, Methods, resolve_components
 from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
@@ -107,7 +108,8 @@ def make_plan(
     ready = {corpus.name: corpus for corpus in prepared}
     with located(spec.name):
         _check_size(spec)
-        grids = [resolve_components(grid, str(spec.folder)) for grid in spec.grids]
+        for grid in spec.grids:  # before the data, which takes time, is read
+            resolve_components(grid, str(spec.folder))
         with located("measures"):
             measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
         measures += [FORECAST] * spec.forecast
@@ -115,7 +117,7 @@ def make_plan(
         blocks: list[Block] = []
         left_out: dict[str, None] = {}
         for dataset in spec.datasets:
-            own_grids = [g for g in grids if not g["dataset"] or dataset.name in g["dataset"]]
+            own_grids = [g for g in spec.grids if not g["dataset"] or dataset.name in g["dataset"]]
             if not own_grids:
                 continue
             corpus = ready.get(dataset.name) or load_corpus(dataset, spec.folder, progress)
@@ -125,10 +127,19 @@ def make_plan(
                     "prepared. Remove one of them."
                 )
             corpora[corpus.id] = corpus
-            blocks += _blocks(corpus, own_grids, spec.baselines, measures, left_out)
+            grids = [
+                resolve_components(_weighted(own, corpus), str(spec.folder)) for own in own_grids
+            ]
+            blocks += _blocks(corpus, grids, spec.baselines, measures, left_out)
         if not blocks:
             raise InputError(f"nothing is left to run. {'. '.join(left_out)}.")
         return Plan(spec, corpora, tuple(blocks), tuple(left_out))
+
+
+def _weighted(grid: Grid, corpus: Corpus) -> Grid:
+    return grid | {
+        axis: [by_place(own, corpus) for own in grid[axis]] for axis in ("algorithm", "learner")
+    }
 
 
 def _check_size(spec: Spec) -> None:

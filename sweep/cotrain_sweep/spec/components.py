@@ -154,7 +154,8 @@ def _scikit_learner(
     from cotrain_core.learners.scikit import ScikitLearner
 
     try:
-        estimator = found(**given) if callable(found) else clone(found).set_params(**given)
+        own = {key: _with_numbered_classes(key, value) for key, value in given.items()}
+        estimator = found(**own) if callable(found) else clone(found).set_params(**own)
         learner = ScikitLearner(estimator)
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()  # or every fit would find the same fault
@@ -162,7 +163,7 @@ def _scikit_learner(
         if isinstance(found, type) and found.__module__.startswith("sklearn."):
             params = {k: v for k, v in given.items() if k not in known or v != known[k].default}
         else:  # what the user's module sets counts as much as what the spec does
-            defaults = {k: own.default for k, own in known.items() if own.default is not own.empty}
+            defaults = {k: p.default for k, p in known.items() if p.default is not p.empty}
             params = described(defaults | given) | parameters(estimator)
             params["class"] = type(estimator).__qualname__
         identity = canonical([name, learner.version, params])
@@ -171,6 +172,13 @@ def _scikit_learner(
     return Named(
         Learner, name, canonical(params), identity, learner.version, canonical(given), folder
     ), learner
+
+
+def _with_numbered_classes(key: str, value: Any) -> Any:
+    """JSON has made text of the places by which the plan names classes."""
+    if not (key.endswith("class_weight") and isinstance(value, Mapping)):
+        return value
+    return {int(name) if str(name).isdecimal() else name: own for name, own in value.items()}
 
 
 def _checked(key: str, hint: Any, value: Any) -> Any:

@@ -56,6 +56,7 @@ class Spec:
 def read_spec(source: SpecSource) -> Spec:
     """From a TOML file, or from a mapping with the same content."""
     if isinstance(source, Mapping):
+        source = _plain(source)
         text = json.dumps(source, indent=2, default=_as_json)
         with located("spec"):
             return Spec(*_parse(source), "spec", Path.cwd(), text, ".json")
@@ -73,6 +74,18 @@ def read_spec(source: SpecSource) -> Spec:
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}.") from None
         return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and pandas' numbers and arrays as Python's own. The data is left as it is."""
+    if isinstance(value, Mapping):
+        return {
+            _plain(key): own if key in ("source", "params") else _plain(own)
+            for key, own in value.items()
+        }
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return _plain(value.tolist()) if hasattr(value, "tolist") else value
 
 
 def _as_json(value: Any) -> Any:

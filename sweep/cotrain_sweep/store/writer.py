@@ -13,6 +13,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+import tenacity
 
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.errors import InputError
@@ -232,19 +233,21 @@ class Writer:
 
     def _patiently(self, write: Callable[[], None]) -> None:
         """A remote store that is away is waited for. Writing a file twice does no harm."""
-        folder, pause = self._folder, 0.0
-        give_up_at = time.monotonic() + (0 if folder.is_local else PATIENCE_SECONDS)
-        while True:
-            try:
-                return write()
-            except OSError as error:
-                if time.monotonic() >= give_up_at:
-                    raise
-                if not pause:
-                    self._note(
-                        f"{folder} does not answer ({error}). Trying for {PATIENCE_SECONDS // 60} minutes."
-                    )
-                time.sleep(pause := min(pause + 1, 15))
+
+        def say(state: Any) -> None:
+            if state.attempt_number == 1:
+                error, minutes = state.outcome.exception(), PATIENCE_SECONDS // 60
+                self._note(
+                    f"{self._folder} does not answer ({error}). Trying for {minutes} minutes."
+                )
+
+        tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(OSError),
+            stop=tenacity.stop_after_delay(0 if self._folder.is_local else PATIENCE_SECONDS),
+            wait=tenacity.wait_incrementing(1, 1, 15),
+            before_sleep=say,
+            reraise=True,
+        )(write)
 
 
 def _new_id() -> str:

@@ -1,30 +1,35 @@
 """CSV, TSV and the like."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
 from cotrain_sweep.data import limits
+from cotrain_sweep.data.labels import identity
+from cotrain_sweep.data.readers.fences import unfenced
 from cotrain_sweep.data.readers.header import Row, table_of, width
 from cotrain_sweep.data.tables.table import Table
-from cotrain_sweep.decoding import detect_encoding, open_text
+from cotrain_sweep.decoding import decode, detect_encoding
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec.dataset import Dataset
-from cotrain_sweep.spreadsheet import as_it_was
+from cotrain_sweep.spec.dataset import TEXT_NAMES, Dataset
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the first wins: commas are common inside fields
-SAMPLE_LINES = 300
+SAMPLE_LINES, SAMPLE_CHARACTERS = 300, 100_000
+LINE = re.compile(r"[^\n]*\n|[^\n]+")
+MARKDOWN_RULE = re.compile(r"\A(\s*[^\n]*\n)[ |:]*---[-|: ]*(?=\n)")  # below the header
 
 
 def read_delimited(data: bytes, dataset: Dataset) -> Table:
     csv.field_size_limit(limits.MAX_FIELD_CHARACTERS)
     encoding = dataset.encoding or detect_encoding(data)
-    separator = dataset.separator or _likely_separator(data, encoding)
-    quote = dataset.quote
-    if quote is None:
-        quote = _likely_quote(data, encoding, separator)
-    table = table_of(list(_rows(data, encoding, separator, quote)), dataset)
+    text, notes = unfenced(decode(data, encoding))
+    separator = dataset.separator or _likely_separator(text)
+    text = MARKDOWN_RULE.sub(r"\1", text, count=1) if separator == "|" else text
+    quote = _likely_quote(text, separator) if dataset.quote is None else dataset.quote
+    table = table_of(list(_rows(text, separator, quote)), dataset)
+    table.notes += notes
     if not dataset.encoding and not encoding.lower().startswith(("utf", "ascii")):
         table.notes.append(
             f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
@@ -35,11 +40,9 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
     return table
 
 
-def _rows(
-    data: bytes, encoding: str, separator: str, quote: str, *, strict: bool = True
-) -> Iterator[Row]:
+def _rows(text: str, separator: str, quote: str, *, strict: bool = True) -> Iterator[Row]:
     reader = csv.reader(
-        open_text(data, encoding),
+        (line[0] for line in LINE.finditer(text)),
         delimiter=separator,
         quotechar=quote or None,
         quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
@@ -60,7 +63,7 @@ def _rows(
             ) from None
         raise _BrokenQuote(
             f"line {line} has a quote mark that is not closed at the end of its field. Mend it, or "
-            'set dataset.quote = "" if quote marks are just text.'
+            """set dataset.quote to the file's own mark, as in "'", or to "" if marks are just text."""
         ) from None
 
 
@@ -68,41 +71,63 @@ class _BrokenQuote(InputError):
     pass
 
 
-def _likely_separator(data: bytes, encoding: str) -> str:
+def _likely_separator(text: str) -> str:
+    """The one that splits most rows alike. CleverCSV's choice is thrown by titles and long texts."""
+
     def regularity(separator: str) -> float:
-        rows = islice(_rows(data, encoding, separator, '"', strict=False), SAMPLE_LINES)
-        widths = [len(cells) for _, cells in rows]
-        split = Counter(n for n in widths if n > 1)
-        return max(split.values(), default=0) / max(len(widths), 1)
+        widths = [
+            len(cells)
+            for _, cells in islice(_rows(text, separator, '"', strict=False), SAMPLE_LINES)
+        ]
+        return max(Counter(n for n in widths if n > 1).values(), default=0) / max(len(widths), 1)
 
     scores = {separator: regularity(separator) for separator in SEPARATORS}
+    first = text[:1000].lstrip().partition("\n")[0].strip('"')
+    if identity(first) in TEXT_NAMES and max(scores.values()) < 0.9:  # a header of one column
+        return "\t"
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _likely_quote(data: bytes, encoding: str, separator: str) -> str:
-    """A double quote, unless the file only makes sense with quote marks as plain text."""
-    sample = [cells for _, cells in islice(_rows(data, encoding, separator, ""), SAMPLE_LINES)]
-    # A ' that only keeps a spreadsheet from running a cell is never closed.
-    sample = [[c if c.endswith("'") else as_it_was(c) for c in cells] for cells in sample]
-    for mark in "'\u201c":
-        if sum(any(cell.startswith(mark) for cell in cells) for cells in sample) > len(sample) / 2:
-            raise InputError(
-                f'many fields begin with {mark}. Set dataset.quote = "{mark}" if that is their '
-                """quote mark, or dataset.quote = '"' if it is text."""
-            )
-    if b'"' not in data:
-        return '"'
-    lines, widths = [], set[int]()
-    for line, cells in _rows(data, encoding, separator, ""):
-        lines.append(line)
-        if widths or len(cells) > 1:  # a title has one field
-            widths.add(len(cells))
-        if len(widths) > 1:
-            break
-    if len(widths) != 1:
+def _has_single_quotes(text: str, separator: str) -> bool:
+    if not (first := re.search(f"[\n{re.escape(separator)}]'", text)):
+        return False
+    import clevercsv
+
+    start = max(first.start() - 2000, 0)
+    sample = text[
+        text.rfind("\n", 0, start) + 1 : text.find("\n", start + SAMPLE_CHARACTERS) + 1 or None
+    ]
+    found = clevercsv.Sniffer().sniff(sample[: 4 * SAMPLE_CHARACTERS], delimiters=[separator])
+    return bool(found and found.quotechar == "'")
+
+
+def _likely_quote(text: str, separator: str) -> str:
+    """A double quote, unless the file only makes sense with another mark, or with none."""
+
+    def regular_rows(quote: str) -> list[int]:
+        """Their first lines, if all but a title have as many fields."""
+        lines, widths = [], set[int]()
+        try:
+            for line, cells in _rows(text, separator, quote):
+                lines.append(line)
+                widths |= {len(cells)} if widths or len(cells) > 1 else set()
+                if len(widths) > 1:
+                    break
+        except _BrokenQuote:
+            return []
+        return lines if len(widths) == 1 else []
+
+    if _has_single_quotes(text, separator) and regular_rows("'"):
+        return "'"
+    if 2 * text.count(f"{separator}\u201c") > text.count("\n") > 0:
+        raise InputError(
+            "many fields begin with \u201c. Replace those marks with straight ones, or set "
+            """dataset.quote = '"' if they are text."""
+        )
+    if '"' not in text or not (lines := regular_rows("")):
         return '"'
     try:
-        starts = [line for line, _ in _rows(data, encoding, separator, '"')]
+        starts = [line for line, _ in _rows(text, separator, '"')]
     except _BrokenQuote:
         return ""
     if swallowed := sorted(set(lines) - set(starts)):

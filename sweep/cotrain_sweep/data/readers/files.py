@@ -28,7 +28,15 @@ DAMAGE = (EOFError, RuntimeError, lzma.LZMAError, tarfile.TarError, zipfile.BadZ
 
 
 def resolve(source: str, folder: Path) -> Path | str:
-    """A path, or a URI as it is."""
+    """A path, or a URI as it is. A name that exists is taken as it stands, `$` and `~` included."""
+    literal = folder / source
+    for own in (literal, *literal.parents):
+        if (
+            re.search("^~|[$%]", own.name)
+            and os.path.lexists(own)
+            and not folder.is_relative_to(own)
+        ):
+            return literal.absolute()
     source = os.path.expandvars(source)
     return source if is_uri(source) else folder / Path(source).expanduser()
 

@@ -7,7 +7,8 @@ from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from cotrain_sweep.data.labels import identity, tidy
-from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.data.tables.guessing import UNSPACED
+from cotrain_sweep.data.tables.table import Table, is_a_number
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 
@@ -33,6 +34,13 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
     if not rows:
         raise InputError("it is empty. Check the path, or export it again.")
     start, has_header = _start(rows, dataset)
+    if dataset.header is None and (
+        line := _row_among(rows[:start], rows[start + 1 : start + SAMPLE_ROWS])
+    ):
+        raise InputError(
+            f"line {line} looks like a row, but lies above line {rows[start][0]}, where the table seems to "
+            "begin. Set dataset.header to the header's line, or to false."
+        )
     notes = [
         f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".'
         for line, cells in rows[:start]
@@ -79,6 +87,24 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
     return Table(names, columns, [line for line, _ in body], notes, settled)
 
 
+def _row_among(titles: list[Row], body: list[Row]) -> int | None:
+    """A title does not fill a row with a class, or another value that comes again below it."""
+    for line, cells in titles:
+        is_full = (
+            body and len(cells) >= len(body[0][1]) and sum(not is_blank(own) for own in cells) > 1
+        )
+        if is_full and any(_recurs(place, cells, body) for place in range(len(cells))):
+            return line
+    return None
+
+
+def _recurs(place: int, cells: Sequence[Any], below: list[Row]) -> bool:
+    name = identity(cells[place])
+    return bool(name) and any(
+        place < len(row) and identity(row[place]) == name and row != cells for _, row in below
+    )
+
+
 def _usual_width(rows: list[Row]) -> int:
     """The full width, even if the last column (a label, say) is mostly empty."""
     fields = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
@@ -94,10 +120,25 @@ def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
             if line == dataset.header:
                 return start, True
         raise InputError(f"dataset.header = {dataset.header}, but that line is empty or missing.")
-    if named := set(map(identity, dataset.columns or dataset.column_names)):
+    n_columns = max(len(cells) for _, cells in rows[:SEARCHED_ROWS])
+    given = [identity(own) for own in dataset.columns or dataset.column_names]
+    named = {own for own in given if not (is_a_number(own) and 0 < abs(int(own)) <= n_columns)}
+    if [identity(own) for own in rows[0][1] if not is_blank(own)] == list(
+        map(str, range(n_columns))
+    ) and given:
+        return 0, True  # pandas numbers columns that have no names
+    for wanted in filter(
+        None, (named, named - {identity(dataset.label)})
+    ):  # a file may lack the labels
         for start, (_, cells) in enumerate(rows[:SEARCHED_ROWS]):
-            if named <= set(map(identity, cells)):
+            below, names = rows[start + 1 : start + SAMPLE_ROWS], list(map(identity, cells))
+            is_a_value = wanted <= set(names) and all(
+                _recurs(names.index(own), cells, below) for own in wanted
+            )
+            if wanted <= set(names) and (not is_a_value or _is_header(cells, below)):
                 return start, True
+    if n_columns == 1:
+        return 0, bool(dataset.header) or identity(rows[0][1][0]) in TEXT_NAMES
     if dataset.columns and dataset.header is None:
         return 0, False
     usual = Counter(width(cells) for _, cells in rows[:SAMPLE_ROWS]).most_common(1)[0][0]
@@ -113,7 +154,10 @@ def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
         if _is_header(rows[start][1], below) or (dataset.header and start == filled[0]):
             return start, True
     if filled and all(len(above) < usual for _, above in rows[: filled[0]]):
-        return filled[0], False
+        # Where short rows come again, they are those without a label.
+        return (
+            0 if any(len(cells) < usual for _, cells in rows[filled[0] :]) else filled[0]
+        ), False
     return 0, bool(dataset.header)
 
 
@@ -129,5 +173,7 @@ def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
         is_no_class = not is_number and 1 < len(column) <= len(below) / 10
         if name and name not in column and (is_a_name or is_no_class):
             return True
-        looks_like_data |= name in column or is_number or len(name.split()) > 4
+        looks_like_data |= (
+            name in column or is_number or len(name.split()) + len(UNSPACED.findall(name)) / 3 > 4
+        )
     return not looks_like_data

@@ -1,47 +1,21 @@
-"""Formats whose cells have types: JSON Lines, Parquet, xlsx and .npy."""
+"""Formats whose cells have types: Parquet, Arrow, ARFF, xlsx and .npy."""
 
 import io
-import json
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.readers.files import check_size, check_zip
+from cotrain_sweep.data.readers.frames import class_names, numbered, read_frame
 from cotrain_sweep.data.readers.header import Row, table_of, width
 from cotrain_sweep.data.tables.table import ARRAY, Table
-from cotrain_sweep.decoding import detect_encoding, open_text
+from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, suggestion
 from cotrain_sweep.spec.dataset import Dataset
-
-
-def read_json_lines(data: bytes, dataset: Dataset) -> Table:
-    records: dict[int, dict[str, Any]] = {}
-    names: dict[str, str] = {}  # each key's first spelling stands for all
-    spelling: dict[str, str] = {}
-    for line, text in enumerate(open_text(data, dataset.encoding or detect_encoding(data)), 1):
-        if not text.strip():
-            continue
-        try:
-            record = json.loads(text)
-        except ValueError:
-            record = None
-        if not isinstance(record, dict) or all(isinstance(v, dict) for v in record.values()):
-            raise InputError(
-                f"line {line} is not one row as a JSON object, as JSON Lines has it. pandas writes "
-                'that with to_json(orient="records", lines=True).'
-            )
-        for key in record:
-            if key not in spelling:
-                spelling[key] = names.setdefault(identity(key), key)
-        records[line] = {spelling[key]: value for key, value in record.items()}
-    if not records:
-        raise InputError("it is empty. Check the path, or export it again.")
-    return Table.of_frame(pd.DataFrame(list(records.values()), dtype=object), list(records))
 
 
 def read_parquet(data: bytes, dataset: Dataset) -> Table:
@@ -49,11 +23,40 @@ def read_parquet(data: bytes, dataset: Dataset) -> Table:
     check_size(sum(file.metadata.row_group(n).total_byte_size for n in range(file.num_row_groups)))
     names = file.schema_arrow.names
     columns = [_cells(file, place) for place in range(len(names))]
-    return Table(names, columns, _numbered(file.metadata.num_rows))
+    return Table(
+        names, columns, numbered(file.metadata.num_rows), class_names=class_names(file.schema_arrow)
+    )
 
 
-def _numbered(n_rows: int) -> list[str]:
-    return [f"row {number}" for number in range(1, n_rows + 1)]
+def read_arrow(data: bytes, dataset: Dataset) -> Table:
+    reader = pa.ipc.open_file(data) if data.startswith(b"ARROW1") else pa.ipc.open_stream(data)
+    rows = reader.read_all()
+    check_size(rows.nbytes)
+    return read_frame(rows)
+
+
+def read_arff(data: bytes, dataset: Dataset) -> Table:
+    import arff
+
+    found = arff.loads(decode(data, dataset.encoding))
+    if not found["data"]:
+        raise InputError("it has a header, but no rows.")
+    names, kinds = zip(*found["attributes"], strict=True)
+    # Weka takes the last attribute for the class. Its filters put one with a telling name first.
+    nominal = [name for name, kind in found["attributes"] if isinstance(kind, list)]
+    named = [name for name in nominal if identity(name).strip("@") in ("class", "label")]
+    label = named[:1] or list(names[-1:] if isinstance(kinds[-1], list) else ())
+    columns: list[Any] = list(zip(*found["data"], strict=True))
+    notes = [
+        f'As in Weka, the labels are taken to be in "{own}".' for own in label if not dataset.label
+    ]
+    return Table(
+        list(names),
+        columns,
+        numbered(len(found["data"])),
+        notes,
+        {"label": label[0]} if label else {},
+    )
 
 
 def _cells(file: pq.ParquetFile, place: int) -> Any:
@@ -81,7 +84,7 @@ def read_npy(data: bytes, dataset: Dataset) -> Table:
         raise InputError(
             f"expected a row of numbers for each example, got the shape {array.shape} of {array.dtype}."
         )
-    return Table([ARRAY], [array], _numbered(len(array)))
+    return Table([ARRAY], [array], numbered(len(array)))
 
 
 def read_xlsx(data: bytes, dataset: Dataset) -> Table:

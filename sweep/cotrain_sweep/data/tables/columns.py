@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.labels import identity, tidy, unify
+from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.tables.guessing import guess_label, guess_part, guess_views, repeats_labels
+from cotrain_sweep.data.tables.exports import labels_in
+from cotrain_sweep.data.tables.guessing import guess_part, guess_views, repeats_labels
+from cotrain_sweep.data.tables.label_column import guessed_label
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
 from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
@@ -21,9 +23,14 @@ from cotrain_sweep.spec.values import shown
 def from_table(
     table: Table, dataset: Dataset, read_other: Callable[[str, Dataset], Table]
 ) -> RawData:
-    roles, notes = _roles(table, dataset), list(table.notes)
-    label = table.find(roles["label"], "label")
-    labels = unify(table.columns[label], dataset.unlabelled_mark or ())
+    notes, taken = list(table.notes), taken_by(dataset, table)
+    if not (reference := dataset.label or table.settled.get("label")):
+        label, warnings = guessed_label(table, taken)
+        reference, notes = table.reference(label), notes + warnings
+    label = table.find(reference, "label")
+    labels, class_numbers, more = labels_in(table, label, dataset.unlabelled_mark or ())
+    roles = {"label": reference, **_views_asked(table, dataset, {label, *taken}, labels)}
+    notes += more
     views, names = {}, {}
     embeddings: dict[str, str | bool | None] = {}
     for view, given in (roles.get("views") or {"text": roles["text"]}).items():
@@ -51,6 +58,10 @@ def from_table(
                 else repeats_labels(cells, labels, rows, recoded=False)
             ):
                 raise InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
+        for name in own.lacking.keys() & {own.names[place] for place in places}:
+            raise InputError(
+                f'dataset.{key}: {own.lacking[name]} has no column "{name}". Name the files to read.'
+            )
         if not places:
             raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
         if any(holds_vectors(own.columns[place]) for place in places):
@@ -72,7 +83,7 @@ def from_table(
         names[view] = [own.names[place] for place in places]
     if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
         used = {table.names[label], *(name for own in names.values() for name in own)}
-        unused = [name for name in table.names if name and name not in used]
+        unused = [name for name in table.names[: table.n_own] if name and name not in used]
         notes.append(
             f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."
             + (
@@ -86,6 +97,7 @@ def from_table(
         views,
         labels,
         embeddings=embeddings,
+        class_numbers=class_numbers,
         column_names=names,
         notes=notes,
         table=table,
@@ -103,21 +115,22 @@ def _parts(table: Table, dataset: Dataset) -> tuple[Sequence[int | None], str | 
     return parts_of(table.columns[place]), table.reference(place)
 
 
-def _roles(table: Table, dataset: Dataset) -> dict[str, Any]:
-    """`label`, and `text` or `views`: from the spec, else from the reader, else guessed."""
+def taken_by(dataset: Dataset, table: Table) -> set[int]:
+    """The columns that the block gives another job than holding labels."""
+    return {table.find(column, key) for key, column in dataset.column_references if key != "label"}
+
+
+def _views_asked(
+    table: Table, dataset: Dataset, taken: set[int], labels: Sequence[str | None]
+) -> dict[str, Any]:
+    """`text` or `views`: from the spec, else from the reader, else guessed."""
     given = {key: getattr(dataset, key) for key in ("text", "views") if getattr(dataset, key)}
-    roles = given or {key: table.settled[key] for key in ("text", "views") if key in table.settled}
-    taken = {table.find(column, key) for key, column in dataset.column_references if key != "label"}
-    label = (
-        dataset.label or table.settled.get("label") or table.reference(guess_label(table, taken))
-    )
-    if roles:
-        return {"label": label, **roles}
-    labels = unify(
-        table.columns[place := table.find(label, "label")], dataset.unlabelled_mark or ()
-    )
-    taken |= {place, *(n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels))}
-    return {"label": label, **guess_views(table, taken)}
+    if roles := given or {
+        key: table.settled[key] for key in ("text", "views") if key in table.settled
+    }:
+        return roles
+    copies = {n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels)}
+    return guess_views(table, taken | copies | {table.names.index(own) for own in table.lacking})
 
 
 def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> list[int]:
@@ -135,7 +148,7 @@ def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> li
         )
     others.update(table.matches(dataset.label or "label"))
     others.update(table.matches(dataset.part) if isinstance(dataset.part, str) else ())
-    return [place for place in range(len(table.names)) if place not in others]
+    return [place for place in range(table.n_own) if place not in others]
 
 
 def _values(table: Table, places: list[int], dataset: Dataset, key: str, *, is_text: bool) -> Any:

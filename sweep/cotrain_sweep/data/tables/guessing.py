@@ -1,4 +1,4 @@
-"""Guesses which column of a table holds the labels, and which the text or the measurements."""
+"""Guesses which columns of a table hold the text or the measurements, and which the parts."""
 
 import re
 from collections.abc import Sequence
@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
+from cotrain_sweep.data.tables.exports import holds_records
 from cotrain_sweep.data.tables.numbers import holds_numbers
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
+from cotrain_sweep.spec.dataset import TEXT_NAMES, Dataset
 
 ID_NAME = re.compile(
     r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
@@ -25,7 +25,7 @@ UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u34
 
 
 def _sample(cells: Sequence[Any]) -> list[str]:
-    if holds_vectors(cells):
+    if holds_vectors(cells) or holds_records(cells):
         return []
     return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
 
@@ -38,28 +38,6 @@ def _holds_text(name: str, cells: Sequence[Any]) -> bool:
     return identity(name) in TEXT_NAMES or (
         words > 2.5 * len(texts) and len(set(texts)) > len(texts) / 4
     )
-
-
-def guess_label(table: Table, taken: set[int]) -> int:
-    free = [place for place in range(len(table.names)) if place not in taken]
-    for name in LABEL_NAMES:
-        if found := [place for place in table.matches(name) if place in free]:
-            return found[0]
-    candidates = []
-    for place in (place for place in free if not holds_vectors(table.columns[place])):
-        cells = [cell for cell in map(str, table.columns[place]) if cell.strip() and cell != "None"]
-        spellings = set(cells)
-        n_classes = len(set(map(identity, spellings))) if len(spellings) < 5000 else len(spellings)
-        if 2 <= n_classes <= min(len(cells) / 2, limits.MAX_CLASSES):
-            is_full = len(cells) == len(table.places)  # blanks are what partly labelled data has
-            at_an_end = place in (0, len(table.names) - 1)
-            candidates.append((is_full, holds_numbers(cells), not at_an_end, n_classes, -place))
-    if not candidates:
-        raise InputError(
-            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
-            f"{', '.join(table.names[:20])}."
-        )
-    return -min(candidates)[-1]
 
 
 def guess_part(table: Table) -> int | None:
@@ -133,6 +111,17 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
         and _sample(table.columns[place])
     ]
     texts = [place for place in free if _holds_text(table.names[place], table.columns[place])]
+    if own := [
+        place for place in texts if place < table.n_own
+    ]:  # nested fields are mostly about the row
+        texts = own
+    if not texts and any(place < table.n_own for place in free):
+        free = [place for place in free if place < table.n_own]
+    for name in () if texts else table.names:
+        if identity(name) == "text" and not any(map(tidy, table.columns[table.names.index(name)])):
+            raise InputError(
+                f'every text in "{name}" is empty. Name the column of texts in dataset.text.'
+            )
     numbers = [place for place in free if holds_numbers(table.columns[place])]
     if not texts and not numbers and (vectors := guess_vectors(table, taken)):
         return {"views": vectors}

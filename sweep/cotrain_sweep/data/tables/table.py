@@ -1,14 +1,17 @@
 """Rows and named columns, as read from a user's file."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cotrain_sweep.data.labels import identity
-from cotrain_sweep.data.parts import part_in
 from cotrain_sweep.errors import InputError, suggestion
 
 ARRAY = "(array)"  # the one column of a file that holds only vectors, whose rows go by order
+
+
+def is_a_number(column: str) -> bool:
+    return column.isascii() and column.removeprefix("-").isdecimal()
 
 
 @dataclass(eq=False)
@@ -21,6 +24,13 @@ class Table:
     parts: Sequence[int | None] = ()  # of each row, as the name of its file or folder tells
     encoding: str | None = None  # if it was read from CSV or the like
     asked: Sequence[int] = ()  # in an output of `label --ask`: each row's pass, or 0
+    n_derived: int = 0  # of the last columns, which are read out of the others or off file names
+    class_names: dict[str, list[str]] = field(
+        default_factory=dict
+    )  # by column, where it numbers them
+    lacking: dict[str, str] = field(
+        default_factory=dict
+    )  # columns, and a file that is without them
 
     @classmethod
     def of_frame(cls, frame: Any, places: Sequence[Any] | None = None) -> "Table":
@@ -30,6 +40,15 @@ class Table:
         ]
         places = places or [f"row {number}" for number in range(1, len(frame) + 1)]
         return cls([str(name) for name in frame.columns], columns, places)
+
+    def with_derived(self, more: Mapping[str, Sequence[Any]]) -> "Table":
+        more = {name: cells for name, cells in more.items() if not self.matches(name)}
+        names, columns = [*self.names, *more], [*self.columns, *more.values()]
+        return replace(self, names=names, columns=columns, n_derived=self.n_derived + len(more))
+
+    @property
+    def n_own(self) -> int:
+        return len(self.names) - self.n_derived
 
     def place(self, row: int) -> str:
         place = self.places[row]
@@ -42,12 +61,14 @@ class Table:
 
     def find(self, column: str | int, key: str) -> int:
         """By name, or by number: 1 is the first column and -1 the last."""
+        if isinstance(column, str) and is_a_number(column) and not self.matches(column):
+            column = int(column)  # as a flag gives it
         if isinstance(column, int):
-            if not 0 < abs(column) <= len(self.names):
+            if not 0 < abs(column) <= self.n_own:
                 raise InputError(
-                    f"dataset.{key}: there is no column {column}. They go from 1 to {len(self.names)}."
+                    f"dataset.{key}: there is no column {column}. They go from 1 to {self.n_own}."
                 )
-            return column - 1 if column > 0 else len(self.names) + column
+            return column - 1 if column > 0 else self.n_own + column
         found = self.matches(column)
         if len(found) > 1:
             raise InputError(f'dataset.{key}: two columns are called "{column}". Give its number.')
@@ -62,24 +83,3 @@ class Table:
         """What a spec can call this column."""
         name = self.names[place]
         return name if name.strip() and self.matches(name) == [place] else place + 1
-
-
-def stacked(tables: dict[str, Table]) -> Table:
-    """Files with the same columns, one below the other."""
-    (first_name, first), *others = tables.items()
-    if not others:
-        return first
-    columns = [list(column) for column in first.columns]
-    for name, table in others:
-        if list(map(identity, table.names)) != list(map(identity, first.names)):
-            raise InputError(
-                f"{name} and {first_name} have different columns, so they cannot be stacked."
-            )
-        for column, more in zip(columns, table.columns, strict=True):
-            column.extend(more)
-    places = [
-        f"{name}, {t.place(row)}" for name, t in tables.items() for row in range(len(t.places))
-    ]
-    notes = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
-    parts = [part for name, table in tables.items() for part in [part_in(name)] * len(table.places)]
-    return Table(first.names, list(columns), places, notes, first.settled, parts, first.encoding)

@@ -1,0 +1,400 @@
+"""Labelled text as its owners keep it. Every layout holds the same rows."""
+
+import json
+import os
+import pty
+import subprocess
+import sys
+import tomllib
+import zipfile
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from cotrain import InputError
+from cotrain_sweep.data.sources import load_corpus, load_raw
+from cotrain_sweep.spec.dataset import Dataset
+from making import cli
+
+WORDS = {"bird": "wren finch heron swift", "fish": "trout perch bream pike"}
+KNOWN = [
+    (name, f"we saw a {one}, then a {other} today")
+    for one_of in range(4)
+    for other_of in range(4)
+    for name, words in WORDS.items()
+    for one, other in [(words.split()[one_of], words.split()[other_of])]
+]
+UNKNOWN = [(None, f"was that a {word}; who knows") for word in " ".join(WORDS.values()).split()]
+ROWS = KNOWN + UNKNOWN
+FRAME = pd.DataFrame(ROWS, columns=["label", "text"])
+LABELLED, BARE = FRAME[: len(KNOWN)], FRAME[len(KNOWN) :][["text"]]
+RECORDS = [{"text": text, "label": label} for label, text in ROWS]
+
+
+@pytest.fixture(autouse=True)
+def in_a_new_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def lines(rows):
+    return "".join(f"{row if isinstance(row, str) else json.dumps(row)}\n" for row in rows)
+
+
+def other(label):
+    return "fish" if label == "bird" else "bird"
+
+
+def chosen(label, **more):
+    return {
+        "result": [{"from_name": "kind", "type": "choices", "value": {"choices": [label]}}],
+        **more,
+    }
+
+
+def numbered(frame):
+    """As Hugging Face writes it. The classes are not in the order of their names."""
+    features = {"label": {"names": ["fish", "bird"], "_type": "ClassLabel"}}
+    codes = [{"fish": 0, "bird": 1}.get(label, -1) for label in frame.label]
+    about = {"huggingface": json.dumps({"info": {"features": features}})}
+    rows, sink = (
+        pa.table({"text": list(frame.text), "label": codes}, metadata=about),
+        pa.BufferOutputStream(),
+    )
+    pq.write_table(rows, sink)
+    return sink.getvalue().to_pybytes()
+
+
+def texts_of(label):
+    return lines(text for own, text in ROWS if own == label)
+
+
+LAYOUTS = {
+    "train and test": {
+        "train.csv": LABELLED.to_csv(index=False),
+        "test.csv": BARE.to_csv(index=False),
+    },
+    "Kaggle's": {
+        "train.csv": LABELLED.to_csv(index_label="id"),
+        "test.csv": BARE.to_csv(index_label="id"),
+        "sample_submission.csv": "id,label\n32,bird\n",
+    },
+    "no headers": {
+        "train.tsv": LABELLED.to_csv(sep="\t", index=False, header=False),
+        "test.tsv": BARE.to_csv(sep="\t", index=False, header=False),
+    },
+    "columns in another order": {
+        "a.csv": FRAME[:9].to_csv(index=False),
+        "b.csv": FRAME[9:].iloc[:, ::-1].to_csv(index=False),
+    },
+    "a table for each class": {
+        f"{label}.csv": own[["text"]].to_csv(index=False)
+        for label, own in FRAME.fillna("unlabelled").groupby("label")
+    },
+    "short rows on top": {
+        "x.tsv": lines(
+            f"{text}\t{label or ''}".strip() for label, text in UNKNOWN[:3] + KNOWN + UNKNOWN[3:]
+        )
+    },
+    "Markdown": {
+        "x.txt": "| label | text |\n|---|:--|\n" + lines(f"| {a or ''} | {b}|" for a, b in ROWS)
+    },
+    "array": {"x.json": json.dumps(RECORDS, indent=2)},
+    "fenced array": {"x.json": f"```json\n{json.dumps(RECORDS)}\n```"},
+    "wrapped array": {
+        "x.json": json.dumps({"version": 2, "classes": list(WORDS), "data": RECORDS})
+    },
+    "parts": {
+        "x.json": json.dumps(
+            {"train": RECORDS[:32], "test": [{"text": text} for text in BARE.text]}
+        )
+    },
+    "pairs": {
+        "x.json": json.dumps(
+            {"train": [row[::-1] for row in ROWS[:20]], "val": [row[::-1] for row in ROWS[20:]]}
+        )
+    },
+    **{
+        f"pandas' {orient}": {"x.json": FRAME.to_json(orient=orient)}
+        for orient in ("columns", "index", "split", "table")
+    },
+    "nested": {
+        "x.jsonl": lines(
+            {"doc": {"text": b}, "gold": a and {"label": a, "by": f"m{len(b) % 2}"}}
+            for a, b in ROWS
+        )
+    },
+    "Label Studio": {
+        "x.json": json.dumps(
+            [
+                {
+                    "id": n,
+                    "data": {"text": b},
+                    "annotations": [
+                        chosen(other(a), was_cancelled=True),
+                        *[chosen(a), chosen(a)] * bool(a),
+                    ],
+                    "predictions": [chosen("fish")],
+                }
+                for n, (a, b) in enumerate(ROWS)
+            ]
+        )
+    },
+    "doccano": {
+        f"user{user}.jsonl": lines(
+            {"id": n, "text": b, "label": [a] * bool(a and n % 3 != user)}
+            for n, (a, b) in enumerate(ROWS)
+        )
+        for user in range(2)
+    },
+    "Prodigy": {
+        "x.jsonl": lines(
+            {
+                "text": b,
+                "label": a or "fish",
+                "answer": "accept" if a else ("reject", "ignore")[len(b) % 2],
+            }
+            for a, b in ROWS
+        )
+    },
+    "Prodigy's choice": {
+        "x.jsonl": lines(
+            {"text": b, "accept": [a or "fish"], "answer": "accept" if a else "reject"}
+            for a, b in ROWS
+        )
+    },
+    "spaCy": {
+        "x.jsonl": lines({"text": b, "cats": {a: 1.0, other(a): 0.0} if a else {}} for a, b in ROWS)
+    },
+    "spaCy's pairs": {
+        "x.json": json.dumps([[b, {"cats": {name: name == a for name in WORDS}}] for a, b in ROWS])
+    },
+    "fastText": {"x.train": lines(f"__label__{a} {b}" if a else b for a, b in ROWS)},
+    "a file for each class": {
+        f"{label or 'unlabelled'}.txt": texts_of(label) for label in (*WORDS, None)
+    },
+    "classes as endings": {
+        **{f"seen.{label}": texts_of(label) for label in WORDS},
+        "test.txt": texts_of(None),
+    },
+    "parallel": {"text.txt": lines(FRAME.text), "labels.txt": lines(a or "" for a, _ in ROWS)},
+    "parallel parts": {
+        "train_text.txt": lines(LABELLED.text),
+        "train_labels.txt": lines(str(int(a == "fish")) for a, _ in KNOWN),
+        "test_text.txt": texts_of(None),
+        "mapping.txt": "0\tbird\n1\tfish\n",
+    },
+    "ARFF": {
+        "x.arff": "% a remark\n@RELATION r\n@attribute text string\n@attribute kind {bird,fish}\n@data\n"
+        + lines(f"'{b}',{a or '?'}" for a, b in ROWS)
+    },
+    "Hugging Face": {
+        "README.md": "A card",
+        "dataset_infos.json": "{}",
+        "data/train-00000-of-00001.parquet": numbered(LABELLED),
+        "data/test-00000-of-00001.parquet": numbered(FRAME[len(KNOWN) :]),
+    },
+    "a name with a dollar": {"$HOME.csv": FRAME.to_csv(index=False)},
+    "colours": {
+        "x.csv": FRAME.assign(label="\x1b[31m" + FRAME.label + "\x1b[0m").to_csv(index=False)
+    },
+}
+
+
+def saved(folder, files):
+    for name, content in files.items():
+        (path := folder / "in" / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return "in" if len(files) > 1 else f"in/{name}"
+
+
+def rows_of(source, folder, **keys):
+    raw = load_raw(Dataset(source=source, **keys), folder)
+    return sorted(zip(raw.labels, *raw.views.values(), strict=True), key=str)
+
+
+def initialised(*arguments):
+    ran = cli("init", *arguments, "--no-embed", "--json")
+    assert ran.exit_code == 0, ran.stderr
+    return json.loads(ran.stdout)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_layout_gives_the_same_rows_and_a_spec_that_gives_them_again(layout, tmp_path):
+    source = saved(tmp_path, LAYOUTS[layout])
+    assert rows_of(source, tmp_path) == sorted(ROWS, key=str)
+    found = initialised(source)
+    assert (found["rows"], found["unlabelled"], found["classes"]) == (
+        40,
+        8,
+        {"bird": 16, "fish": 16},
+    )
+    (keys,) = tomllib.loads((tmp_path / "sweep.toml").read_text())["dataset"]
+    assert rows_of(keys.pop("source"), tmp_path, **keys) == sorted(ROWS, key=str)
+
+
+@pytest.mark.parametrize("layout", ["Label Studio", "Prodigy", "spaCy", "nested", "train and test"])
+@pytest.mark.parametrize("out", ["out.csv", "out.jsonl"])
+def test_what_label_writes_of_an_export_can_be_read_again(layout, out, tmp_path):
+    ran = cli("label", saved(tmp_path, LAYOUTS[layout]), "--no-embed", "--ask", 2, "--out", out)
+    assert ran.exit_code == 0, ran.stderr
+    found = initialised(out)
+    assert (found["unlabelled"], found["classes"], len(found["views"])) == (
+        8,
+        {"bird": 16, "fish": 16},
+        1,
+    )
+
+
+def test_frames_and_data_sets_in_memory_and_saved(tmp_path):
+    datasets, polars = pytest.importorskip("datasets"), pytest.importorskip("polars")
+    features = datasets.Features(
+        text=datasets.Value("string"), label=datasets.ClassLabel(names=list(WORDS))
+    )
+    whole = datasets.Dataset.from_dict(
+        {"text": list(FRAME.text), "label": [a or -1 for a, _ in ROWS]}, features=features
+    )
+    parts = datasets.DatasetDict(train=whole.select(range(20)), test=whole.select(range(20, 40)))
+    parts.save_to_disk(tmp_path / "saved")
+    for source in (
+        whole.shuffle(0),
+        parts,
+        "saved",
+        polars.DataFrame(RECORDS),
+        {"train": LABELLED, "test": BARE},
+    ):
+        assert rows_of(source, tmp_path) == sorted(ROWS, key=str)
+    assert load_corpus(Dataset(source=parts, part=True, min_df=1), tmp_path).sizes_by_part.sum(
+        axis=1
+    ).tolist() == [20, 0, 12]
+
+
+def test_the_names_of_numbered_classes_change_no_id(tmp_path):
+    source = saved(tmp_path, {"x.parquet": numbered(LABELLED)})
+    bare = pd.DataFrame({"text": LABELLED.text, "label": (LABELLED.label == "bird").astype(int)})
+    named, plain = (
+        load_corpus(Dataset(source=own, classes=["0", "1"]), tmp_path) for own in (source, bare)
+    )
+    assert (named.id, named.classes) == (plain.id, ("fish", "bird"))
+
+
+@pytest.mark.parametrize(
+    ("codes", "n_unlabelled"),
+    [
+        ([0, 1] * 14 + [-1] * 12, 12),
+        ([0, 1, -1, 2] * 10, 10),
+        ([0, 1, -1, 1] * 10, 0),
+        ([1] * 14 + [0] * 14 + [-1] * 12, 0),
+    ],
+)
+def test_minus_one_stays_a_class_on_a_scale(codes, n_unlabelled):
+    FRAME.assign(label=codes).to_csv("x.csv")
+    found = initialised("x.csv")
+    assert found["unlabelled"] == n_unlabelled and any("-1" in own for own in found["warnings"])
+
+
+@pytest.mark.parametrize("name", ["split", "annotator", "reviewer_note", "Fold"])
+def test_bookkeeping_is_never_the_label(name):
+    frame = LABELLED.rename(columns={"label": "animal"}).assign(
+        **{name: ["x", "y", None, None] * 8}
+    )
+    frame.drop(columns="animal").to_csv("x.csv", index=False)
+    assert cli("init", "x.csv", "--no-embed").exit_code == 2
+    frame.to_csv("x.csv", index=False)
+    assert initialised("x.csv")["label"] == "animal"
+
+
+@pytest.fixture
+def two_could_be():
+    frame = LABELLED.rename(columns={"label": "animal"})
+    frame.assign(**{"the sky": ["wet", "dry", None, None] * 8}).to_csv("x.csv", index=False)
+
+
+def test_of_two_likely_columns_none_is_taken_but_by_a_spec(two_could_be, tmp_path):
+    for command in (["init"], ["advise"], ["label", "--out", "out.csv"]):
+        ran = cli(*command, "x.csv", "--no-embed")
+        assert ran.exit_code == 2 and "--label animal   bird (16), fish (16)" in ran.stderr
+        assert "--label 'the sky'   wet (8), dry (8), 16 blank" in ran.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["x.csv"]
+    corpus = load_corpus(Dataset(source="x.csv"), tmp_path)
+    assert corpus.classes == ("dry", "wet") and 'could as well be "animal"' in corpus.notes[0]
+
+
+def test_a_terminal_is_asked(two_could_be, tmp_path):
+    ours, theirs = pty.openpty()
+    os.write(ours, b"2\n")
+    command = [sys.executable, "-m", "cotrain", "init", "x.csv", "--no-embed"]
+    assert (
+        subprocess.run(command, stdin=theirs, stdout=theirs, stderr=theirs, timeout=60).returncode
+        == 0
+    )
+    assert b"2. animal: bird (16), fish (16)" in os.read(ours, 4000)
+    assert 'label = "animal"' in (tmp_path / "sweep.toml").read_text()
+
+
+@pytest.mark.parametrize(
+    "flags", [["--label", "1"], ["--label", "1", "--text", "2"], ["--label", "-2"]]
+)
+def test_a_column_by_its_number_loses_no_row(flags):
+    LABELLED.assign(label=[0] * 5 + [1, 2, 0] * 9).to_csv("x.csv", index=False, header=False)
+    assert initialised("x.csv", *flags)["classes"] == {"0": 14, "1": 9, "2": 9}
+
+
+@pytest.mark.parametrize(
+    ("files", "keys", "message"),
+    [
+        (
+            {"x.csv": LABELLED.to_csv(index=False, header=False)},
+            {"label": "fish"},
+            'no column "fish"',
+        ),
+        (
+            {"x.csv": "bird,a wren\nfish,a pike\n" + LABELLED.to_csv(index=False)},
+            {},
+            "line 1 looks like a row",
+        ),
+        (
+            {"x.csv": LABELLED.assign(text=" ").to_csv(index=False)},
+            {},
+            'every text in "text" is empty',
+        ),
+        (
+            {"x.csv": LABELLED.assign(text=" ").to_csv(index=False)},
+            {"text": "text"},
+            'every text in "text" is empty',
+        ),
+        (
+            {"a.csv": LABELLED.to_csv(), "b.csv": LABELLED[["label"]].to_csv()},
+            {"text": "text"},
+            'b.csv has no column "text"',
+        ),
+        ({"a.csv": LABELLED.to_csv(), "b.csv": "size,text\n1,a wren\n"}, {}, "cannot be stacked"),
+        ({"x.txt": "__label__a one\n__label__a __label__b two\n"}, {}, "line 2 has several labels"),
+        (
+            {"x.jsonl": lines([{"text": "a", "cats": {"b": 1, "c": 1}}] * 2)},
+            {},
+            "line 1 has several labels",
+        ),
+        ({"x.jsonl": lines([{"text": "a", "label": [[0, 1, "PLACE"]]}] * 2)}, {}, "marks a span"),
+        (LAYOUTS["nested"], {"label": "gold"}, "no class.*gold.label"),
+        ({"text.txt": "a\nb\nc\n", "labels.txt": "0\n1\n"}, {}, "2 lines.*has 3"),
+        ({"one.txt": "a text", "two.txt": "another"}, {}, "a folder of its name"),
+        ({"x.json": '[{"text": "a"},\n{"text": }]'}, {}, "line 2 is not valid JSON"),
+    ],
+)
+def test_what_cannot_be_read_says_why(files, keys, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        load_corpus(Dataset(source=saved(tmp_path, files), **keys), tmp_path)
+
+
+def test_several_labels_in_a_cell_or_from_two_users_are_warned_of(tmp_path):
+    LABELLED.assign(label=["bird", "fish", "bird#fish", "fish"] * 8).to_csv("x.csv")
+    assert any("several labels" in own for own in initialised("x.csv")["warnings"])
+    with zipfile.ZipFile("x.zip", "w") as archive:
+        for user, labels in enumerate((LABELLED.label, ["fish"] * 4 + [None] * 28)):
+            archive.writestr(f"{user}.csv", LABELLED.assign(label=labels).to_csv(index_label="id"))
+    raw = load_raw(Dataset(source="x.zip"), tmp_path)
+    assert raw.labels[:5] == [None, "fish", None, "fish", "bird"] and "2 rows have several" in str(
+        raw.notes
+    )
