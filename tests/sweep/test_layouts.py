@@ -365,7 +365,7 @@ def test_a_column_by_its_number_loses_no_row(flags):
             'every text in "text" is empty',
         ),
         (
-            {"a.csv": LABELLED.to_csv(), "b.csv": LABELLED[["label"]].to_csv()},
+            {"a.csv": LABELLED.to_csv(index_label="n"), "b.csv": "n,label\n1,bird\n"},
             {"text": "text"},
             'b.csv has no column "text"',
         ),

@@ -80,7 +80,7 @@ def _matched(table: Table, widest: Table) -> dict[int, Sequence[Any]] | None:
     columns = [list(column) for column in table.columns[: table.n_own]]
     if names == theirs:
         return dict(enumerate(columns))
-    if "header" in table.settled:
+    if "header" in table.settled and ("header" in widest.settled or len(columns) == 1):
         labels = [place for place in rivals(widest, set()) if place < widest.n_own]
         others = [place for place in range(len(names)) if place not in labels[:1]]
         return (
