@@ -168,7 +168,8 @@ def test_columns_that_were_moved_deleted_or_added_are_told_apart():
     out.insert(0, "confidence", out.pop("confidence"))
     out.insert(len(out.columns) - 3, "vote_anna", out.kind)
     save(out.sort_values("text"), "posts.csv")
-    assert "none of the rows last asked for" in cli("label", *command).stderr
+    assert "--label vote_anna" in cli("label", *command).stderr
+    assert "none of the rows last asked for" in cli("label", *command, "--label", "kind").stderr
     mine = ["text", "kind", "predicted", "vote_x", "vote_anna"]
     assert list(read("posts.csv")) == [*mine, "cotrain_predicted", *OURS[1:]]
     save(read("posts.csv").drop(columns=["cotrain_predicted", "vote_text"]), "posts.csv")
@@ -231,7 +232,7 @@ def test_an_input_that_holds_more_than_its_table_is_never_replaced():
         ("?.csv", "a.csv", "part of the input"),
     ):
         before = Path(out).read_bytes()
-        result = cli("label", data, "--out", out, "--ask", 3, "--no-embed")
+        result = cli("label", data, "--out", out, "--ask", 3, "--no-embed", "--label", "kind")
         assert result.exit_code == 2 and cause in result.stderr
         assert Path(out).read_bytes() == before
 

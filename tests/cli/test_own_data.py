@@ -40,7 +40,7 @@ def test_init_then_run(n_rows, n_labelled):
     messages(n_rows, n_labelled)[0].to_csv("news.csv", sep=";", index=False)
     said = cli("init", "news.csv", "--no-embed").stdout
     assert f"{n_rows} rows, {n_rows - n_labelled} of them unlabelled" in said
-    assert 'label = "Topic"' in said and "head line (" in said
+    assert 'taken to be in "Topic"' in said and "head line (" in said
     assert cli("run", "--serial").exit_code == 0
     assert json.loads(cli("plan", "--json").stdout)["fits_to_do"] == 0
     assert set(cotrain.load_results("results").runs.split.dropna()) == {"natural", "random"}

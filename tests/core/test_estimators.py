@@ -35,6 +35,7 @@ def data(n_classes=2, n_labelled=8, n_rows=80):
     return np.hstack(views), np.where(np.arange(n_rows) < n_labelled, truth, -1), truth
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [cls(k=3) for cls in ESTIMATORS]

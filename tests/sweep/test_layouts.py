@@ -80,6 +80,42 @@ LAYOUTS = {
         "test.csv": BARE.to_csv(index_label="id"),
         "sample_submission.csv": "id,label\n32,bird\n",
     },
+    "GLUE's": {
+        "train.tsv": LABELLED.rename(columns={"text": "sentence"}).to_csv(sep="\t", index=False),
+        "test.tsv": BARE.rename(columns={"text": "sentence"}).to_csv(sep="\t", index_label="index"),
+    },
+    "a lone header": {
+        "train.csv": LABELLED.rename(columns={"text": "Phrase"}).to_csv(index=False),
+        "test.csv": "Phrase\n" + texts_of(None),
+        "submission.csv": "id,label\n32,bird\n",
+        "categories.json": json.dumps(list(WORDS)),
+        "classes.txt": lines(WORDS),
+    },
+    "tables called txt": {
+        "a.txt": FRAME[:9].to_csv(index=False),
+        "b.txt": FRAME[9:].to_csv(index=False),
+    },
+    "tables called txt, without headers": {
+        f"seen_{name}.txt": own.iloc[:, ::-1].to_csv(sep=";", index=False, header=False)
+        for name, own in (("train", FRAME[::2]), ("val", FRAME[1::2]))
+    },
+    "a part of bare texts": {
+        "x.json": json.dumps({"train": RECORDS[:32], "unlabeled": list(BARE.text)})
+    },
+    "answers that are not Prodigy's": {
+        "x.csv": FRAME.assign(answer=["accept", "reject"] * 20).to_csv(index=False)
+    },
+    "parallel, with headers": {
+        "text.txt": lines(["text", *FRAME.text]),
+        "labels.txt": lines(["label", *(a or "" for a, _ in ROWS)]),
+    },
+    "parallel, with tags": {
+        "train/seq.in": lines(LABELLED.text),
+        "train/seq.out": "O O B-animal\n" * 32,
+        "train/label": lines(LABELLED.label),
+        "test/seq.in": texts_of(None),
+        "intent_label.txt": lines(WORDS),
+    },
     "no headers": {
         "train.tsv": LABELLED.to_csv(sep="\t", index=False, header=False),
         "test.tsv": BARE.to_csv(sep="\t", index=False, header=False),
@@ -177,6 +213,8 @@ LAYOUTS = {
     "classes as endings": {
         **{f"seen.{label}": texts_of(label) for label in WORDS},
         "test.txt": texts_of(None),
+        "seen.README.1.0.txt": "About\nthis\n",
+        "stopwords.txt": "a\nwe\n",
     },
     "parallel": {"text.txt": lines(FRAME.text), "labels.txt": lines(a or "" for a, _ in ROWS)},
     "parallel parts": {
@@ -283,7 +321,9 @@ def test_the_names_of_numbered_classes_change_no_id(tmp_path):
     ("codes", "n_unlabelled"),
     [
         ([0, 1] * 14 + [-1] * 12, 12),
-        ([0, 1, -1, 2] * 10, 10),
+        ([0, 1, -1, 2] * 10, 0),
+        ([0, 1, -1, 2, 3] * 8, 8),
+        ([-1, 0, -1, 1, -1, 2, -1, -1] * 5, 25),
         ([0, 1, -1, 1] * 10, 0),
         ([1] * 14 + [0] * 14 + [-1] * 12, 0),
     ],
@@ -294,7 +334,7 @@ def test_minus_one_stays_a_class_on_a_scale(codes, n_unlabelled):
     assert found["unlabelled"] == n_unlabelled and any("-1" in own for own in found["warnings"])
 
 
-@pytest.mark.parametrize("name", ["split", "annotator", "reviewer_note", "Fold"])
+@pytest.mark.parametrize("name", ["split", "annotator", "reviewer_note", "Fold", "annotator_name"])
 def test_bookkeeping_is_never_the_label(name):
     frame = LABELLED.rename(columns={"label": "animal"}).assign(
         **{name: ["x", "y", None, None] * 8}
@@ -303,6 +343,54 @@ def test_bookkeeping_is_never_the_label(name):
     assert cli("init", "x.csv", "--no-embed").exit_code == 2
     frame.to_csv("x.csv", index=False)
     assert initialised("x.csv")["label"] == "animal"
+
+
+@pytest.mark.parametrize(
+    "names", [("user_rating", "country"), ("predicted_label", "animal"), ("model_label",)]
+)
+def test_a_name_that_only_sounds_telling_settles_nothing(names):
+    LABELLED[["text"]].assign(**dict.fromkeys(names, LABELLED.label)).to_csv("x.csv", index=False)
+    ran = cli("init", "x.csv", "--no-embed")
+    assert ran.exit_code == 2 and all(f"--label {name}" in ran.stderr for name in names)
+
+
+def test_a_blank_column_of_labels_does_not_give_way_to_another():
+    LABELLED.assign(channel=LABELLED.label, label="").to_csv("x.csv", index=False)
+    assert cli("init", "x.csv", "--no-embed").exit_code == 2
+
+
+@pytest.mark.parametrize(
+    ("first", "n_rows"),
+    [("frog,we saw a toad by the pond", 33), ("Code,What did you see on your walk?", 32)],
+)
+def test_a_class_seen_once_makes_no_header_and_a_question_no_row(first, n_rows, tmp_path):
+    source = saved(tmp_path, {"x.csv": f"{first}\n{LABELLED.to_csv(index=False, header=False)}"})
+    assert len(rows_of(source, tmp_path)) == n_rows
+
+
+@pytest.mark.parametrize("marks", [("0", "1"), ("ENTY:bird", "ENTY:fish")])
+def test_a_label_before_each_text(marks, tmp_path):
+    rows = [(marks[label == "fish"], text) for label, text in KNOWN]
+    files = {
+        "train_20.label": lines(map(" ".join, rows[:20])),
+        "x.test": lines(map(" ".join, rows[20:])),
+    }
+    assert rows_of(saved(tmp_path, files), tmp_path) == sorted(rows, key=str)
+
+
+def test_a_table_with_fasttexts_marks_stays_a_table(tmp_path):
+    marked = LABELLED.assign(label="__label__" + LABELLED.label)
+    assert (
+        len(rows_of(saved(tmp_path, {"x.txt": marked.to_csv(sep="\t", index=False)}), tmp_path))
+        == 32
+    )
+
+
+def test_two_data_sets_in_one_download_are_warned_of(tmp_path):
+    source = saved(
+        tmp_path, {f"{own}/train-00000.parquet": numbered(LABELLED) for own in ("de", "en")}
+    )
+    assert any("de, en each have" in own for own in initialised(source)["warnings"])
 
 
 @pytest.fixture
@@ -369,7 +457,22 @@ def test_a_column_by_its_number_loses_no_row(flags):
             {"text": "text"},
             'b.csv has no column "text"',
         ),
-        ({"a.csv": LABELLED.to_csv(), "b.csv": "size,text\n1,a wren\n"}, {}, "cannot be stacked"),
+        (
+            {"a.csv": LABELLED.to_csv(), "b.csv": LABELLED.to_csv(header=["kind", "text"])},
+            {},
+            "cannot be stacked",
+        ),
+        (
+            {"a.csv": LABELLED.to_csv(index_label="n"), "b.csv": "n,label\n1,bird\n"},
+            {},
+            'b.csv has no column "text"',
+        ),
+        (
+            {f"{one}/train_{of}.txt": "0\n1\n" for one in "ab" for of in ("text", "labels")},
+            {},
+            "Name one: a, b",
+        ),
+        ({"x.train": "1 a wren\n0 a pike\n" * 3000 + "a heron\n"}, {}, "line 6001 does not begin"),
         ({"x.txt": "__label__a one\n__label__a __label__b two\n"}, {}, "line 2 has several labels"),
         (
             {"x.jsonl": lines([{"text": "a", "cats": {"b": 1, "c": 1}}] * 2)},

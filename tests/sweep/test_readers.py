@@ -358,6 +358,7 @@ def test_limits(tmp_path, monkeypatch):
             read(bomb)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("example", "n_rows", "n_classes", "n_views"),
     [

@@ -162,7 +162,7 @@ def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
 
 
 def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
-    looks_like_data = False
+    looks_like_data = is_no_class = has_a_text = False
     for place, name in enumerate(map(identity, cells)):
         column = {identity(row[place]) for _, row in below if place < len(row) and row != cells} - {
             ""
@@ -170,10 +170,15 @@ def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
         is_number = bool(NUMBER.fullmatch(name))
         all_numbers = bool(column) and all(map(NUMBER.fullmatch, column))
         is_a_name = name in LABEL_NAMES + TEXT_NAMES or (all_numbers and not is_number)
-        is_no_class = not is_number and 1 < len(column) <= len(below) / 10
-        if name and name not in column and (is_a_name or is_no_class):
+        is_new = bool(name) and name not in column
+        if is_new and is_a_name:
             return True
-        looks_like_data |= (
-            name in column or is_number or len(name.split()) + len(UNSPACED.findall(name)) / 3 > 4
+        is_no_class |= is_new and not is_number and 1 < len(column) <= len(below) / 10
+        is_long = len(name.split()) + len(UNSPACED.findall(name)) / 3 > 4
+        # A survey has its questions for a header.
+        asks = name.endswith(("?", ":")) and 2 * sum(own[-1] == name[-1] for own in column) < len(
+            column
         )
-    return not looks_like_data
+        has_a_text |= is_long and not asks and len(column) > len(below) / 10
+        looks_like_data |= name in column or is_number or is_long
+    return (is_no_class and not has_a_text) or not looks_like_data

@@ -61,7 +61,8 @@ def _of_document(document: Any, dataset: Dataset) -> Table:
     arrays = {key: own for key, own in document.items() if isinstance(own, list)}
     with_rows = {key: own for key, own in arrays.items() if own and isinstance(own[0], dict | list)}
     if with_rows and not any(identity(key) in TEXT_NAMES for key in arrays):
-        return _of_arrays(with_rows, dataset)
+        parts = {key: own for key, own in arrays.items() if own and part_in(key) is not None}
+        return _of_arrays(with_rows | parts, dataset)
     is_by_column = any(
         identity(key).removesuffix("s") in TEXT_NAMES + LABEL_NAMES for key in document
     )

@@ -1,4 +1,4 @@
-"""Files with a text on each line: fastText's, one for each class, or one beside a file of labels."""
+"""Files with a text on each line: after its label, in a file for its class, or beside a file of labels."""
 
 import re
 from collections.abc import Mapping
@@ -10,9 +10,11 @@ from cotrain_sweep.data.parts import WORDS, part_in
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, located
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spec.dataset import TEXT_NAMES, Dataset
 
 FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__([^\s,]+)[ \t]*,?\s*")
+# As in the Stanford sentiment and TREC files. A number and a colon after it would be svmlight's.
+LEADING_LABEL = re.compile(r"([-+]?\d{1,2}|[A-Z]+:[a-z]+) (?![\d.]+:)([^\t]*)")
 OF_LABELS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
 OF_TEXTS = {
     "text",
@@ -39,20 +41,36 @@ def holds_labels(name: str) -> bool:
     return not OF_LABELS.isdisjoint(words_of(PurePosixPath(name).name))
 
 
+def begin_with_labels(lines: list[str]) -> bool:
+    found = [LEADING_LABEL.fullmatch(line) for line in lines if line.strip()]
+    classes = {own[1] for own in found if own}
+    has_words = any(own and re.search(r"[^\W\d_]{3}", own[2]) for own in found)
+    return all(found) and has_words and 2 * len(classes) <= len(found)
+
+
 def read_lines(files: Mapping[str, bytes], dataset: Dataset) -> Table:
     lines = {}
     for name, data in files.items():
         with located(name):
             lines[name] = decode(data, dataset.encoding).removesuffix("\n").split("\n")
-    names = {}
+    names: dict[str, str] = {}
+    notes = []
     if any(FASTTEXT_LABEL.search(line) for own in lines.values() for line in own[:1000]):
         rows = {name: _fasttext(own) for name, own in lines.items()}
+    elif all(begin_with_labels(own[:100]) for own in lines.values()):
+        rows = {name: _after_labels(name, own) for name, own in lines.items()}
+        notes.append("The first word of each line is taken for its label.")
     elif any(map(holds_labels, lines)):
         for name in [name for name in lines if words_of(name)[-1:] == [MAPPING]]:
             names = dict(line.split(maxsplit=1) for line in lines.pop(name) if line.strip())
         rows = _parallel(lines)
+        if unread := [name for name in lines if name not in rows and not holds_labels(name)]:
+            notes.append(
+                f"Passed over, as their parts have other files of texts: {', '.join(unread[:8])}."
+            )
     else:
         rows = _by_class(lines)
+        notes.append("Each line is taken for a text, and its file's name for its class.")
     places = [(name, line) for name, own in rows.items() for line in own]
     if not places:
         raise InputError("it is empty. Check the path, or export it again.")
@@ -62,6 +80,7 @@ def read_lines(files: Mapping[str, bytes], dataset: Dataset) -> Table:
         ["label", "text"],
         [[names.get(own, own) if isinstance(own, str) else own for own in labels], texts],
         [f"{name}, line {line}" for name, line in places],
+        notes,
         settled={"label": "label", "text": "text"},
         parts=[parts[name] for name, _ in places],
     )
@@ -79,6 +98,16 @@ def _fasttext(lines: list[str]) -> dict[int, tuple[Any, str]]:
     return rows
 
 
+def _after_labels(name: str, lines: list[str]) -> dict[int, tuple[Any, str]]:
+    rows = {}
+    for number, line in enumerate(lines, 1):
+        if found := LEADING_LABEL.fullmatch(line.replace("\t", " ")):
+            rows[number] = found[1], found[2]
+        elif line.strip():
+            raise InputError(f"{name}, line {number} does not begin with a label, as others do.")
+    return rows
+
+
 def _parallel(lines: dict[str, list[str]]) -> Rows:
     """Files belong together if their names differ only in the words for texts and for labels."""
 
@@ -86,10 +115,7 @@ def _parallel(lines: dict[str, list[str]]) -> Rows:
         return [word for word in words_of(name) if word not in OF_LABELS | OF_TEXTS]
 
     texts = [name for name in lines if not holds_labels(name)]
-    rows: Rows = {
-        name: {n: (None, own) for n, own in enumerate(lines[name], 1) if own.strip()}
-        for name in texts
-    }
+    rows: Rows = {}
     for name in filter(holds_labels, lines):
         partners = [own for own in texts if key(own) == key(name)]
         partners = partners or [own for own in texts if part_in(own) == part_in(name)]
@@ -98,6 +124,10 @@ def _parallel(lines: dict[str, list[str]]) -> Rows:
                 f"{name} holds labels, but for which file? Name it and its texts in dataset.source."
             )
         labels, own = lines[name], lines[partners[0]]
+        if identity(labels[0]) in OF_LABELS - {"y", "gold"} and identity(own[0]) in OF_TEXTS | {
+            *TEXT_NAMES
+        }:
+            labels, own = ["", *labels[1:]], ["", *own[1:]]  # headers
         size = min(len(labels), len(own))
         if "".join(labels[size:] + own[size:]).strip():
             raise InputError(
@@ -108,7 +138,13 @@ def _parallel(lines: dict[str, list[str]]) -> Rows:
         rows[partners[0]] = {
             n: (label.strip(), text) for n, (label, text) in pairs if (label + text).strip()
         }
-    return rows
+    # Beside a pair lie such things as the tags of its words.
+    paired = {part_in(name) for name in rows}
+    for name in texts:
+        is_unlabelled = any(word.startswith(("unlabel", "unsup")) for word in words_of(name))
+        if name not in rows and (is_unlabelled or part_in(name) not in paired):
+            rows[name] = {n: (None, own) for n, own in enumerate(lines[name], 1) if own.strip()}
+    return {name: rows[name] for name in texts if name in rows}
 
 
 def _by_class(lines: dict[str, list[str]]) -> Rows:

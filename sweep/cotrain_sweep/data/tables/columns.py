@@ -13,6 +13,7 @@ from cotrain_sweep.data.tables.exports import labels_in
 from cotrain_sweep.data.tables.guessing import guess_part, guess_views, repeats_labels
 from cotrain_sweep.data.tables.label_column import guessed_label
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
+from cotrain_sweep.data.tables.stacking import FILE
 from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError, located
@@ -130,7 +131,8 @@ def _views_asked(
     }:
         return roles
     copies = {n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels)}
-    return guess_views(table, taken | copies | {table.names.index(own) for own in table.lacking})
+    unfit = {place for name in (*table.lacking, FILE) for place in table.matches(name)}
+    return guess_views(table, taken | copies | unfit)
 
 
 def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> list[int]:

@@ -109,7 +109,11 @@ def _choices(cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
 
 
 def _answers(table: Table) -> list[str]:
-    """Prodigy's verdict on each row, if it wrote this table."""
+    """Prodigy's verdict on each row, if it wrote this table. It writes no CSV, but we and others convert."""
+    if table.encoding and not (
+        table.asked or any(map(table.matches, ("_input_hash", "predicted")))
+    ):
+        return []
     for place in table.matches("answer")[:1]:
         answers = list(map(identity, table.columns[place]))
         if set(answers) <= ANSWERS and "accept" in answers:
@@ -148,7 +152,7 @@ def labels_in(
 
 
 def minus_one_is_no_label(labels: Sequence[str | None], *, must_have_unlabelled: bool) -> bool:
-    """As in scikit-learn and Hugging Face. In -1, 0, 1 it is a class, unless more speaks against that."""
+    """As in scikit-learn and Hugging Face. In -1, 0, 1 and -1 to 2 it is a class, unless more speaks against that."""
     others = set(labels) - {"-1", None}
     if "-1" not in labels or len(others) < 2 or others != set(map(str, range(len(others)))):
         return False
@@ -156,5 +160,7 @@ def minus_one_is_no_label(labels: Sequence[str | None], *, must_have_unlabelled:
     stands_apart = (
         runs.count("-1") == 1 < labels.count("-1") / 5 and len(runs) > 2 * len(others) + 2
     )
-    is_most = must_have_unlabelled and None not in labels and 2 * labels.count("-1") > len(labels)
-    return len(others) > 2 or stands_apart or is_most
+    is_most = None not in labels and 2 * labels.count("-1") > len(labels)
+    return (
+        len(others) > 3 or stands_apart or (is_most and (must_have_unlabelled or len(others) > 2))
+    )

@@ -30,7 +30,7 @@ def _sample(cells: Sequence[Any]) -> list[str]:
     return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
 
 
-def _holds_text(name: str, cells: Sequence[Any]) -> bool:
+def holds_text(name: str, cells: Sequence[Any]) -> bool:
     texts = _sample(cells)
     if not texts or holds_numbers(cells):
         return False
@@ -110,7 +110,7 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
         and not ID_NAME.fullmatch(tidy(name))
         and _sample(table.columns[place])
     ]
-    texts = [place for place in free if _holds_text(table.names[place], table.columns[place])]
+    texts = [place for place in free if holds_text(table.names[place], table.columns[place])]
     if own := [
         place for place in texts if place < table.n_own
     ]:  # nested fields are mostly about the row

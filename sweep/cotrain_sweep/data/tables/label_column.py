@@ -9,6 +9,7 @@ from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.tables.exports import holds_records
+from cotrain_sweep.data.tables.guessing import holds_text
 from cotrain_sweep.data.tables.numbers import holds_numbers
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.data.tables.vectors import holds_vectors
@@ -26,8 +27,10 @@ TELLING = [
 ]
 BOOKKEEPING = re.compile(
     r"\b(split|part|partition|subset|set|fold|batch|annotator|annotated|labell?er|labell?ed|rater|reviewer|"
-    r"worker|coder|user|by|notes?|comments?|remarks?|date|time|id|hash|session|confidence)\b"
+    r"worker|coder|user|by|notes?|comments?|remarks?|date|time|id|hash|session|confidence)"
+    r"\W*(name|email|number|no|at|on|\d+)?$"
 )
+BY_A_MODEL = re.compile(r"\b(pred(s|icted|ictions?)?|model|auto|machine|pseudo|weak|suggested)\b")
 MOST_LISTED = 8
 
 
@@ -98,8 +101,12 @@ def _candidates(table: Table, taken: set[int], *, or_sparse: bool = False) -> li
     return [-own[-1] for own in sorted(ranked)]
 
 
+def _words(name: str) -> str:
+    return re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+
+
 def _is_bookkeeping(table: Table, place: int) -> bool:
-    name = re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", table.names[place]).casefold()
+    name = _words(table.names[place])
     return bool(BOOKKEEPING.search(name)) or None not in parts_of(
         list(_classes(table.columns[place]))
     )
@@ -108,19 +115,29 @@ def _is_bookkeeping(table: Table, place: int) -> bool:
 def rivals(table: Table, taken: set[int]) -> list[int]:
     """The columns that could hold the labels, as far as their values and their names tell."""
     names = {place: identity(name) for place, name in enumerate(table.names) if place not in taken}
+    names = {n: name for n, name in names.items() if not BY_A_MODEL.search(_words(table.names[n]))}
     for telling in TELLING:
         named = [
             n for n, name in names.items() if telling.fullmatch(name) and _classes(table.columns[n])
         ]
         if named:
             return named
+    if blank := [
+        n for n, name in names.items() if name == "label" and not any(map(tidy, table.columns[n]))
+    ]:
+        return blank  # nobody has begun to label
     candidates = _candidates(table, taken, or_sparse=True)
-    return [place for place in candidates if not _is_bookkeeping(table, place)]
+    return [
+        place
+        for place in candidates
+        if not _is_bookkeeping(table, place)
+        and not holds_text(table.names[place], table.columns[place])
+    ]
 
 
 def sure_label(table: Table, taken: set[int]) -> int:
     found = rivals(table, taken)
-    if len(found) == 1:
+    if len(found) == 1 and not BY_A_MODEL.search(_words(table.names[found[0]])):
         return found[0]
     if found := found or _candidates(table, taken):
         raise UnsureLabel(table, found)
@@ -131,7 +148,7 @@ def guessed_label(table: Table, taken: set[int]) -> tuple[int, list[str]]:
     """For a spec that names none, which must go on giving the results that it gave. With warnings."""
     named = [own for name in LABEL_NAMES for own in table.matches(name) if own not in taken]
     likely = rivals(table, taken)
-    named = [own for own in named if _classes(table.columns[own]) or not likely]
+    named = [own for own in named if _classes(table.columns[own]) or own in likely or not likely]
     found = named or [own for own in _candidates(table, taken) if own < table.n_own] or likely
     if not found:
         raise InputError(

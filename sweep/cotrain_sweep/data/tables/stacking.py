@@ -8,32 +8,36 @@ from typing import Any
 
 from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.parts import part_in
+from cotrain_sweep.data.tables.guessing import holds_text
 from cotrain_sweep.data.tables.label_column import rivals
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
 
 FILE = "file name"  # a column that offers each file's name as its rows' class
+MOST_KINDS = 3  # of headers that are tried as the one for all
 
 
 def stacked(tables: Mapping[str, Table]) -> Table:
-    """One of them must have all the columns. The others are blank in those that they lack."""
-    widest_name, widest = max(tables.items(), key=lambda own: own[1].n_own)
+    """In the columns of the one that has the labels. The others are blank in those that they lack."""
     if len(tables) == 1:
-        return widest
-    columns: list[list[Any]] = [[] for _ in range(widest.n_own)]
+        return next(iter(tables.values()))
+    main, matched = _main(tables)
+    columns: list[list[Any]] = [[] for _ in range(main.n_own)]
     notes = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
     lacking: dict[str, str] = {}
     files = []
     for name, table in tables.items():
-        if (theirs := _matched(table, widest)) is None:
-            raise InputError(
-                f"{name} ({', '.join(table.names[:8])}) and {widest_name} ({', '.join(widest.names[:8])}) "
-                "have different columns, so they cannot be stacked. Name the files to read."
-            )
+        theirs = matched[name]
+        if extra := [
+            own for n, own in enumerate(table.names[: table.n_own]) if n not in theirs.values()
+        ]:
+            notes.append(f"{name} also has {', '.join(extra[:8])}, which is not used.")
         for place, column in enumerate(columns):
-            column.extend(theirs.get(place) or [None] * len(table.places))
+            column.extend(
+                table.columns[theirs[place]] if place in theirs else [None] * len(table.places)
+            )
         if missing := [
-            own for place, own in enumerate(widest.names[: widest.n_own]) if place not in theirs
+            own for place, own in enumerate(main.names[: main.n_own]) if place not in theirs
         ]:
             lacking |= dict.fromkeys(missing, name)
             notes.append(
@@ -43,12 +47,12 @@ def stacked(tables: Mapping[str, Table]) -> Table:
     # A key goes into a spec, and so must hold for every file.
     settled = {
         key: value
-        for key, value in widest.settled.items()
+        for key, value in main.settled.items()
         if key in ("label", "text") or all(own.settled.get(key) == value for own in tables.values())
     }
     parts = {name: part_in(name) for name in tables}
     whole = Table(
-        widest.names[: widest.n_own],
+        main.names[: main.n_own],
         list(columns),
         [
             f"{name}, {own.place(row)}"
@@ -58,11 +62,11 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         notes,
         settled,
         [parts[name] for name in files],
-        widest.encoding,
-        class_names=widest.class_names,
+        main.encoding,
+        class_names=main.class_names,
         lacking=lacking,
     )
-    if any(own.class_names not in ({}, widest.class_names) for own in tables.values()):
+    if any(own.class_names not in ({}, main.class_names) for own in tables.values()):
         raise InputError(
             "these files number their classes differently. Name those of one data set."
         )
@@ -74,28 +78,53 @@ def stacked(tables: Mapping[str, Table]) -> Table:
     return _once_each(whole) or whole.with_derived({FILE: [stems.get(name) for name in files]})
 
 
-def _matched(table: Table, widest: Table) -> dict[int, Sequence[Any]] | None:
-    """Its columns, by their places in the widest. Without headers, the one it lacks must be the label."""
-    names, theirs = (list(map(identity, own.names[: own.n_own])) for own in (widest, table))
-    columns = [list(column) for column in table.columns[: table.n_own]]
+def _main(tables: Mapping[str, Table]) -> tuple[Table, dict[str, dict[int, int]]]:
+    """The widest table that all can be matched to, and for each of them its columns by their places there."""
+    kinds: dict[tuple[str, ...], str] = {}
+    for name, table in tables.items():
+        kinds.setdefault(tuple(table.names), name)
+    refusals = []
+    for main in sorted(kinds.values(), key=lambda name: -tables[name].n_own)[:MOST_KINDS]:
+        try:
+            return tables[main], {name: _matched(tables, name, main) for name in tables}
+        except InputError as error:
+            refusals.append(error)
+    raise refusals[0]
+
+
+def _matched(tables: Mapping[str, Table], name: str, main_name: str) -> dict[int, int]:
+    table, main = tables[name], tables[main_name]
+    names, theirs = (list(map(identity, own.names[: own.n_own])) for own in (main, table))
     if names == theirs:
-        return dict(enumerate(columns))
-    if "header" in table.settled and ("header" in widest.settled or len(columns) == 1):
-        labels = [place for place in rivals(widest, set()) if place < widest.n_own]
-        others = [place for place in range(len(names)) if place not in labels[:1]]
-        return (
-            dict(zip(others, columns, strict=True))
-            if len(labels) == 1 and len(others) == len(columns)
-            else None
+        return {place: place for place in range(len(names))}
+    texts = [n for n in range(len(names)) if holds_text(main.names[n], main.columns[n])]
+    shared = {names.index(own): n for n, own in enumerate(theirs) if names.count(own) == 1}
+    if "header" in table.settled:  # then the column that it lacks must be the label
+        labels = [place for place in rivals(main, set()) if place < main.n_own]
+        others = [place for place in range(len(names)) if place not in labels]
+        is_alike = "header" in main.settled or len(theirs) == 1
+        fits = is_alike and len(labels) == 1 and len(others) == len(theirs)
+        shared = {place: n for n, place in enumerate(others)} if fits else {}
+    if not shared and len(theirs) == len(texts) == 1 and holds_text(theirs[0], table.columns[0]):
+        return {texts[0]: 0}
+    if shared and texts and shared.keys().isdisjoint(texts):
+        raise InputError(f'{name} has no column "{main.names[texts[0]]}". Name the files to read.')
+    has_more = len(shared) < len(theirs)
+    if not shared or (has_more and (not texts or rivals(table, set(shared.values())))):
+        raise InputError(
+            f"{name} ({', '.join(table.names[:8])}) and {main_name} ({', '.join(main.names[:8])}) "
+            "have different columns, so they cannot be stacked. Name the files to read."
         )
-    if len(set(theirs)) < len(theirs) or any(names.count(name) != 1 for name in theirs):
-        return None
-    return {names.index(name): column for name, column in zip(theirs, columns, strict=True)}
+    return shared
 
 
 def _once_each(table: Table) -> Table | None:
     """doccano exports every text once for each of its users. None if this is no such export."""
-    found = [table.matches(name) for name in ("id", "text", "label")]
+    found = [
+        table.matches("id"),
+        table.matches("text") or table.matches("data"),
+        table.matches("label"),
+    ]
     if not all(found):
         return None
     ids, texts, labels = (table.columns[places[0]] for places in found)
