@@ -169,7 +169,8 @@ def test_columns_that_were_moved_deleted_or_added_are_told_apart():
     out.insert(len(out.columns) - 3, "vote_anna", out.kind)
     save(out.sort_values("text"), "posts.csv")
     assert "--label vote_anna" in cli("label", *command).stderr
-    assert "none of the rows last asked for" in cli("label", *command, "--label", "kind").stderr
+    command += "--label", "kind"
+    assert "none of the rows last asked for" in cli("label", *command).stderr
     mine = ["text", "kind", "predicted", "vote_x", "vote_anna"]
     assert list(read("posts.csv")) == [*mine, "cotrain_predicted", *OURS[1:]]
     save(read("posts.csv").drop(columns=["cotrain_predicted", "vote_text"]), "posts.csv")
