@@ -43,7 +43,7 @@ LIBRARIES = (
     "scipy",
 )
 PATIENCE_SECONDS = 900
-WRITES_AT_ONCE = 32  # on a remote store, most of a write is waiting
+WRITES_AT_ONCE = 128  # on a remote store, most of a write is waiting
 SHARE_FOR_MANIFEST = 0.01  # of the time; saving it takes longer as the parts grow many
 MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 
