@@ -15,6 +15,7 @@ from cotrain_sweep.errors import InputError, NoAnswer
 
 SECRET_IN_QUERY = re.compile(r"(^|&)[^=&]*(sig|token|secret|password|key)[^=&]*=", re.IGNORECASE)
 ANSWER_SECONDS = 15
+REQUESTS_AT_ONCE = 128  # on a remote store, most of a write is waiting
 
 
 def is_uri(location: object) -> bool:
@@ -36,6 +37,8 @@ def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]
     if not is_uri(location):
         return fs.LocalFileSystem(), Path(location).expanduser().absolute().as_posix()
     check_no_secret(str(location))
+    # Before a client is made, as Arrow gives it a connection for each of these threads.
+    pa.set_io_thread_count(max(pa.io_thread_count(), REQUESTS_AT_ONCE))
     try:
         filesystem, path = _answering(str(location)).result(ANSWER_SECONDS)
     except TimeoutError:

@@ -30,6 +30,7 @@ from cotrain_sweep.store.parts import (
 )
 from cotrain_sweep.store.schema import ERRORS, FORMAT_VERSION, TABLES, up_to_date
 from cotrain_sweep.store.survey import Survey
+from cotrain_sweep.uris import REQUESTS_AT_ONCE
 
 LIBRARIES = (
     "cotrain",
@@ -43,7 +44,6 @@ LIBRARIES = (
     "scipy",
 )
 PATIENCE_SECONDS = 900
-WRITES_AT_ONCE = 128  # on a remote store, most of a write is waiting
 SHARE_FOR_MANIFEST = 0.01  # of the time; saving it takes longer as the parts grow many
 MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 
@@ -205,7 +205,7 @@ class Writer:
                 self._folder.write(f"{table}/{part.name}", data)
 
         def write_all() -> None:
-            with ThreadPoolExecutor(WRITES_AT_ONCE) as pool:
+            with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
                 list((pool.map if len(parts) > 1 else map)(write, parts))
 
         self._patiently(write_all)
