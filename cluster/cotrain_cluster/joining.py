@@ -1,6 +1,7 @@
 """Joins a Ray that runs elsewhere."""
 
 import logging
+import re
 import socket
 import time
 from collections.abc import Iterator
@@ -8,12 +9,14 @@ from contextlib import contextmanager, suppress
 from urllib.parse import urlsplit
 
 import psutil
+import tenacity
 
 from cotrain_cluster.session import NO_LAST_WORDS, ONE_THREAD, QUIET, environment
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.uris import check_no_secret
 
 MISMATCH = "\nTo join a cluster, Ray and Python must be the same on both sides. `cotrain submit` has no such need."
+CLIENT_TRIES = 4
 RAYLET_SECONDS = 3  # a head that has just begun answers before its raylet is there
 
 
@@ -64,8 +67,16 @@ def joined_ray(address: str) -> Iterator[None]:
     with environment(QUIET):
         import ray
 
+        # The head forks a server for each client, and a race in gRPC ends some of them at birth.
+        persistently = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(ConnectionAbortedError),
+            stop=tenacity.stop_after_attempt(CLIENT_TRIES),
+            before_sleep=lambda _: ray.shutdown(),
+            reraise=True,
+        )
         try:
-            ray.init(
+            persistently(
+                ray.init,
                 address=address,
                 runtime_env={"env_vars": ONE_THREAD | NO_LAST_WORDS},
                 log_to_driver=False,
@@ -73,9 +84,10 @@ def joined_ray(address: str) -> Iterator[None]:
             )
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
             ray.shutdown()
+            cause = re.sub(r"Traceback .*\n(?: .*\n)*", "", str(error)).strip()  # the head's own
             way_out = MISMATCH if "version mismatch" in str(error).lower() else ""
             raise InputError(
-                f"--address {address}: cannot join this Ray. {error}{way_out}"
+                f"--address {address}: cannot join this Ray. {cause}{way_out}"
             ) from None
         try:
             yield

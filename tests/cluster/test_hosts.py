@@ -54,6 +54,18 @@ def test_a_client_is_shown_the_way_in_and_a_node_without_numba_is_avoided(bed, c
     assert_undisturbed(bed, ran, calm)
 
 
+def test_a_client_joins_though_the_first_server_made_for_it_dies(bed, calm):
+    (bed.shared / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "if 'specific-server' in str(sys.orig_argv) and not os.path.exists('/tmp/died'):\n"
+        "    open('/tmp/died', 'w'), os._exit(1)\n"
+    )
+    bed.env["PYTHONPATH"] = str(bed.shared)
+    bed.start_ray("one")
+    assert_undisturbed(bed, bed["client"].run(*RUN, "--address", "ray://head:10001"), calm)
+    bed["head"].shell("test -e /tmp/died")
+
+
 def test_fits_that_fail_or_crash_on_one_node_only_are_not_blamed(bed, calm):
     bed.start_ray("one", "two")
     for act in ("lack a file on two", "crash on two"):
