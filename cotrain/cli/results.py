@@ -73,7 +73,12 @@ def make_report(
 @click.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option("--out", metavar="DIR", help="Where to write it. [default: the first DIR]")
-@click.option("--metric", default="accuracy", help="Or balanced_accuracy, or macro_f1.")
+@click.option(
+    "--metric",
+    default="accuracy",
+    show_default=True,
+    help="accuracy, balanced_accuracy or macro_f1.",
+)
 @click.option(
     "--compare",
     is_flag=True,

@@ -12,12 +12,16 @@ from cotrain_sweep.errors import InputError
 _note = partial(click.echo, err=True)
 
 
+def _parts(n: int) -> str:
+    return f"{n:,} part{'s' * (n != 1)}"
+
+
 def _say_what_is_in(location: str) -> None:
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
     found = survey(Folder(location))
-    click.echo(f"{location}: {found.n_runs:,} runs in {len(found.whole):,} parts.")
+    click.echo(f"{location}: {found.n_runs:,} runs in {_parts(len(found.whole))}.")
 
 
 @click.group()
@@ -88,7 +92,7 @@ def verify(location: str) -> None:
     faults = upkeep.faults(found)
     for fault in faults:
         click.echo(f"Damaged: {fault}.")
-    click.echo(f"{location}: {found.n_runs:,} runs in {len(found.whole):,} parts are whole.")
+    click.echo(f"{location}: {found.n_runs:,} runs in {_parts(len(found.whole))} are whole.")
     if faults:
         click.echo("To redo the others, delete cotrain.json there, and `cotrain run` the spec.")
         sys.exit(1)

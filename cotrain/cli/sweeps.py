@@ -151,7 +151,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     duration = timedelta(seconds=math.ceil(cost.core_seconds / cores))
     click.echo(
         f"To do: {missing.fits:,} fits, roughly {duration} on {cores} cores after start-up, "
-        f"and {cost.bytes / 1e6:,.1f} MB."
+        f"and {math.ceil(cost.bytes / 1e5) / 10:,.1f} MB."
     )
 
 

@@ -285,6 +285,20 @@ def test_what_label_writes_of_an_export_can_be_read_again(layout, out, tmp_path)
     )
 
 
+@pytest.mark.parametrize("layout", ["Label Studio", "Prodigy", "spaCy", "nested"])
+def test_the_fields_that_hold_labels_and_texts_are_not_called_unused(layout, tmp_path):
+    notes = " ".join(initialised(saved(tmp_path, LAYOUTS[layout]))["notes"])
+    assert "Likely columns" in notes and "Not used" not in notes.replace(
+        "Not used: id, predictions.", ""
+    )
+
+
+def test_a_pattern_is_named_after_its_folder(tmp_path):
+    saved(tmp_path, {"a.csv": FRAME.to_csv(index=False)})
+    initialised("in/*.csv")
+    assert tomllib.loads((tmp_path / "sweep.toml").read_text())["dataset"][0]["name"] == "in"
+
+
 def test_frames_and_data_sets_in_memory_and_saved(tmp_path):
     datasets, polars = pytest.importorskip("datasets"), pytest.importorskip("polars")
     features = datasets.Features(

@@ -54,7 +54,10 @@ def _helped(content: Content) -> Iterator[str]:
         pick(overall, measure=m) for m in ("gain", "over_self_training", "exchange")
     )
     verdict = by_sign(gain, "Yes.", "No, it hurt.", "Not clearly.")
-    yield f"{verdict} Over all settings, test {metric} changed by {points(gain)} against supervised learning."
+    yield (
+        f"{verdict} Over all fits, each at its longest k, test {metric} changed by {points(gain)} "
+        "against supervised learning."
+    )
     if pd.notna(rival.estimate):
         verdict = by_sign(rival, "It beat", "It lost to", "It did not clearly differ from")
         yield f"{verdict} self-training on as many rows: {points(rival)}."

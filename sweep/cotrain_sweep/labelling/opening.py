@@ -70,6 +70,8 @@ def open_data(
     )
     if {"text", "views"} & overrides.keys():
         keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
+    if not is_spec and "*" in Path(data).name:
+        keys["name"] = Path(data).parent.name.partition(".")[0].strip("*") or "data"
     keys = {**keys, **overrides}
     keys, dataset, raw = _read(keys, folder, must_be_sure=not is_spec)
     may_have_a_mark = not is_spec and "unlabelled_mark" not in keys

@@ -53,7 +53,9 @@ def read_files(path: Path | str) -> dict[str, bytes]:
         pattern = whole.relative_to(base.path).parts if base else ()
         is_pattern = any(mark in "".join(pattern) for mark in "*?[")
         if base is None or (pattern and not is_pattern and not _is_archive(base)):
-            raise InputError(f"{path} does not exist. Check the path; it is relative to the spec.")
+            raise InputError(
+                f"{path} does not exist. Check the path; in a spec, it is relative to the spec."
+            )
         with ExitStack() as stack:
             files = _within_limits(_matching(_entries(filesystem, base, stack), pattern))
     except (OSError, *DAMAGE) as error:

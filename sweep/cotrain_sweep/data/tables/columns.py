@@ -9,7 +9,7 @@ from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.tables.exports import labels_in
+from cotrain_sweep.data.tables.exports import labels_in, read_for_labels
 from cotrain_sweep.data.tables.guessing import guess_part, guess_views, repeats_labels
 from cotrain_sweep.data.tables.label_column import guessed_label
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
@@ -83,7 +83,8 @@ def from_table(
         views[view] = values
         names[view] = [own.names[place] for place in places]
     if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
-        used = {table.names[label], *(name for own in names.values() for name in own)}
+        used = read_for_labels(table, label).union(*names.values())
+        used |= {name.partition(".")[0] for name in used - set(table.names[: table.n_own])}
         unused = [name for name in table.names[: table.n_own] if name and name not in used]
         notes.append(
             f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."

@@ -121,6 +121,14 @@ def _answers(table: Table) -> list[str]:
     return []
 
 
+def read_for_labels(table: Table, place: int) -> set[str]:
+    """The names of the columns that the labels come from."""
+    names = {table.names[place]} | ({"answer"} if _answers(table) else set())
+    return names | (
+        set() if place < table.n_own else {"accept", "annotations", "cats", "completions"}
+    )
+
+
 def labels_in(
     table: Table, place: int, marks: Sequence[Any]
 ) -> tuple[list[str | None], dict[str, str], list[str]]:

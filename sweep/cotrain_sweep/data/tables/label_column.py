@@ -78,7 +78,10 @@ def _classes(cells: Sequence[Any]) -> Counter[str]:
 
 def _described(cells: Sequence[Any]) -> str:
     classes = _classes(cells)
-    shown = [f"{tidy(name)[:30]} ({count:,})" for name, count in classes.most_common(4)]
+    spelt = {identity(str(cell)): str(cell) for cell in reversed(cells[:5000])}
+    shown = [
+        f"{tidy(spelt.get(name, name))[:30]} ({count:,})" for name, count in classes.most_common(4)
+    ]
     shown += [f"{len(classes) - 4:,} more"] * (len(classes) > 4)
     n_blank = len(cells) - classes.total()
     return ", ".join(shown + [f"{n_blank:,} blank"] * (n_blank > 0))
