@@ -55,4 +55,6 @@ while len(ray.nodes()) < int(sys.argv[2]):
     time.sleep(0.5)
 END
 
-cotrain run "$spec" --out "$out" --address "$head:$port" "${@:3}"
+# In the shell's place: a driver whose shell has ended can escape Slurm's kill, and hold the store for the
+# minute that it waits for Ray's head.
+exec cotrain run "$spec" --out "$out" --address "$head:$port" "${@:3}"

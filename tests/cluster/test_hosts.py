@@ -254,6 +254,7 @@ def test_slurm_passes_on_its_allocation_and_outlives_a_node_and_a_requeue(bed, c
     done = status(out).done
     client.shell("scontrol requeue 1")
     wait_until(lambda: client.shell("squeue -h -o %T") == "PENDING\n")
+    assert not bed["head"].shell("pgrep -f 'cotrain [r]un' || true")
     for mark in (bed.shared / "troubles").glob("*waiting"):
         mark.unlink()
     client.shell("scontrol update JobId=1 StartTime=now")
