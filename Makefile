@@ -21,7 +21,7 @@ demo: install
 	$(RUN) $(BIN)/cotrain demo
 
 test: models
-	$(RUN) $(BIN)/pytest
+	$(RUN) $(BIN)/pytest --numprocesses 2 --dist loadfile
 
 test-slow: models
 	$(RUN) $(BIN)/pytest -m slow
