@@ -86,7 +86,7 @@ def test_stores_on_s3_are_merged_thinned_out_compacted_and_verified(s3, tmp_path
     )
     assert "8 runs in" in cli("store", "drop", out, "--algorithm", "all-labels", "--yes").stdout
     sweep(tiny_spec(), out)
-    assert "10 runs in 1 parts" in cli("store", "compact", out).stdout
+    assert "10 runs in 1 part." in cli("store", "compact", out).stdout
     assert cli("store", "verify", out).exit_code == 0
     sweep(tiny_spec(), tmp_path / "local")
     assert_same_rows(copied(out, tmp_path / "copy"), tmp_path / "local")

@@ -77,6 +77,9 @@ test = {test}
 
 def toml(value: Any) -> str:
     """On one line, so that a key added below it stays in the block."""
+    if isinstance(value, dict):  # tomlkit leaves out the spaces
+        pairs = (f"{tomlkit.key(key).as_string()} = {toml(own)}" for key, own in value.items())
+        return f"{{ {', '.join(pairs)} }}"
     inline = tomlkit.array()
     inline.append(value)
     return inline.as_string()[1:-1]
