@@ -73,7 +73,9 @@ def serve():
     )
     for order in sys.stdin:
         if order.strip() == "add":
-            nodes.append(cluster.add_node(num_cpus=1, **small))
+            # A node unpacks a job's files anew, which in a shared folder takes them from the others.
+            own = f"runtime-{secrets.token_hex(4)}"
+            nodes.append(cluster.add_node(num_cpus=1, runtime_env_dir_name=own, **small))
         else:
             cluster.remove_node(nodes.pop(0), allow_graceful=False)
         print("\n=null", flush=True)
