@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import click
 
-from cotrain.cli.output import cell, json_option, print_json
+from cotrain.cli.output import cell, json_option, metric_option, print_json
 from cotrain_sweep.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
@@ -73,12 +73,7 @@ def make_report(
 @click.command()
 @click.argument("folders", metavar="DIR...", nargs=-1, required=True)
 @click.option("--out", metavar="DIR", help="Where to write it. [default: the first DIR]")
-@click.option(
-    "--metric",
-    default="accuracy",
-    show_default=True,
-    help="accuracy, balanced_accuracy or macro_f1.",
-)
+@metric_option
 @click.option(
     "--compare",
     is_flag=True,

@@ -70,6 +70,7 @@ def open_data(
     )
     if {"text", "views"} & overrides.keys():
         keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
+    # Not in `Dataset`: a spec's default name stands in stored results, and must stay what it was.
     if not is_spec and "*" in Path(data).name:
         keys["name"] = Path(data).parent.name.partition(".")[0].strip("*") or "data"
     keys = {**keys, **overrides}

@@ -78,11 +78,15 @@ test = {test}
 def toml(value: Any) -> str:
     """On one line, so that a key added below it stays in the block."""
     if isinstance(value, dict):  # tomlkit leaves out the spaces
-        pairs = (f"{tomlkit.key(key).as_string()} = {toml(own)}" for key, own in value.items())
+        pairs = (_assignment(key, own) for key, own in value.items())
         return f"{{ {', '.join(pairs)} }}"
     inline = tomlkit.array()
     inline.append(value)
     return inline.as_string()[1:-1]
+
+
+def _assignment(key: str, value: Any) -> str:
+    return f"{tomlkit.key(key).as_string()} = {toml(value)}"
 
 
 def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
@@ -105,13 +109,9 @@ def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), most)
     views = parse_block(Dataset, "dataset", keys).views or {}
     lines = [
-        f"{key} = {toml(value)}" for key, value in keys.items() if key != "views" or not embeddings
+        _assignment(key, value) for key, value in keys.items() if key != "views" or not embeddings
     ]
-    lines += [
-        f"views.{tomlkit.key(name).as_string()} = {toml(view)}"
-        for name, view in views.items()
-        if embeddings
-    ]
+    lines += [f"views.{_assignment(name, view)}" for name, view in views.items() if embeddings]
     template = WITH_AN_EMBEDDING if embeddings else OF_COUNTS
     if corpus.n_unlabelled and suits_blend(corpus):
         template = template.replace("\n[grid]", "\n[[grid]]") + BLEND
