@@ -31,6 +31,21 @@ ROWS = KNOWN + UNKNOWN
 FRAME = pd.DataFrame(ROWS, columns=["label", "text"])
 LABELLED, BARE = FRAME[: len(KNOWN)], FRAME[len(KNOWN) :][["text"]]
 RECORDS = [{"text": text, "label": label} for label, text in ROWS]
+CODED = FRAME.assign(label=[{"fish": 0, "bird": 1}.get(label, -1) for label, _ in ROWS])
+CARD = """---
+dataset_info:
+  features:
+  - name: text
+    dtype: string
+  - name: label
+    dtype:
+      class_label:
+        names:
+          '0': fish
+          '1': bird
+---
+# Sightings
+"""
 
 
 @pytest.fixture(autouse=True)
@@ -233,6 +248,14 @@ LAYOUTS = {
         "data/train-00000-of-00001.parquet": numbered(LABELLED),
         "data/test-00000-of-00001.parquet": numbered(FRAME[len(KNOWN) :]),
     },
+    "Hugging Face, with names in the card alone": {
+        "README.md": CARD,
+        "train.jsonl": CODED[:32].to_json(orient="records", lines=True),
+        "test.jsonl": CODED[32:].to_json(orient="records", lines=True),
+    },
+    "fastText in colours": {
+        "x.txt": lines(f"\x1b[31m__label__{a}\x1b[0m {b}" if a else b for a, b in ROWS)
+    },
     "a name with a dollar": {"$HOME.csv": FRAME.to_csv(index=False)},
     "colours": {
         "x.csv": FRAME.assign(label="\x1b[31m" + FRAME.label + "\x1b[0m").to_csv(index=False)
@@ -322,6 +345,44 @@ def test_frames_and_data_sets_in_memory_and_saved(tmp_path):
     ).tolist() == [20, 0, 12]
 
 
+@pytest.mark.parametrize(
+    ("source", "classes"),
+    [
+        ("in/sea", {"fish", "bird", None}),
+        ("in/vote", {"no", "yes", None}),
+        ("in", {"-1", "0", "1"}),
+    ],
+)
+def test_each_subset_has_its_names_in_a_card_that_hugging_face_wrote(source, classes, tmp_path):
+    datasets = pytest.importorskip("datasets")
+    subsets = {"sea": ["fish", "bird"], "vote": ["no", "yes"]}
+    saved(tmp_path, {f"{name}/train.csv": CODED.to_csv(index=False) for name in subsets})
+    datasets.info.DatasetInfosDict(
+        (
+            name,
+            datasets.DatasetInfo(
+                features=datasets.Features(label=datasets.ClassLabel(names=names))
+            ),
+        )
+        for name, names in subsets.items()
+    ).write_to_directory(tmp_path / "in")
+    assert {label for label, _ in rows_of(source, tmp_path)} == classes
+
+
+@pytest.mark.parametrize(
+    "card", ["", "---\n[: {\n---", "dataset_info: 3", "dataset_info:\n  features: [a]", b"\xff\0"]
+)
+def test_a_readme_that_is_no_card_changes_nothing(card, tmp_path):
+    source = saved(tmp_path, {"README.md": card, "x.csv": CODED.to_csv(index=False)})
+    assert {label for label, _ in rows_of(source, tmp_path)} == {"-1", "0", "1"}
+
+
+def test_a_card_changes_no_id_of_classes_that_have_their_names(tmp_path):
+    source = saved(tmp_path, {"README.md": CARD, "x.csv": LABELLED.to_csv(index=False)})
+    carded, plain = (load_corpus(Dataset(source=own), tmp_path) for own in (source, LABELLED))
+    assert carded.id == plain.id
+
+
 def test_the_names_of_numbered_classes_change_no_id(tmp_path):
     source = saved(tmp_path, {"x.parquet": numbered(LABELLED)})
     bare = pd.DataFrame({"text": LABELLED.text, "label": (LABELLED.label == "bird").astype(int)})
@@ -382,11 +443,28 @@ def test_a_class_seen_once_makes_no_header_and_a_question_no_row(first, n_rows, 
     assert len(rows_of(source, tmp_path)) == n_rows
 
 
+@pytest.mark.parametrize(
+    ("first", "keys", "is_doubted"),
+    [
+        ("frog,a toad", {}, True),
+        ("frog,a toad", {"label": 1}, True),
+        ("frog,a toad", {"label": "frog"}, False),
+        ("frog,a toad", {"header": True}, False),
+        ("animal,text", {}, False),
+    ],
+)
+def test_a_header_that_could_be_a_row_is_reported(first, keys, is_doubted, tmp_path):
+    source = saved(tmp_path, {"x.csv": f"{first}\n{LABELLED.to_csv(index=False, header=False)}"})
+    notes = load_raw(Dataset(source=source, **keys), tmp_path).notes
+    assert any("set header = false" in own for own in notes) == is_doubted
+
+
+@pytest.mark.parametrize("colour", ["{}", "\x1b[1m{}\x1b[0m"])
 @pytest.mark.parametrize("marks", [("0", "1"), ("ENTY:bird", "ENTY:fish")])
-def test_a_label_before_each_text(marks, tmp_path):
+def test_a_label_before_each_text(marks, colour, tmp_path):
     rows = [(marks[label == "fish"], text) for label, text in KNOWN]
     files = {
-        "train_20.label": lines(map(" ".join, rows[:20])),
+        "train_20.label": lines(f"{colour.format(a)} {b}" for a, b in rows[:20]),
         "x.test": lines(map(" ".join, rows[20:])),
     }
     assert rows_of(saved(tmp_path, files), tmp_path) == sorted(rows, key=str)

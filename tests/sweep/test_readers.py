@@ -139,6 +139,28 @@ def test_a_file_without_a_header_loses_no_row(tmp_path):
     assert_is_the_clean_data(read(saved(tmp_path, delimited(ROWS)), columns=list(HEADER)))
 
 
+NUMBERED = [(str(n % 2), f"we have word number {n} here") for n in range(40)]
+
+
+@pytest.mark.parametrize(
+    ("above", "step"), [("Messages,\n,\n", 1), ("sep=,\n", 1), ("sep=,\n", -1)]
+)
+def test_a_padded_title_is_no_row_of_a_file_without_a_header(above, step, tmp_path):
+    raw = read(saved(tmp_path, above + delimited(row[::step] for row in NUMBERED)))
+    assert list(zip(raw.labels, raw.views["text"], strict=True)) == NUMBERED
+
+
+def test_a_first_row_without_its_label_is_no_title(tmp_path):
+    raw = read(saved(tmp_path, "Hello,\n" + delimited(row[::-1] for row in NUMBERED)))
+    assert (raw.labels[0], raw.views["text"][0]) == (None, "Hello")
+
+
+@pytest.mark.parametrize(("label", "n_rows"), [("?", 41), ("NaN", 41), ("about 0", 40)])
+def test_an_odd_first_label_among_numbers_loses_no_row_in_silence(label, n_rows, tmp_path):
+    raw = read(saved(tmp_path, delimited([(label, "we have no word at all"), *NUMBERED])))
+    assert len(raw.labels) == n_rows and any("set header =" in own for own in raw.notes)
+
+
 @pytest.mark.parametrize(
     "header", [("What did you think of our service?", "Code"), ("text", "spam")]
 )

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.readers.cards import with_card
 from cotrain_sweep.data.readers.class_folders import read_class_folders
 from cotrain_sweep.data.readers.delimited import read_delimited
 from cotrain_sweep.data.readers.files import read_files, resolve
@@ -61,6 +62,14 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
     if kind == "folders":
         return _read_as(kind, files, sources, dataset)
     found, notes = _read_as(kind, data_files, sources, dataset), []
+    first = resolve(sources[0], folder)
+    if (
+        len(sources) == 1
+        and isinstance(found, Table)
+        and isinstance(first, Path)
+        and first.is_dir()
+    ):
+        found = with_card(found, first.resolve())
     if beside := [name for name in files if name not in data_files]:
         notes.append(f"Passed over, as no data: {', '.join(beside[:8])}.")
     if len(sources) == 1 and len(sets := sets_among(list(data_files))) > 1:

@@ -8,6 +8,7 @@ from typing import Any, TypeAlias
 
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.tables.guessing import UNSPACED
+from cotrain_sweep.data.tables.numbers import MISSING
 from cotrain_sweep.data.tables.table import Table, is_a_number
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
@@ -50,6 +51,10 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
         header = rows[start][1]
         used = max(min(width(cells), len(header)) for _, cells in rows[start:])
         names = [tidy(cell) for cell in header[:used]]
+        if dataset.header is None and body and not _is_telling(header, body[0][1], dataset):
+            notes.append(
+                f"Line {rows[start][0]} is taken for the header. If it is data, set header = false."
+            )
         repeats = [line for line, cells in body if cells == header]
         if repeats:
             notes.append(f"The header comes again, and is passed over, at line {repeats[0]}.")
@@ -85,6 +90,18 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
     columns += [[None] * len(body)] * (len(names) - len(columns))
     settled = {} if has_header else {"header": False}
     return Table(names, columns, [line for line, _ in body], notes, settled)
+
+
+def _is_telling(header: Sequence[Any], first: Sequence[Any], dataset: Dataset) -> bool:
+    """Whether it cannot be a row. One whose class comes only once may look like a header."""
+    given = {identity(own) for own in dataset.column_names if not is_a_number(identity(own))}
+    names = list(map(identity, header))
+    names_numbers = any(
+        NUMBER.fullmatch(identity(cell)) and not NUMBER.fullmatch(name)
+        for name, cell in zip(names, first, strict=False)
+    )
+    is_known = not {*LABEL_NAMES, *TEXT_NAMES, *given}.isdisjoint(names)
+    return is_known or (names_numbers and not any(map(_is_long, names)))
 
 
 def _row_among(titles: list[Row], body: list[Row]) -> int | None:
@@ -158,7 +175,23 @@ def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
         return (
             0 if any(len(cells) < usual for _, cells in rows[filled[0] :]) else filled[0]
         ), False
+    if filled and all(
+        _is_padded_title(above, rows[filled[0] : SAMPLE_ROWS]) for _, above in rows[: filled[0]]
+    ):
+        return filled[0], False
     return 0, bool(dataset.header)
+
+
+def _is_padded_title(cells: Sequence[Any], below: list[Row]) -> bool:
+    """Alone in its row and no class of the column below it; or Excel's hint at the separator."""
+    column = {identity(row[0]) for _, row in below}
+    name = identity(cells[0])
+    is_no_class = name not in column and len(column) <= len(below) / 10
+    return width(cells) == 1 and (name == "sep=" or is_no_class)
+
+
+def _is_long(text: str) -> bool:
+    return len(text.split()) + len(UNSPACED.findall(text)) / 3 > 4
 
 
 def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
@@ -169,12 +202,14 @@ def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
         }
         is_number = bool(NUMBER.fullmatch(name))
         all_numbers = bool(column) and all(map(NUMBER.fullmatch, column))
-        is_a_name = name in LABEL_NAMES + TEXT_NAMES or (all_numbers and not is_number)
+        is_a_name = name in LABEL_NAMES + TEXT_NAMES or (
+            all_numbers and not is_number and name not in MISSING
+        )
         is_new = bool(name) and name not in column
         if is_new and is_a_name:
             return True
         is_no_class |= is_new and not is_number and 1 < len(column) <= len(below) / 10
-        is_long = len(name.split()) + len(UNSPACED.findall(name)) / 3 > 4
+        is_long = _is_long(name)
         # A survey has its questions for a header.
         asks = name.endswith(("?", ":")) and 2 * sum(own[-1] == name[-1] for own in column) < len(
             column

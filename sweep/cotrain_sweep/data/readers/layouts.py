@@ -12,6 +12,7 @@ from cotrain_sweep.data.readers.delimited import SEPARATORS
 from cotrain_sweep.data.readers.lines import begin_with_labels, holds_labels
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spreadsheet import COLOURS
 
 BESIDE = re.compile(
     r"(dataset_(infos?|dict)|state)\.json|cache-\w+\.arrow|(sample.?submission.*|submission)\.csv|"
@@ -96,7 +97,7 @@ def options_by_file(files: dict[str, bytes], dataset: Dataset) -> dict[str, Data
 def _first_lines(data: bytes) -> list[str]:
     """Roughly, in any encoding: only the marks of ASCII count."""
     start = data[:20_000].replace(b"\0", b"").removeprefix(codecs.BOM_UTF8).lstrip(b"\xff\xfe")
-    lines = [line.decode("latin-1") for line in start.splitlines() if line.strip()]
+    lines = [COLOURS.sub("", line.decode("latin-1")) for line in start.splitlines() if line.strip()]
     return lines[:-1] if len(data) > 20_000 and len(lines) > 1 else lines
 
 

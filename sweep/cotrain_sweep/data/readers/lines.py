@@ -5,14 +5,15 @@ from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from cotrain_sweep.data.labels import identity
+from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import WORDS, part_in
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.spec.dataset import TEXT_NAMES, Dataset
+from cotrain_sweep.spreadsheet import COLOURS
 
-FASTTEXT_LABEL = re.compile(r"(?:^|(?<=\s))__label__([^\s,]+)[ \t]*,?\s*")
+FASTTEXT_LABEL = re.compile(rf"(?:^|(?<=\s))(?:{COLOURS.pattern})*__label__([^\s,]+)[ \t]*,?\s*")
 # As in the Stanford sentiment and TREC files. A number and a colon after it would be svmlight's.
 LEADING_LABEL = re.compile(r"([-+]?\d{1,2}|[A-Z]+:[a-z]+) (?![\d.]+:)([^\t]*)")
 OF_LABELS = {"label", "labels", "y", "target", "targets", "classes", "gold"}
@@ -42,7 +43,7 @@ def holds_labels(name: str) -> bool:
 
 
 def begin_with_labels(lines: list[str]) -> bool:
-    found = [LEADING_LABEL.fullmatch(line) for line in lines if line.strip()]
+    found = [LEADING_LABEL.fullmatch(COLOURS.sub("", line)) for line in lines if line.strip()]
     classes = {own[1] for own in found if own}
     has_words = any(own and re.search(r"[^\W\d_]{3}", own[2]) for own in found)
     return all(found) and has_words and 2 * len(classes) <= len(found)
@@ -78,7 +79,7 @@ def read_lines(files: Mapping[str, bytes], dataset: Dataset) -> Table:
     parts = {name: part_in(name) for name in rows}
     return Table(
         ["label", "text"],
-        [[names.get(own, own) if isinstance(own, str) else own for own in labels], texts],
+        [[names.get(tidy(own), own) if isinstance(own, str) else own for own in labels], texts],
         [f"{name}, line {line}" for name, line in places],
         notes,
         settled={"label": "label", "text": "text"},
@@ -101,7 +102,7 @@ def _fasttext(lines: list[str]) -> dict[int, tuple[Any, str]]:
 def _after_labels(name: str, lines: list[str]) -> dict[int, tuple[Any, str]]:
     rows = {}
     for number, line in enumerate(lines, 1):
-        if found := LEADING_LABEL.fullmatch(line.replace("\t", " ")):
+        if found := LEADING_LABEL.fullmatch(COLOURS.sub("", line).replace("\t", " ")):
             rows[number] = found[1], found[2]
         elif line.strip():
             raise InputError(f"{name}, line {number} does not begin with a label, as others do.")

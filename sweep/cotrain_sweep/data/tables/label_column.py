@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.labels import identity, tidy, unify
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.tables.exports import holds_records
 from cotrain_sweep.data.tables.guessing import holds_text
@@ -77,11 +77,8 @@ def _classes(cells: Sequence[Any]) -> Counter[str]:
 
 
 def _described(cells: Sequence[Any]) -> str:
-    classes = _classes(cells)
-    spelt = {identity(str(cell)): str(cell) for cell in reversed(cells[:5000])}
-    shown = [
-        f"{tidy(spelt.get(name, name))[:30]} ({count:,})" for name, count in classes.most_common(4)
-    ]
+    classes = Counter(filter(None, unify([str(own) for own in cells if own is not None], ["[]"])))
+    shown = [f"{name[:30]} ({count:,})" for name, count in classes.most_common(4)]
     shown += [f"{len(classes) - 4:,} more"] * (len(classes) > 4)
     n_blank = len(cells) - classes.total()
     return ", ".join(shown + [f"{n_blank:,} blank"] * (n_blank > 0))
