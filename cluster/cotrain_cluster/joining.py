@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import psutil
 import tenacity
 
-from cotrain_cluster.session import NO_LAST_WORDS, ONE_THREAD, QUIET, environment
+from cotrain_cluster.session import NO_LAST_WORDS, ONE_THREAD, QUIET, end_ray, environment
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.uris import check_no_secret
 
@@ -71,7 +71,7 @@ def joined_ray(address: str) -> Iterator[None]:
         persistently = tenacity.Retrying(
             retry=tenacity.retry_if_exception_type(ConnectionAbortedError),
             stop=tenacity.stop_after_attempt(CLIENT_TRIES),
-            before_sleep=lambda _: ray.shutdown(),
+            before_sleep=lambda _: end_ray(),
             reraise=True,
         )
         try:
@@ -83,7 +83,7 @@ def joined_ray(address: str) -> Iterator[None]:
                 logging_level=logging.ERROR,
             )
         except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-            ray.shutdown()
+            end_ray()
             cause = re.sub(r"Traceback .*\n(?: .*\n)*", "", str(error)).strip()  # the head's own
             way_out = MISMATCH if "version mismatch" in str(error).lower() else ""
             raise InputError(
@@ -92,4 +92,4 @@ def joined_ray(address: str) -> Iterator[None]:
         try:
             yield
         finally:
-            ray.shutdown()
+            end_ray()

@@ -6,12 +6,14 @@ import secrets
 import site
 import sys
 import tempfile
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psutil
 
+from cotrain_cluster.terminal import without_raylet_lines
 from cotrain_sweep.errors import InputError
 
 NO_LAST_WORDS = {"RAY_IGNORE_UNHANDLED_ERRORS": "1"}  # from batches dropped when a sweep stops
@@ -52,6 +54,12 @@ def environment(settings: Mapping[str, str], *, overrule: bool = False) -> Itera
 
 def is_running() -> bool:
     return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def end_ray() -> None:
+    """Ray holds back lines that repeat, and prints them from the thread that ends it."""
+    with without_raylet_lines(threading.current_thread().name):
+        sys.modules["ray"].shutdown()
 
 
 def _reread_settings() -> bool:
@@ -117,7 +125,7 @@ def local_ray(n_cpus: int) -> Iterator[None]:
                 yield
             finally:
                 started = _processes_using(home)
-                ray.shutdown()
+                end_ray()
                 end_processes(started)
     finally:
         _reread_settings()

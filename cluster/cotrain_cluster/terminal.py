@@ -51,11 +51,11 @@ class Interruptions:
 
 
 class _Filtered:
-    def __init__(self, stream: TextIO) -> None:
-        self._stream = stream
+    def __init__(self, stream: TextIO, thread: str) -> None:
+        self._stream, self._thread = stream, thread
 
     def write(self, text: str) -> int:
-        is_rays = threading.current_thread().name == RAYS_THREAD
+        is_rays = threading.current_thread().name == self._thread
         return len(text) if is_rays else self._stream.write(text)
 
     def __getattr__(self, name: str) -> Any:
@@ -63,7 +63,7 @@ class _Filtered:
 
 
 @contextmanager
-def without_raylet_lines() -> Iterator[None]:
+def without_raylet_lines(thread: str = RAYS_THREAD) -> Iterator[None]:
     """Ray prints each death of a worker or a node, and has no setting against it."""
-    with redirect_stdout(_Filtered(sys.stdout)):
+    with redirect_stdout(_Filtered(sys.stdout, thread)):
         yield

@@ -63,11 +63,13 @@ def test_the_driver_killed_at_each_step_of_a_commit(calm, tmp_path, step):
 
 
 @slow
-def test_a_worker_killed(calm, trouble, tmp_path):
-    order = trouble(20, "die once")
+def test_workers_killed(calm, trouble, tmp_path, monkeypatch):
+    # Ray holds back its report of a death that follows another within this time, until it ends.
+    monkeypatch.setenv("RAY_DEDUP_LOGS_AGG_WINDOW_S", "600")
+    orders = [trouble(seed, "die once") for seed in (5, 12, 20, 28)]
     ran = python("-m", "cotrain", "run", calm.spec, "--out", tmp_path, "--workers", 2)
     assert ran.returncode == 0 and "raylet" not in ran.stdout + ran.stderr
-    assert not order.exists() and cotrain.load_results(tmp_path).errors.empty
+    assert not any(own.exists() for own in orders) and cotrain.load_results(tmp_path).errors.empty
     assert_same_rows(tmp_path, calm.out)
 
 
