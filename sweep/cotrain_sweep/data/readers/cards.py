@@ -13,16 +13,18 @@ from cotrain_sweep.data.tables.table import Table, is_a_number
 
 def with_card(table: Table, folder: Path) -> Table:
     """Names that the files themselves give go first. A subset's card lies in the folder above."""
-    above = [
+    subsets = _subsets(folder) or [
         own
         for own in _subsets(folder.parent)
         if folder.name in (own.get("config_name"), "data")  # where the only subset is kept
     ]
-    found = [_class_names(own) for own in _subsets(folder) or above]
+    found = [_class_names(own) for own in subsets]
     names = {
         column: classes
         for column, classes in (found[0] if found else {}).items()
-        if all(own.get(column) == classes for own in found) and _is_numbered(table, column)
+        if column not in table.class_names
+        and all(own.get(column) == classes for own in found)
+        and _is_numbered(table, column)
     }
     return replace(table, class_names=names | table.class_names)
 

@@ -51,8 +51,9 @@ FORMATS = (*TABLES, *ARRAYS, "svmlight", "folders", "lines")
 def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
     """Several files are stacked, in order."""
     files: dict[str, bytes] = {}
-    for source in sources:
-        for name, data in read_files(resolve(source, folder)).items():
+    paths = [resolve(source, folder) for source in sources]
+    for source, path in zip(sources, paths, strict=True):
+        for name, data in read_files(path).items():
             in_full = source if PurePosixPath(source).name == name else f"{source}/{name}"
             files[in_full if len(sources) > 1 else name] = data
     data_files = data_among(files)
@@ -62,7 +63,7 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
     if kind == "folders":
         return _read_as(kind, files, sources, dataset)
     found, notes = _read_as(kind, data_files, sources, dataset), []
-    first = resolve(sources[0], folder)
+    first = paths[0]
     if (
         len(sources) == 1
         and isinstance(found, Table)
