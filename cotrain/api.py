@@ -5,6 +5,7 @@ import time
 from functools import partial
 from typing import TYPE_CHECKING
 
+from cotrain.heartbeat import Heartbeat
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.store.folder import Folder, Location
 from cotrain_sweep.store.results import Results
@@ -55,7 +56,8 @@ def run_sweep(
     folder.manifest()  # refuses the wrong folder before the data, which takes time, is read
     open_executor = open_serial if serial else partial(open_ray, workers=workers, address=address)
     with ProgressBar(shown=progress) as listener:
-        plan = make_plan(parsed, _prepared, listener.embedding)
+        with Heartbeat("Planning", shown=progress) as heartbeat:
+            plan = make_plan(parsed, _prepared, listener.embedding, heartbeat.now)
         return run_plan(plan, folder, open_executor, listener, timeout, deadline)
 
 

@@ -1,5 +1,6 @@
 """Sharing a whole number of rows among classes, and a round's picks among classifiers."""
 
+import math
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeAlias
 
@@ -37,15 +38,40 @@ class Picks(NamedTuple):
     pickers: int = 1
     turns: int = 1
 
-    def per_turn(self, class_sizes: Ints, n_unlabelled: int) -> Ints:
-        """Rows of each class. `class_sizes` are those of L."""
-        m = min(self.m // self.pickers, max(n_unlabelled, 1))
-        weights = np.ones_like(class_sizes) if self.quota == "equal" else class_sizes
-        return self.pickers // self.turns * _quotas(m, tuple(weights.tolist()))
+    def _picker_m(self, n_unlabelled: int) -> int:
+        return min(self.m // self.pickers, max(n_unlabelled, 1))
+
+    def _weights(self, class_sizes: Ints) -> tuple[int, ...]:
+        return (1,) * len(class_sizes) if self.quota == "equal" else tuple(class_sizes.tolist())
+
+    def period(self, class_sizes: Ints, n_unlabelled: int) -> int:
+        """Return the number of rounds after which the quotas repeat. `class_sizes` are those of L."""
+        weights = self._weights(class_sizes)
+        cycle = sum(weights) // math.gcd(*weights)
+        return cycle // math.gcd(cycle, self._picker_m(n_unlabelled) * len(weights))
+
+    def per_turn(self, class_sizes: Ints, n_unlabelled: int, round_number: int) -> Ints:
+        """Return the rows of each class to take in a turn of this round, counted from 0.
+
+        The shares hold over the rounds together, so a rare class may get none in a round.
+        """
+        weights = self._weights(class_sizes)
+        a_round = self._picker_m(n_unlabelled) * len(weights)
+        before, after = (_shares(a_round * n, weights) for n in (round_number, round_number + 1))
+        return self.pickers // self.turns * (after - before)
+
+    def fixed_per_turn(self, class_sizes: Ints, n_unlabelled: int) -> Ints:
+        """Return quotas that can serve in every round, as each class gets at least one row.
+
+        They equal those of `per_turn` where the period is 1.
+        """
+        weights = self._weights(class_sizes)
+        total = self._picker_m(n_unlabelled) * len(weights)
+        return self.pickers // self.turns * _shares_of_at_least_one(total, weights)
 
     def taken(self, class_sizes: Ints, n_unlabelled: int, k: int) -> list[list[int]]:
-        """Rows of each class: in each full round, and in the one that finds too few left."""
-        asked = np.tile(self.per_turn(class_sizes, n_unlabelled), self.turns)
+        """Rows of each class under fixed quotas: in a full round, and in one that finds too few."""
+        asked = np.tile(self.fixed_per_turn(class_sizes, n_unlabelled), self.turns)
         n_full, left = divmod(n_unlabelled, a_round := min(asked.sum(), self.pool or asked.sum()))
         return [
             np.clip(offered - (asked.cumsum() - asked), 0, asked)
@@ -65,8 +91,16 @@ class Picks(NamedTuple):
         return simple, simple._replace(pool=pool, pickers=pickers, turns=turns)
 
 
+@lru_cache(maxsize=4096)
+def _shares(total: int, weights: tuple[int, ...]) -> Ints:
+    """Return `sainte_lague(total, weights)`, whose order of seats repeats after sum(weights)."""
+    n_cycles, rest = divmod(total, sum(weights))
+    cycle = np.array(weights)
+    shares: Ints = n_cycles * cycle + sainte_lague(rest, cycle, room=cycle)
+    return shares
+
+
 @lru_cache(maxsize=1024)
-def _quotas(m: int, weights: tuple[int, ...]) -> Ints:
-    if len(set(weights)) == 1:
-        return np.full(len(weights), m)
-    return sainte_lague(m * len(weights), np.array(weights), at_least=1)
+def _shares_of_at_least_one(total: int, weights: tuple[int, ...]) -> Ints:
+    shares = _shares(total, weights)
+    return shares if shares.all() else sainte_lague(total, np.array(weights), at_least=1)

@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from pathlib import Path
 from types import SimpleNamespace
 
 import duckdb
@@ -17,6 +18,7 @@ from cotrain.cli import main
 from cotrain_core.features.task import Task, View
 from cotrain_core.features.views import Features
 from cotrain_core.learners.naive_bayes import Multinomial
+from cotrain_sweep.labelling.opening import read_data
 from cotrain_sweep.store import schema
 
 TINY = {"source": "synthetic", "rows": 200, "vocabulary": 100, "words": 15}
@@ -36,6 +38,24 @@ def word_counts(seed, n_rows=60, n_classes=2, widths=(12, 9), rate=0.6):
         view[random.integers(n_rows, size=3)] = 0
         view[random.integers(n_rows, size=4)] = view[random.integers(n_rows)]
     return views, y
+
+
+def tickets(n_rows=90, n_labelled=30, signal=0.6, seed=0):
+    """Short texts of two classes, the first few labelled; and every row's class."""
+    random = np.random.default_rng(seed)
+    words = np.array(
+        [a + b + c for a in "bdgk" for b in "aeiou" for c in ("na", "ro", "si")]
+    ).reshape(2, -1)
+    codes = random.permutation(np.arange(n_rows) % 2)
+    texts = [
+        " ".join(
+            random.choice(words[code if random.random() < signal else random.integers(2)])
+            for _ in range(9)
+        )
+        for code in codes
+    ]
+    truth = pd.Series(np.array(["garden", "kitchen"])[codes])
+    return pd.DataFrame({"text": texts, "label": truth.where(truth.index < n_labelled)}), truth
 
 
 def make_task(views, y, n_labelled, n_unlabelled, learner=None, seed=0, **settings):
@@ -95,6 +115,11 @@ def status(out):
 
 def snapshot(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def read_raw(source, folder=Path(), **keys):
+    """Read a source as `init` does, which guesses the column of labels."""
+    return read_data({"source": source, **keys}, folder, may_guess=True, has_rows_to_label=False)[2]
 
 
 def cli(*arguments):

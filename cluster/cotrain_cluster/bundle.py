@@ -10,9 +10,9 @@ from pathlib import Path
 from cotrain_sweep.data.packing import pack
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.plan.planning import Plan
+from cotrain_sweep.spec.user_code import OUR_PACKAGES, source_files
 from cotrain_sweep.uris import is_uri
 
-PACKAGES = ("cotrain", "cotrain_core", "cotrain_sweep", "cotrain_cluster", "cotrain_analysis")
 SPEC, CORPORA, START = "sweep.toml", "cotrain-corpora", "start_cotrain.py"
 MAX_BYTES = 100 * 2**20  # Ray's limit on a working directory
 NO_CACHES = shutil.ignore_patterns("__pycache__", ".*")
@@ -34,9 +34,9 @@ main()
 
 
 def write_bundle(plan: Plan, folder: Path, include: Iterable[Path] = ()) -> None:
-    for path in (*_users_modules(plan.spec.folder), *(own.resolve() for own in include)):
+    for path in (*_users_modules(plan), *(own.resolve() for own in include)):
         _copy(path, folder)
-    for package in PACKAGES:
+    for package in OUR_PACKAGES:
         found = util.find_spec(package)
         assert found and found.origin
         _copy(Path(found.origin).parent, folder)
@@ -67,9 +67,15 @@ def _copy(path: Path, folder: Path) -> None:
         shutil.copy(path, folder)
 
 
-def _users_modules(spec_folder: Path) -> Iterator[Path]:
-    """The modules and packages beside the spec that planning has imported."""
-    for name in sorted({name.partition(".")[0] for name in sys.modules} - {*PACKAGES, "__main__"}):
+def _users_modules(plan: Plan) -> Iterator[Path]:
+    """The modules and packages beside the spec that planning has imported, or that ids cover."""
+    spec_folder = plan.spec.folder
+    for path in {path for name in plan.source_digests for path in source_files(name).values()}:
+        if path.is_relative_to(spec_folder):
+            yield spec_folder / path.relative_to(spec_folder).parts[0]
+    for name in sorted(
+        {name.partition(".")[0] for name in sys.modules} - {*OUR_PACKAGES, "__main__"}
+    ):
         module = sys.modules.get(name)
         places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
         own = {Path(place) for place in places if isinstance(place, str)}

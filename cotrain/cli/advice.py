@@ -11,7 +11,7 @@ from cotrain_analysis.forecast.rule import Rule
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.labelling.candidates import CANDIDATES, REFERENCE, Candidate
 from cotrain_sweep.labelling.probing import probe, why_not
-from cotrain_sweep.labelling.starter import toml
+from cotrain_sweep.spec.values import toml
 
 
 def advice_for(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cotrain.cli.output import cell
-from cotrain_sweep.errors import InputError
+from cotrain_sweep.errors import InputError, Question
 
 if TYPE_CHECKING:
     from cotrain_sweep.labelling.opening import Opened
@@ -72,22 +72,20 @@ def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
     from cotrain.progress import ProgressBar
-    from cotrain_sweep.data.tables.label_column import UnsureLabel
     from cotrain_sweep.labelling.opening import open_data
 
     try:
         with ProgressBar() as bar:
             return open_data(data, keys, bar.embedding, **options)
-    except UnsureLabel as unsure:
+    except Question as question:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
-        choices = unsure.choices
-    click.echo("Which column holds the labels?", err=True)
-    for number, (name, values) in enumerate(choices.items(), 1):
-        click.echo(f"  {number}. {cell(name)}: {values}", err=True)
-    numbered = {str(number): name for number, name in enumerate(choices, 1)}
-    answer = click.prompt("Its number in this list, or its name", err=True).strip()
-    return opened_data(data, keys | {"label": numbered.get(answer, answer)}, **options)
+        prompt, choices = question.prompt, question.choices
+    click.echo(cell(prompt[0].upper() + prompt[1:]), err=True)
+    for number, description in enumerate(choices, 1):
+        click.echo(f"  {number}. {cell(description)}", err=True)
+    number = click.prompt("Your answer's number", type=click.IntRange(1, len(choices)), err=True)
+    return opened_data(data, keys | dict(list(choices.values())[number - 1]), **options)
 
 
 def key_and_value(setting: str) -> tuple[str, Any]:
@@ -99,3 +97,5 @@ def key_and_value(setting: str) -> tuple[str, Any]:
         return key, tomllib.loads(f"value = {value}")["value"]
     except tomllib.TOMLDecodeError:  # the shell has taken its quotes
         return key, value
+    except RecursionError:
+        raise InputError(f"--set {key}: the value is nested too deeply.") from None

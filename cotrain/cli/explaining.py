@@ -17,22 +17,32 @@ MOST_SHOWN = 15
     "--out", type=Path, metavar="FILE", help="For all picks: .csv, .tsv, .xlsx, .jsonl or .parquet"
 )
 @click.option("--spec", metavar="SPEC", help="Where to find the data, if it has moved.")
-def explain(store: str, run_id: str, out: Path | None, spec: str | None) -> None:
+@click.option(
+    "--trust",
+    is_flag=True,
+    help="Import the modules that the store's spec names. That runs their code.",
+)
+def explain(store: str, run_id: str, out: Path | None, spec: str | None, trust: bool) -> None:
     """Replay a run, and show which rows it picked, when, by which view, and whether rightly."""
     from cotrain_sweep.data.tables.table import Table
-    from cotrain_sweep.labelling.writers import check_writable, write_table
+    from cotrain_sweep.labelling.writers import check_writable, encode_table
     from cotrain_sweep.replaying.replay import replay
+    from cotrain_sweep.store.outputs import locate, write_outputs
 
     if out:
         check_writable(out)
-    found = replay(store, run_id, spec=spec)
+    found = replay(store, run_id, spec=spec, trust=trust)
     picks = found.picks
     click.echo(cell(found.summary))
     if out:
         if found._is_read_from(out):
             raise InputError(f"--out {out} is part of the run's data. Choose another place.")
         check_writable(out, table := Table.of_frame(picks))
-        write_table(table, out)
+        folder, name = locate(out)
+        encoded = encode_table(table, {}, out)
+        write_outputs(folder, {name: encoded.data})
+        for note in encoded.notes:
+            click.echo(note, err=True)
         return click.echo(f"Wrote {out}: {len(picks):,} picks.")
     wrong = picks[picks.truth.notna() & (picks.truth != picks.given)]
     if len(shown := (wrong if len(wrong) else picks).head(MOST_SHOWN)):

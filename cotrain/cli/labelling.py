@@ -11,7 +11,6 @@ from cotrain_sweep.errors import InputError
 
 if TYPE_CHECKING:
     from cotrain_sweep.data.corpus import Corpus
-    from cotrain_sweep.labelling.opening import Opened
     from cotrain_sweep.plan.fits import Method
 
 MOST_SUSPECTS_SHOWN = 10
@@ -39,7 +38,7 @@ MOST_SUSPECTS_SHOWN = 10
 @click.option("--split", help="[default: natural, or random for one view]")
 @click.option(
     "--learner",
-    help="A name, or a TOML table. [default: multinomial-nb, linear-svm for negative values, ridge with an embedding]",
+    help="A name, or a TOML table. [default: multinomial-nb, ridge for measurements or with an embedding]",
 )
 @click.option(
     "--m", type=click.IntRange(1, 10**9), help="Picks per class and round. [default: by size]"
@@ -60,13 +59,17 @@ def label(
 ) -> None:
     """Learn from the labels in DATA (a file or a spec), and write its rows with a label for each."""
     from cotrain_sweep.labelling.choosing import BLEND, suits_blend
+    from cotrain_sweep.labelling.destination import check_destination
     from cotrain_sweep.labelling.opening import n_answered
     from cotrain_sweep.labelling.predicting import Sample, label_rows, rows_to_ask
-    from cotrain_sweep.labelling.sheet import labelled_table, may_be_asked, passes_of
+    from cotrain_sweep.labelling.sheet import added_columns, may_be_asked, passes_of, users_table
     from cotrain_sweep.labelling.summary import summary_of
-    from cotrain_sweep.labelling.writers import check_writable, write_table
+    from cotrain_sweep.labelling.writers import check_writable, encode_table
+    from cotrain_sweep.store.outputs import locate, read_existing, replace_if_unchanged
 
     check_writable(out)
+    folder, name = locate(out)
+    seen = read_existing(folder, name)  # before it is read as the input, or found safe to replace
     is_plain = all(value is None for value in choice.values())
     for_blend = is_plain or (choice["algorithm"] or "").strip().casefold() == BLEND
     is_open = not any(choice[key] for key in ("algorithm", "split", "learner"))
@@ -74,7 +77,7 @@ def label(
     opened = opened_data(
         data, keys, for_blend=for_blend, embed=embed if is_wanted else embed or False
     )
-    _check_out(out, opened, may_replace=bool(ask))
+    check_destination(out, opened, may_be_the_input=bool(ask))
     corpus = opened.corpus.without_embeddings() if embed is False else opened.corpus
     print_corpus(corpus, err=True, for_a_study=False)
     if not corpus.n_unlabelled:
@@ -89,39 +92,23 @@ def label(
     passes = passes_of(opened.raw, corpus)
     if passes.any() and not n_answered(opened.raw, since=passes.max()):
         click.echo(
-            "Warning: none of the rows last asked for has a label. Put labels in your own column of "
-            'labels: "predicted" is written anew.',
-            err=True,
+            "Warning: none of the rows last asked for has a label. Was the file saved?", err=True
         )
     labelling = label_rows(corpus, method, k, seed, Sample.of(corpus, passes > 0, sample))
     wanted = (
         rows_to_ask(corpus, labelling, ask, may_be_asked(passes, corpus), seed) if ask else None
     )
-    write_table(labelled_table(opened.raw, corpus, labelling, wanted), out)
+    encoded = encode_table(
+        users_table(opened.raw), added_columns(opened.raw, corpus, labelling, wanted), out
+    )
+    replace_if_unchanged(folder, name, encoded.data, seen)
+    for note in encoded.notes:
+        click.echo(note, err=True)
     summary = summary_of(opened.raw, corpus, labelling)
     summary["ask"] = None if wanted is None else len(wanted)
     if as_json:
         return print_json(summary)
     _print_summary(summary, out, is_guessed=sample is None)
-
-
-def _check_out(out: Path, opened: "Opened", *, may_replace: bool) -> None:
-    from cotrain_sweep.labelling.opening import answers_in, n_answered
-    from cotrain_sweep.labelling.writers import check_replaceable, check_writable
-
-    if opened.is_read_from(out):
-        if not (may_replace and opened.raw.table and opened.has_the_source(out)):
-            raise InputError(
-                f"--out {out} is part of the input. Choose another place, so that nothing is lost."
-                + " Only with --ask may it be the input file." * opened.has_the_source(out)
-            )
-        check_replaceable(out, opened.raw.table)
-    elif out.exists() and answers_in(out, opened) > n_answered(opened.raw):
-        raise InputError(
-            f"--out {out} has labels that were asked for, and that the input lacks. To go on with "
-            f"them, give {out} as the input. To start again, delete it."
-        )
-    check_writable(out, opened.raw.table)
 
 
 def _as_advised(

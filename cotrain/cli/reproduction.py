@@ -6,6 +6,7 @@ from cotrain.cli.output import interval, points, print_table
 from cotrain_analysis.export import figure_bytes
 from cotrain_analysis.papers import PAPERS
 from cotrain_analysis.papers.figures import draw
+from cotrain_sweep.store.outputs import write_outputs
 from cotrain_sweep.store.results import Results
 
 
@@ -31,8 +32,12 @@ def print_reproduction(name: str, out: str) -> None:
             figure = f"{points(row.median)} ({interval(row.low, row.high, '')})"
             click.echo(f"    {row.variant:<26}{figure:<26}{row.verdict}")
 
+    files: dict[str, bytes] = {}
     for stem, systems in paper.figures.items():
         drawn = draw(variants, systems)
-        for file_format in ("png", "svg", "pdf"):
-            results.folder.write(f"figures/{stem}.{file_format}", figure_bytes(drawn, file_format))
+        files |= {
+            f"figures/{stem}.{kind}": figure_bytes(drawn, kind) for kind in ("png", "svg", "pdf")
+        }
+    write_outputs(results.folder, files)
+    for stem in paper.figures:
         click.echo(f"\nDrew {results.folder}/figures/{stem}.png, .svg and .pdf")

@@ -34,16 +34,17 @@ def status(out: str, as_json: bool) -> None:
         click.echo(f"Damaged: {fault}. The next `cotrain run` redoes it.")
 
 
-def _chart_library() -> str:
+def _chart_library() -> str | None:
     """Bundling it takes seconds, so it is kept."""
-    import vl_convert
-
+    from cotrain_analysis.report.drawing import chart_library
     from cotrain_sweep.data.kept import keep, recall
 
     name = f"scripts/vega-{version('vl-convert-python')}"
-    if not (script := recall(name)):
-        keep(name, script := vl_convert.javascript_bundle().encode())  # type: ignore[call-arg]
-    return script.decode()
+    if kept := recall(name):
+        return kept.decode()
+    if script := chart_library():
+        keep(name, script.encode())
+    return script
 
 
 def make_report(
@@ -64,10 +65,11 @@ def make_report(
         else [own.partition("?")[0] for own in folders]
     )
     apart = {name: Sweep(own, metric) for name, own in zip(names, folders, strict=True) if compare}
-    page = write_report(content_of(sweep, apart), Folder(out or folders[0]), _chart_library())
-    for note in sweep.notes:
+    folder = Folder(out or folders[0])
+    notes = write_report(content_of(sweep, apart), folder, _chart_library())
+    for note in (*sweep.notes, *notes):
         click.echo(note, err=True)
-    click.echo(f"Wrote {page}")
+    click.echo(f"Wrote {folder}/report.html")
 
 
 @click.command()

@@ -11,6 +11,7 @@ import click
 
 from cotrain.cli.output import json_option, print_corpus, print_gains, print_json, print_table
 from cotrain.cli.results import make_report
+from cotrain.heartbeat import Heartbeat
 
 SOME_FAILED = 1
 DEFAULT_OUT = "results"
@@ -107,26 +108,33 @@ def reproduce(paper: str, out: str, **executor: Any) -> None:
 @json_option
 def plan(spec: str, out: str | None, as_json: bool) -> None:
     """Check SPEC, count its runs and fits, and estimate time and disk."""
-    from cotrain.progress import ProgressBar
-    from cotrain_cluster.session import count_cpus
-    from cotrain_sweep.data.facts import facts, warnings
-    from cotrain_sweep.execution.estimate import estimate
-    from cotrain_sweep.plan.planning import make_plan
-    from cotrain_sweep.spec.reading import read_spec
-    from cotrain_sweep.store.folder import EMPTY_PART, Folder
-    from cotrain_sweep.store.survey import survey
-    from cotrain_sweep.store.writer import stored_names
+    with Heartbeat("Reading the spec") as heartbeat:
+        from cotrain.progress import ProgressBar
+        from cotrain_cluster.session import count_cpus
+        from cotrain_sweep.data.facts import facts, warnings
+        from cotrain_sweep.execution.estimate import estimate
+        from cotrain_sweep.plan.planning import make_plan
+        from cotrain_sweep.spec.reading import read_spec
+        from cotrain_sweep.store.folder import EMPTY_PART, Folder
+        from cotrain_sweep.store.survey import survey
+        from cotrain_sweep.store.writer import stored_names
 
-    with ProgressBar() as bar:
-        planned, stored = make_plan(read_spec(spec), progress=bar.embedding), {}
-    if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
-        out = DEFAULT_OUT
-    if out:
-        there = survey(Folder(out))
-        stored_names(there, planned.corpora.values())
-        stored = there.stored_fits()
-    size, missing, cores = planned.size, planned.count_missing(stored), count_cpus()
-    cost = estimate(planned, stored, missing.fits)
+        with ProgressBar() as bar:
+            planned, stored = (
+                make_plan(read_spec(spec), progress=bar.embedding, step=heartbeat.now),
+                {},
+            )
+        size, cores = planned.size, count_cpus()
+        if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
+            out = DEFAULT_OUT
+        if out:
+            heartbeat.now(f"Looking up {size.fits:,} fits in {out}")
+            there = survey(Folder(out))
+            stored_names(there, planned.corpora.values(), planned.spec)
+            stored = there.stored_fits()
+        missing = planned.count_missing(stored)
+        heartbeat.now(f"Timing a few of {missing.fits:,} fits")
+        cost = estimate(planned, stored, missing.fits)
     found = {
         "runs": size.runs,
         "fits": size.fits,

@@ -23,19 +23,40 @@ def standardised_over(scores: Floats, rows: Ints) -> Floats:
     return scores / (spread(scores, rows) or 1.0)
 
 
-def folds_of(labels: Ints, seed: int, n_folds: int) -> list[Ints]:
-    """Places in `labels`, with each class dealt out in turn. A class's only label is in none."""
+def folds_of(labels: Ints, seed: int, n_folds: int, groups: Ints | None = None) -> list[Ints]:
+    """Return each fold's places in `labels`, with each class dealt out in turn.
+
+    A class's only label is in no fold. Rows with the same number in `groups` are copies: they go to
+    one fold, which lists only the first with each label. Train without `with_copies(fold, groups)`.
+    """
+    groups = np.arange(len(labels)) if groups is None else groups
+    distinct = np.sort(np.unique(np.column_stack([groups, labels]), axis=0, return_index=True)[1])
+    is_only = np.bincount(labels[distinct])[labels] == 1
     order = streams.permutation(seed, "folds", len(labels))
     order = order[np.argsort(labels[order], kind="stable")]
-    order = order[np.bincount(labels)[labels[order]] > 1]
-    return [order[first::n_folds] for first in range(min(n_folds, len(order)))]
+    order = order[np.isin(order, distinct) & ~np.isin(groups[order], groups[is_only])]
+    dealt = groups[order][np.sort(np.unique(groups[order], return_index=True)[1])]
+    folds = (order[np.isin(groups[order], dealt[first::n_folds])] for first in range(n_folds))
+    n_classes = len(np.unique(labels))
+    return [
+        fold
+        for fold in folds
+        if len(fold) and len(np.unique(np.delete(labels, with_copies(fold, groups)))) == n_classes
+    ]
+
+
+def with_copies(fold: Ints, groups: Ints | None) -> Ints:
+    """Return the rows of a fold, followed by the other rows of their groups."""
+    if groups is None:
+        return fold
+    return np.append(fold, np.setdiff1d(np.flatnonzero(np.isin(groups, groups[fold])), fold))
 
 
 def sharpness(task: Task, view: View, learner: Learner) -> float:
     """The factor that makes standardised scores log-probabilities, by cross-validation on L."""
-    folds, scores = folds_of(task.labels, task.seed, FOLDS), []
+    folds, scores = folds_of(task.labels, task.seed, FOLDS, task.groups), []
     for fold in folds:
-        rest = np.delete(task.labelled, fold)
+        rest = np.delete(task.labelled, with_copies(fold, task.groups))
         member = task.train(view, rest, task.labels[rest], learner, role=-1)
         scores.append(standardised(member.scores, task)[fold])
     if not folds:

@@ -1,5 +1,6 @@
 """The loop of co-training and its close relatives, which differ only in who teaches whom."""
 
+import itertools
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -99,10 +100,11 @@ class Teaching(Algorithm):
         others: Sequence[Member],
         pool: Pool,
         label: int,
+        count: int,
         draws: Iterator[float],
     ) -> Ints:
-        """Take the rows that `member` labels as `label` this round."""
-        scores, count = member.scores.take(pool.offered, axis=0), task.picks_per_class[label]
+        """Take up to `count` rows that `member` labels as `label` this round."""
+        scores = member.scores.take(pool.offered, axis=0)
         if task.select == "confident":
             return pool.take_best(lead(scores, label, margins=member.learner.margins), count)
         places = np.flatnonzero(predicted(scores) == label).tolist()
@@ -115,7 +117,7 @@ class Teaching(Algorithm):
         draws = iter(plan.draws(task))
         picks = np.empty((0, 4), dtype=np.int64)  # row, label, labelled set, teacher
 
-        while True:
+        for round_number in itertools.count():
             members = [train(task, plan, role, picks) for role in plan.roles]
             exhausted = not all(pools)
             yield Iteration(
@@ -131,9 +133,10 @@ class Teaching(Algorithm):
                 return
             for pool in pools:
                 pool.top_up()
+            quotas = task.picks_in_round(round_number)
             if plan.together:
                 scores = mean_probability([member.scores for member in members])
-                for label, count in enumerate(plan.together * task.picks_per_class):
+                for label, count in enumerate(plan.together * quotas):
                     rows = pools[0].take_best(lead(scores[pools[0].offered], label), count)
                     picks = _with(picks, rows, label, 0, 0)
                 continue
@@ -142,7 +145,9 @@ class Teaching(Algorithm):
                 if plan.sequential and role is not plan.roles[0]:
                     member = train(task, plan, role, picks)
                 for label in [*range(task.n_classes)] * task.turns:
-                    rows = self.pick(task, member, others, pools[role.picks_from], label, draws)
+                    rows = self.pick(
+                        task, member, others, pools[role.picks_from], label, quotas[label], draws
+                    )
                     picks = _with(picks, rows, label, role.teaches, teacher)
 
 

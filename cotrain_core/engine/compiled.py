@@ -222,11 +222,13 @@ def _picking(plan: TeachingPlan, task: Task) -> Picking:
     waiting = np.empty((len(pool_size), task.n_unlabelled), dtype=np.int64)
     for pool, size in enumerate(pool_size):
         waiting[pool, :size] = plan.entry_order(task, pool)
+    quotas = [task.picks_in_round(n) for n in range(min(task.quota_period, task.k + 1))]
     return Picking(
         picks_from=np.array([role.picks_from for role in plan.roles]),
         teaches=np.array([role.teaches for role in plan.roles]),
         sequential=plan.sequential,
-        quota=task.picks_per_class * (plan.together or 1),
+        quotas=np.array(quotas) * (plan.together or 1),
+        n_rounds=np.zeros(1, dtype=np.int64),
         turns=task.turns,
         draws=plan.draws(task),
         n_labelled=task.n_labelled,

@@ -54,6 +54,8 @@ def read_labels(y: Any) -> tuple[Any, Bools]:
     y = column_or_1d(y, warn=True)
     if y.dtype.kind == "O" and pd.isna(y).any():
         raise ValueError("y contains None or NaN. Mark unlabelled rows with -1.")
+    if y.dtype.kind in "OU" and (np.char.strip(y.astype(str)) == "").any():
+        raise ValueError("y contains blank strings. Mark unlabelled rows with -1.")
     cut_short = {"U": "-", "u": 256**y.dtype.itemsize - 1}.get(y.dtype.kind)
     if (
         cut_short is not None

@@ -28,6 +28,7 @@ from cotrain_core.estimators.arguments import (
 )
 from cotrain_core.estimators.history import SIGNALS, History, StopRule, follow
 from cotrain_core.estimators.raw_input import vectorised
+from cotrain_core.features.copies import exact_copies
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.features.task import Select, Task, View
 from cotrain_core.features.views import Features
@@ -185,6 +186,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             whole=whole,
             learner=learner_for(self._first(), features.has_negatives, self.classes_),
             seed=seed,
+            groups=exact_copies(features, np.flatnonzero(has_label)),
             weighting="counts",  # X is used as it is
             k=int(check_scalar(self.k, "k", Integral, min_val=0)),
             **self._axes(),

@@ -60,6 +60,7 @@ class Task:
     pickers: int = 1  # see `Picks`
     turns: int = 1
     n_asked: int = 0  # the last of L were labelled because a classifier asked for them
+    groups: Ints | None = None  # by row of L: copies of one text share a number, and so a fold
     arrays: bool = True  # see `Form`
     oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
     shared: dict[object, Matrix] | None = None  # matrices, among tasks with the same rows in order
@@ -83,10 +84,26 @@ class Task:
         return np.arange(self.n_labelled, self.n_training)
 
     @cached_property
+    def _class_sizes(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    @property
+    def _picks(self) -> Picks:
+        return Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
+
+    def picks_in_round(self, round_number: int) -> Ints:
+        """Return how many rows of each class one classifier takes in this round, counted from 0."""
+        return self._picks.per_turn(self._class_sizes, self.n_unlabelled, round_number)
+
+    @property
+    def quota_period(self) -> int:
+        """The number of rounds after which `picks_in_round` repeats."""
+        return self._picks.period(self._class_sizes, self.n_unlabelled)
+
+    @cached_property
     def picks_per_class(self) -> Ints:
-        """How many rows of each class one classifier takes in a turn, which is mostly a round."""
-        picks = Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
-        return picks.per_turn(np.bincount(self.labels, minlength=self.n_classes), self.n_unlabelled)
+        """Quotas for an algorithm that takes the same numbers in every round: at least one each."""
+        return self._picks.fixed_per_turn(self._class_sizes, self.n_unlabelled)
 
     def learner_of(self, view: View) -> Learner:
         return view.learner or self.learner

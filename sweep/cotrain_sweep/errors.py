@@ -1,12 +1,24 @@
 """Errors that the user can put right."""
 
 import difflib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 
 class InputError(ValueError):
     """Bad input. The message names the place, the cause and the way out."""
+
+
+class Question(InputError):
+    """The input can be understood in several ways. In a terminal, the user is asked to choose."""
+
+    def __init__(
+        self, message: str, prompt: str = "", choices: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> None:
+        """`choices` has the keys of a [[dataset]] block for each answer, by its description."""
+        super().__init__(message)
+        self.prompt, self.choices = prompt, choices or {}
 
 
 class NoAnswer(InputError):
@@ -23,7 +35,8 @@ def located(place: object) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        raise type(error)(f"{place}: {error}") from None
+        error.args = (f"{place}: {error}",)
+        raise error from None
 
 
 def suggestion(word: str, valid: Iterable[str]) -> str:

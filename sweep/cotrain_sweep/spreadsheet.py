@@ -9,6 +9,17 @@ COLOURS = re.compile(r"\x1b\[[0-9;]*m")
 CONTROL_CODES = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]"
 )  # XML forbids most, too
+XLSX_ESCAPE = re.compile("_x([0-9A-Fa-f]{4})_")
+NEEDS_XLSX_ESCAPE = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})"
+)
+# What a spreadsheet shows where a formula fails, also as saved by German and French versions
+ERROR_VALUES = frozenset(
+    """
+    #n/a #value! #ref! #div/0! #name? #num! #null! #spill! #calc! #error!
+    #nv #wert! #bezug! #zahl! #valeur! #nom? #nombre!
+    """.split()  # noqa: SIM905
+)
 
 
 def printable(text: str) -> str:
@@ -24,3 +35,16 @@ def as_it_was(cell: Any) -> Any:
     """Undoes `inert`."""
     is_guarded = isinstance(cell, str) and cell.startswith("'") and inert(cell[1:]) == cell
     return cell[1:] if is_guarded else cell
+
+
+def with_xlsx_escapes(text: str) -> str:
+    """Return the text as a worksheet's XML can hold it, with `_x0001_` for a control code."""
+    return NEEDS_XLSX_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+
+
+def without_xlsx_escapes(text: str) -> str:
+    if "_x" not in text:
+        return text
+    text = XLSX_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
+    # An emoji may come as two escapes.
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")

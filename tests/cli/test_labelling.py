@@ -23,7 +23,7 @@ TOPICS = {
     "=politics": "vote party senate law tax minister election parliament",
 }
 COMMON = "we think that this is what they have been talking about with the others all of last week"
-OURS = ["predicted", "confidence", "vote_text", "iteration", "ask", "asked"]
+OURS = ["predicted", "confidence", "vote_text", "iteration", "ask", "asked", "fingerprint"]
 
 
 def posts(n_rows=240, n_labelled=21, n_telling=3):
@@ -72,7 +72,14 @@ def test_the_default_blends_words_and_meaning_and_says_what_it_found(model):
     save(frame, "posts.parquet")
     found, out = labelled("posts.parquet", "--out", "out.parquet"), read("out.parquet")
     assert (found["method"], found["views"]) == ("blend", ["words", "meaning"])
-    assert list(out)[2:] == ["predicted", "confidence", "vote_words", "vote_meaning", "iteration"]
+    assert list(out)[2:] == [
+        "predicted",
+        "confidence",
+        "vote_words",
+        "vote_meaning",
+        "iteration",
+        "fingerprint",
+    ]
     assert out.predicted[:21].equals(frame.kind[:21]) and set(out.confidence[:21]) == {1}
     rest, accuracy = out[21:], found["accuracy"]
     assert (rest.predicted == truth[21:]).mean() > 0.97
@@ -148,7 +155,7 @@ def test_a_users_own_column_called_asked_stays():
     for _ in range(2):
         labelled("posts.csv", "--out", "posts.csv", "--ask", 3, "--no-embed", "--text", "text")
         out = read("posts.csv")
-        assert list(out)[4:] == ["cotrain_predicted", *OURS[1:-1], "cotrain_asked"]
+        assert list(out)[4:] == ["cotrain_predicted", *OURS[1:-2], "cotrain_asked", "fingerprint"]
         assert (set(out.asked), set(out.predicted)) == ({"on Monday"}, {"mine"})
 
 
@@ -196,7 +203,10 @@ def test_the_same_command_reads_our_output_whatever_the_input_needed(saved, keys
     first = labelled(*command, *(f"--set={key}" for key in keys))
     written = Path("posts.csv").read_bytes()
     assert labelled(*command, *(f"--set={key}" for key in keys)) == first
-    assert Path("posts.csv").read_bytes() == written and "café".encode() in written
+    assert (
+        Path("posts.csv").read_bytes() == written
+        and "café".encode(saved.get("encoding", "utf-8").removesuffix("-sig")) in written
+    )
     assert written.startswith("\ufeff".encode()) == (saved.get("encoding") == "utf-8-sig")
 
 
@@ -221,19 +231,17 @@ def test_counts_too_even_for_a_random_draw_mean_chosen(counts, kind):
 
 def test_an_input_that_holds_more_than_its_table_is_never_replaced():
     frame, _ = posts()
-    with pd.ExcelWriter("book.xlsx") as book:
-        frame.replace("=politics", "politics").to_excel(book, index=False)
-        pd.DataFrame({"notes": ["mine"]}).to_excel(book, sheet_name="Notes", index=False)
+    frame.replace("=politics", "politics").to_excel("book.xlsx", index=False, header=False)
     Path("titled.csv").write_text("My posts\n" + frame.to_csv(index=False))
     for name in ("a.csv", "b.csv"):
         save(frame, name)
     for data, out, cause in (
-        ("book.xlsx", "book.xlsx", "several sheets"),
+        ("book.xlsx", "book.xlsx", "no header"),
         ("titled.csv", "titled.csv", "title"),
         ("?.csv", "a.csv", "part of the input"),
     ):
         before = Path(out).read_bytes()
-        result = cli("label", data, "--out", out, "--ask", 3, "--no-embed", "--label", "kind")
+        result = cli("label", data, "--out", out, "--ask", 3, "--no-embed", "--label", 2)
         assert result.exit_code == 2 and cause in result.stderr
         assert Path(out).read_bytes() == before
 

@@ -61,7 +61,7 @@ def test_init_sees_a_script_without_spaces(tmp_path):
 
 
 def test_rows_without_a_label_only_join_u_and_measures_that_need_them_are_null(tmp_path):
-    dataset = {"source": messages()[0], "views": ["head line", "story"]}
+    dataset = {"source": messages()[0], "label": "Topic", "views": ["head line", "story"]}
     results = sweep(tiny_spec(dataset, unlabelled=150), tmp_path / "out")
     assert set(results.runs.test) == {60 - 6 - 10}
     assert "all-labels" not in set(results.runs.algorithm)
@@ -76,9 +76,12 @@ def test_of_three_views_each_pair_is_swept_as_if_it_were_all_there_is(tmp_path):
     views = {name: random.poisson(2, (100, 5)) - (name == "c") for name in "abc"}
     y = np.arange(100) % 2
     runs = sweep(
-        tiny_spec({"source": (views, y)}, learner="multinomial-nb"), tmp_path / "three"
+        tiny_spec({"source": (views, y), "scale": False}, learner="multinomial-nb"),
+        tmp_path / "three",
     ).runs
-    pair = sweep(tiny_spec({"source": ([views["a"], views["b"]], y)}), tmp_path / "two").runs
+    pair = sweep(
+        tiny_spec({"source": ([views["a"], views["b"]], y), "scale": False}), tmp_path / "two"
+    ).runs
     assert set(runs.views) == {"a+b"}  # Naive Bayes cannot take c
     first, second = (
         own.sort_values(["algorithm", "seed"]).accuracy.tolist() for own in (runs, pair)
@@ -91,12 +94,12 @@ def test_of_three_views_each_pair_is_swept_as_if_it_were_all_there_is(tmp_path):
 def test_plan_warns_of_what_spoils_a_study(tmp_path):
     frame, truth = messages(n_labelled=200)
     frame["story"] += np.where(truth == "Sport", " leaked", "")
-    frame.loc[0, ["Topic", "head line"]] = "Sprot", ""
-    pd.concat([frame, frame.tail(3)]).to_csv("news.csv", index=False)
-    (tmp_path / "sweep.toml").write_text('[[dataset]]\nsource = "news.csv"\n')
+    frame.loc[0, ["Topic", "head line"]] = "Weather", ""
+    pd.concat([frame, frame.tail(3)]).drop(columns="id").to_csv("news.csv", index=False)
+    (tmp_path / "sweep.toml").write_text('[[dataset]]\nsource = "news.csv"\nlabel = "Topic"\n')
     warnings = " ".join(json.loads(cli("plan", "--json").stdout)["datasets"]["news"]["warnings"])
     for expected in (
-        '"Sprot" (1)',
+        '"Weather" (1)',
         "once prepared: 3",
         '"head line" is empty in 1',
         '"leaked" of the view "story"',

@@ -15,8 +15,9 @@ from cotrain_sweep.store.schema import KEYS
 from making import cli, n_rows_in_duckdb, snapshot
 
 STORES = Path(__file__).parents[1] / "stores"
-# Format 1 had no baselines for the second learner of `vct-1`, and some with the wrong quotas.
-N_LACKING = {"format-1": 3, "format-1-quotas": 8}
+# Format 1 had no baselines for the second learner of `vct-1`. Runs with proportional quotas that
+# gave each class a pick in every round are done again, with their baselines.
+N_LACKING = {"format-1": 3, "format-1-quotas": 12, "format-2": 7}
 
 
 @pytest.fixture(params=sorted(path.name for path in STORES.iterdir()))
@@ -81,9 +82,8 @@ def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(
     assert before.notes[0] in cli("report", out).stderr
     run(STORES / "format-1-quotas/sweep.toml", out)
     after = Sweep(out)
-    assert (
-        after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0] and not after.notes
-    )
+    assert after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0]
+    assert len(after.notes) == 1 and "later runs correct them" in after.notes[0]
 
 
 def test_format_1_without_its_manifest_keeps_its_pairs(tmp_path):

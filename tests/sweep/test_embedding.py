@@ -15,7 +15,7 @@ import cotrain
 from cotrain_sweep.data.preparation import embedding, models
 from cotrain_sweep.data.sources import load_corpus
 from cotrain_sweep.spec.dataset import Dataset
-from making import assert_same_rows, cli, python, sweep, tiny_spec
+from making import assert_same_rows, cli, python, sweep, tickets, tiny_spec
 
 THINGS = {
     "animal": "dog cat horse rabbit sheep goat tiger wolf monkey donkey zebra camel",
@@ -289,3 +289,25 @@ def test_methods_that_share_prepared_rows_give_what_each_gives_alone(monkeypatch
     monkeypatch.setattr("cotrain_sweep.execution.fitting.MOST_ROWS_SHARED", 0)
     sweep(spec, "alone")
     assert_same_rows(Path("shared"), Path("alone"))
+
+
+def test_a_revision_and_a_prompt_can_be_given_and_are_recorded(model, tmp_path):
+    frame, revision = tickets(40, 40)[0], models.ONNX_REVISION
+
+    def dataset(embed, rows=frame):
+        return {"source": rows, "views": {"meaning": {"columns": "text", "embed": embed}}}
+
+    def corpus_id(*arguments):
+        return load_corpus(Dataset(**dataset(*arguments)), tmp_path).id
+
+    prompted = {"model": "all-MiniLM-L6-v2", "revision": revision, "prompt": "query: "}
+    assert (
+        corpus_id(True) == corpus_id(f"{models.ONNX_REPOSITORY}@{revision}") != corpus_id(prompted)
+    )
+    assert corpus_id(prompted) == corpus_id(True, frame.assign(text="query: " + frame.text))
+    with pytest.raises(cotrain.InputError, match="@v9"):
+        corpus_id({"revision": "v9"})
+    sweep(tiny_spec(dataset(prompted), algorithm="supervised", unlabelled=10), tmp_path / "out")
+    cli("report", tmp_path / "out")
+    for path in (tmp_path / "out/methods.md", *(tmp_path / "out/provenance").iterdir()):
+        assert all(fact in path.read_text() for fact in prompted.values())

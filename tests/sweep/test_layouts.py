@@ -16,7 +16,7 @@ import pytest
 from cotrain import InputError
 from cotrain_sweep.data.sources import load_corpus, load_raw
 from cotrain_sweep.spec.dataset import Dataset
-from making import cli
+from making import cli, read_raw
 
 WORDS = {"bird": "wren finch heron swift", "fish": "trout perch bream pike"}
 KNOWN = [
@@ -271,8 +271,9 @@ def saved(folder, files):
 
 
 def rows_of(source, folder, **keys):
-    raw = load_raw(Dataset(source=source, **keys), folder)
-    return sorted(zip(raw.labels, *raw.views.values(), strict=True), key=str)
+    raw = read_raw(source, folder, **keys)
+    rows = enumerate(zip(raw.labels, *raw.views.values(), strict=True))
+    return sorted((row for number, row in rows if number not in raw.repeats), key=str)
 
 
 def initialised(*arguments):
@@ -350,7 +351,7 @@ def test_frames_and_data_sets_in_memory_and_saved(tmp_path):
     [
         ("in/sea", {"fish", "bird", None}),
         ("in/vote", {"no", "yes", None}),
-        ("in", {"-1", "0", "1"}),
+        ("in/*", {"-1", "0", "1"}),
     ],
 )
 def test_each_subset_has_its_names_in_a_card_that_hugging_face_wrote(source, classes, tmp_path):
@@ -455,7 +456,7 @@ def test_a_class_seen_once_makes_no_header_and_a_question_no_row(first, n_rows, 
 )
 def test_a_header_that_could_be_a_row_is_reported(first, keys, is_doubted, tmp_path):
     source = saved(tmp_path, {"x.csv": f"{first}\n{LABELLED.to_csv(index=False, header=False)}"})
-    notes = load_raw(Dataset(source=source, **keys), tmp_path).notes
+    notes = read_raw(source, tmp_path, **keys).notes
     assert any("set header = false" in own for own in notes) == is_doubted
 
 
@@ -478,11 +479,12 @@ def test_a_table_with_fasttexts_marks_stays_a_table(tmp_path):
     )
 
 
-def test_two_data_sets_in_one_download_are_warned_of(tmp_path):
+def test_two_data_sets_in_one_download_are_stacked_only_on_request(tmp_path):
     source = saved(
         tmp_path, {f"{own}/train-00000.parquet": numbered(LABELLED) for own in ("de", "en")}
     )
-    assert any("de, en each have" in own for own in initialised(source)["warnings"])
+    assert "Name one: de, en" in cli("init", source).stderr
+    assert initialised(f"{source}/*")["rows"] == 64
 
 
 @pytest.fixture
@@ -491,14 +493,14 @@ def two_could_be():
     frame.assign(**{"the sky": ["wet", "dry", None, None] * 8}).to_csv("x.csv", index=False)
 
 
-def test_of_two_likely_columns_none_is_taken_but_by_a_spec(two_could_be, tmp_path):
+def test_of_two_likely_columns_none_is_taken(two_could_be, tmp_path):
     for command in (["init"], ["advise"], ["label", "--out", "out.csv"]):
         ran = cli(*command, "x.csv", "--no-embed")
         assert ran.exit_code == 2 and "--label animal   bird (16), fish (16)" in ran.stderr
         assert "--label 'the sky'   wet (8), dry (8), 16 blank" in ran.stderr
     assert [path.name for path in tmp_path.iterdir()] == ["x.csv"]
-    corpus = load_corpus(Dataset(source="x.csv"), tmp_path)
-    assert corpus.classes == ("dry", "wet") and 'could as well be "animal"' in corpus.notes[0]
+    with pytest.raises(InputError, match=r'(?s)label = "the sky".*label = "animal"'):
+        load_corpus(Dataset(source="x.csv"), tmp_path)
 
 
 def test_a_terminal_is_asked(two_could_be, tmp_path):
@@ -583,9 +585,10 @@ def test_what_cannot_be_read_says_why(files, keys, message, tmp_path):
         load_corpus(Dataset(source=saved(tmp_path, files), **keys), tmp_path)
 
 
-def test_several_labels_in_a_cell_or_from_two_users_are_warned_of(tmp_path):
+def test_several_labels_in_a_cell_or_from_two_users_are_no_class(tmp_path):
     LABELLED.assign(label=["bird", "fish", "bird#fish", "fish"] * 8).to_csv("x.csv")
-    assert any("several labels" in own for own in initialised("x.csv")["warnings"])
+    assert "several labels" in cli("init", "x.csv").stderr
+    assert initialised("x.csv", "--set", "unlabelled_mark=bird#fish")["unlabelled"] == 8
     with zipfile.ZipFile("x.zip", "w") as archive:
         for user, labels in enumerate((LABELLED.label, ["fish"] * 4 + [None] * 28)):
             archive.writestr(f"{user}.csv", LABELLED.assign(label=labels).to_csv(index_label="id"))

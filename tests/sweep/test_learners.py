@@ -58,7 +58,9 @@ def test_a_default_learner_keeps_its_parameters(tmp_path):
         "class Pair(TwoLearners): second: Learner = Own(C=3.0)\n"
     )
     own = resolve(Algorithm, "defaults:Pair", str(tmp_path))
-    assert json.loads(own.params) == {"second": {"name": "defaults:Own", "C": 3, "version": 2}}
+    source = {"source_digest": own.source_digests["defaults:Own"]}
+    second = {"name": "defaults:Own", "C": 3, "version": 2}
+    assert json.loads(own.params) == {"second": second | source} | source
     assert own.component.second.C == 3
     for name, cls in ALGORITHMS.items():
         assert resolve(Algorithm, name).component == cls()

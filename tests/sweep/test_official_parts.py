@@ -20,7 +20,7 @@ TEXT = [
     f"{label} {label}{'abc'[row % 3]} {row}" + " unseen unseen" * (row >= 60)
     for row, label in enumerate(LABEL)
 ]
-FRAME = pd.DataFrame({"split": PART, "kind": LABEL, "text": TEXT})
+FRAME = pd.DataFrame({"split": PART, "label": LABEL, "text": TEXT})
 
 
 def load(source=FRAME, **keys):
@@ -29,7 +29,7 @@ def load(source=FRAME, **keys):
 
 def test_each_set_comes_from_its_part_and_only_train_shapes_the_features(tmp_path):
     corpus = load(part="split")
-    assert b"unseen" not in corpus.feature_names.tobytes() and corpus.id != load(label="kind").id
+    assert b"unseen" not in corpus.feature_names.tobytes() and corpus.id != load(label="label").id
     rows = partition(corpus, resolve_sizes(corpus, 6, None, None, False, "part", "random"), 0)
     assert sorted([*rows.labelled, *rows.unlabelled]) == list(range(60))
     assert [*rows.validation, *rows.test] == list(range(60, 120))
@@ -45,9 +45,9 @@ def test_each_set_comes_from_its_part_and_only_train_shapes_the_features(tmp_pat
 def test_files_and_folders_name_their_parts(tmp_path):
     for name, rows in FRAME.groupby("split"):
         (tmp_path / "files").mkdir(exist_ok=True)
-        rows[["kind", "text"]].to_csv(tmp_path / f"files/pets_{name.strip()}.csv", index=False)
+        rows[["label", "text"]].to_csv(tmp_path / f"files/pets_{name.strip()}.csv", index=False)
         for row in rows.itertuples():
-            (folder := tmp_path / "trees" / name.strip() / row.kind).mkdir(
+            (folder := tmp_path / "trees" / name.strip() / row.label).mkdir(
                 parents=True, exist_ok=True
             )
             (folder / f"{row.Index}.txt").write_text(row.text)
@@ -70,7 +70,7 @@ def test_init_writes_the_key_and_plan_and_run_say_when_parts_are_pooled(tmp_path
     FRAME.to_csv("pets.csv", index=False)
     assert "test (40)" in cli("init", "pets.csv", "--no-embed").stdout
     spec = Path("sweep.toml").read_text()
-    assert 'part = "split"' in spec and 'label = "kind"' in spec and "test = 40" in spec
+    assert 'part = "split"' in spec and 'label = "label"' in spec and "test = 40" in spec
     assert cli("label", "sweep.toml", "--out", "out.csv").exit_code == 0
     assert len(pd.read_csv("out.csv").predicted.dropna()) == 120
     Path("sweep.toml").write_text(spec.replace('part = "split"', ""))
@@ -84,13 +84,13 @@ def test_init_writes_the_key_and_plan_and_run_say_when_parts_are_pooled(tmp_path
         ({"source": FRAME.replace("dev", "extra")}, {}, "row 61 is in no part"),
         ({"source": FRAME[:80]}, {}, "both a train and a test part"),
         (
-            {"source": FRAME.assign(kind=[*LABEL[:-9], *["owls"] * 9])},
+            {"source": FRAME.assign(label=[*LABEL[:-9], *["owls"] * 9])},
             {},
             'no row of the class "owls"',
         ),
         ({}, {"test": 41}, "test part .* has 40 rows"),
         ({}, {"unlabelled": 55}, "60 rows for L and U in its train part"),
-        ({"part": False, "label": "kind"}, {"validation": "part"}, "no validation part"),
+        ({"part": False, "label": "label"}, {"validation": "part"}, "no validation part"),
     ],
 )
 def test_parts_that_cannot_be_are_explained(dataset, grid, message, tmp_path):

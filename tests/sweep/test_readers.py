@@ -22,6 +22,7 @@ from cotrain_sweep.data.sources import load_corpus, load_raw
 from cotrain_sweep.decoding import decode
 from cotrain_sweep.spec.dataset import Dataset
 from cotrain_sweep.spec.reading import read_spec
+from making import read_raw as read
 
 ROWS = [
     ("NA", "The café opens at noon, as always"),
@@ -44,10 +45,6 @@ def delimited(rows, **dialect):
 
 
 CLEAN = delimited([HEADER, *ROWS])
-
-
-def read(source, **keys):
-    return load_raw(Dataset(source=source, **keys), Path())
 
 
 def saved(folder, content, name="data.csv"):
@@ -169,14 +166,11 @@ def test_a_header_that_could_pass_for_a_row(header, tmp_path):
     assert len(read(saved(tmp_path, delimited([header, *rows]))).labels) == 40
 
 
-def test_the_guess_prefers_a_partly_filled_label_leaves_out_ids_and_says_so():
+def test_the_guess_leaves_out_ids_and_says_so():
     frame = pd.DataFrame({"UserId": range(9), "size": "1 065,5", "Team": ["a", "b", None] * 3})
-    raw = read(frame.assign(Priority=["low", "high", "low"] * 3))
-    assert raw.settled["label"] == "Team" and raw.views["all"].tolist() == [[1065.5]] * 9
-    assert (
-        'could as well be "Priority"' in raw.notes[0]
-        and "Not used: UserId, Priority" in raw.notes[1]
-    )
+    raw = read(frame.assign(Priority=["low", "high", "low"] * 3), label="Team")
+    assert raw.views["all"].tolist() == [[1065.5]] * 9
+    assert "Not used: UserId, Priority" in raw.notes[0]
 
 
 def test_labels_in_lists():
@@ -245,7 +239,7 @@ def test_a_copy_of_the_labels_is_no_feature(name, copy, tmp_path):
     copied.drop(columns="target")[::-1].to_csv(tmp_path / "more.csv", index=False)
     views = {"more": {"source": str(tmp_path / "more.csv")}}
     raw = read(main, id="id", views=views)
-    assert raw.column_names == {"more": ["a"]} and "repeats the labels" in raw.notes[0]
+    assert raw.column_names == {"more": ["a"]} and "repeats the labels" in raw.notes[1]
     assert read(copied, label="target").column_names == {"all": ["a"]}
     if copy is str:
         with pytest.raises(InputError, match="takes in the label column"):

@@ -16,7 +16,7 @@ from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.plan.planning import make_plan
 from cotrain_sweep.replaying.story import story_of
 from cotrain_sweep.spec.reading import read_spec
-from making import cli, make_task, sweep, tiny_spec, word_counts
+from making import cli, make_task, python, sweep, tiny_spec, word_counts
 
 SPEC = """
 [[dataset]]
@@ -91,7 +91,7 @@ def test_data_that_has_changed_moved_or_gone_is_named_as_such(project, tmp_path)
     frame.assign(body="purr").to_csv(home / "posts.csv", index=False)
     assert "has changed" in cli("explain", out, run.run_id).stderr
     (home / "posts.csv").unlink()
-    assert "is gone" in cli("explain", out, run.run_id).stderr
+    assert "does not exist" in cli("explain", out, run.run_id).stderr
     assert cli("explain", out, run.run_id, "--spec", tmp_path / "copy/sweep.toml").exit_code == 0
     assert "no runs whose id" in cli("explain", out, "xyz").stderr
 
@@ -186,3 +186,30 @@ def test_the_summary_names_the_round_where_it_went_wrong_and_the_classes_confuse
     said = story_of(run, picks, iterations)
     assert "wrong from round 2" in said and "round 3, 18.0 points, when 3 of 4 picks" in said
     assert '"a" taken for "b" (2), "c" taken for "b" (1)' in said
+
+
+@pytest.mark.parametrize("named", ["learner", "loader"])
+def test_a_stores_modules_are_imported_only_on_trust(named, tmp_path):
+    (tmp_path / "theirs.py").write_text(
+        "from pathlib import Path\nfrom sklearn.datasets import load_digits\n"
+        "from sklearn.naive_bayes import MultinomialNB as model\n"
+        "Path('imported').touch()\ndef load(): return load_digits(return_X_y=True)\n"
+    )
+    source, learner = (
+        ("theirs:load", "multinomial-nb") if named == "loader" else ("digits", "theirs:model")
+    )
+    (tmp_path / "sweep.toml").write_text(
+        f'[[dataset]]\nsource = "{source}"\n[grid]\nalgorithm = "supervised"\nlearner = "{learner}"\nseed = 0'
+    )
+
+    def command(*arguments):
+        (tmp_path / "imported").unlink(missing_ok=True)
+        done = python("-m", "cotrain", *arguments, cwd=tmp_path)
+        return done.returncode, (tmp_path / "imported").exists(), "modules theirs" in done.stderr
+
+    assert command("run", "--serial") == (0, True, False)
+    explain = "explain", "results", cotrain.load_results(tmp_path / "results").runs.run_id[0]
+    assert command(*explain) == (2, False, True)
+    with (tmp_path / "theirs.py").open("a") as file:
+        file.write("# A comment changes no result.\n")
+    assert command(*explain, "--trust") == (0, True, False)

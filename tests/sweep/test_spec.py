@@ -1,5 +1,7 @@
 import pytest
 
+from cotrain import InputError
+from cotrain_sweep.spec.reading import read_spec
 from making import TINY_TOML, cli, snapshot, sweep, tiny_spec
 
 
@@ -78,3 +80,13 @@ def test_a_spec_is_read_as_windows_saves_it(encoding, tmp_path):
     text = "# Größe\n" + grid('algorithm = "Co-Training"\nseed = [1, 2]\nk = 2')
     (tmp_path / "sweep.toml").write_text(text, encoding=encoding, newline="\r\n")
     assert "10 runs from 10 fits" in cli("plan", tmp_path / "sweep.toml").stdout
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["x = " + "[" * 3000 + "]" * 3000, "x = " + "[" * 99 + "]" * 99, "a" + ".a" * 999 + " = 1"],
+)
+def test_deep_nesting_is_refused(text, tmp_path):
+    (tmp_path / "deep.toml").write_text(text)
+    with pytest.raises(InputError, match="nested more than"):
+        read_spec(tmp_path / "deep.toml")

@@ -102,3 +102,48 @@ def test_the_same_for_a_learner_of_one_view_or_a_second_one(added):
         len(fits) == 4
         and (fits.learner_params + fits.algorithm_params).str.contains('"version":2').all()
     )
+
+
+MODULE = """
+import numpy as np
+from {helper} import SIGN
+class Own(Multinomial):
+    def prepare(self, X): return X * (2 + SIGN * {0})
+class Pair(CoTraining): pass
+class Sureness(cotrain.Measure):
+    def value(self, rows): return SIGN * {0}
+"""
+
+
+@pytest.mark.parametrize("edited", ["module", "helper"])
+def test_edited_code_is_neither_reused_nor_mixed_in_and_undoing_brings_it_back(
+    tmp_path, monkeypatch, edited
+):
+    """All in one process, as in a notebook, and within the second by which Python trusts its bytecode."""
+    monkeypatch.chdir(tmp_path)
+    name, helper = f"mine_{edited}", f"helper_{edited}"
+
+    def run(value, seeds):
+        (tmp_path / f"{helper}.py").write_text(f"SIGN = {value if edited == 'helper' else 1}")
+        (tmp_path / f"{name}.py").write_text(
+            HEAD + MODULE.format(value if edited == "module" else 1, helper=helper)
+        )
+        grids = [
+            tiny_spec(seed=seeds, **axis)["grid"]
+            for axis in ({"learner": f"{name}:Own"}, {"algorithm": f"{name}:Pair"}, {})
+        ]
+        spec = tiny_spec(baselines=False) | {"grid": grids, "measures": [f"{name}:Sureness"]}
+        added = cotrain.run_sweep(spec, "out", serial=True, progress=False).added
+        fits = Sweep("out").fits
+        return added, len(fits), set(fits[f"{name}:Sureness_whole"])
+
+    assert run(1, [0]) == (3, 3, {1})
+    assert run(1, [0]) == (0, 3, {1})
+    assert run(5, [0]) == (2, 3, {5})
+    assert run(1, [0]) == (0, 3, {1})
+    assert run(5, [0, 1]) == (3, 6, {5})
+
+
+def test_a_librarys_learner_keeps_its_id(added):
+    added("", tiny_spec(learner="sklearn.naive_bayes:ComplementNB", algorithm="supervised"))
+    assert set(cotrain.load_results("out").runs.learner_params) == {"{}"}

@@ -14,12 +14,14 @@ from cotrain_analysis.export import csv_text, latex_text, markdown_text
 from cotrain_analysis.report import paper
 from cotrain_analysis.report.charts import MOST_LINES, MOST_PANELS, charts_for
 from cotrain_analysis.report.content import CAPTIONS, Content
+from cotrain_analysis.report.drawing import LIMITED, charts_as_svg
 from cotrain_analysis.report.findings import findings, what_to_add
 from cotrain_analysis.report.headlines import METRIC_NAMES, headlines
 from cotrain_analysis.report.plotted import plotted
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spreadsheet import printable
 from cotrain_sweep.store.folder import Folder
+from cotrain_sweep.store.outputs import write_outputs
 
 MAX_ROWS_SHOWN, MOST_BYTES_LINKED = 200, 100_000
 
@@ -74,8 +76,11 @@ def _tables(content: Content) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
     return files, shown
 
 
-def report_files(content: Content, library: str) -> dict[str, bytes]:
-    """By name. The page holds everything itself; the other files are for use elsewhere."""
+def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes], list[str]]:
+    """Return the files by name, and notes on what could not be drawn.
+
+    The page holds everything itself; the other files are for use elsewhere.
+    """
     sweep, metric = content.sweep, content.sweep.metric
     cells = {name: content.outcomes.cells(name) for name in METRIC_NAMES}
     rows = plotted(content, cells)
@@ -92,10 +97,17 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
         "what_to_add": what_to_add(content),
         "methods": paper.methods_paragraph(content),
     }
-    for chart in charts:
-        spec = chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric])
-        plain = json.loads(json.dumps(spec), object_hook=_printable)
-        files |= _figure(vl_convert.vegalite_to_svg(plain, allowed_base_urls=[]), chart.name)
+    specs = [chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric]) for chart in charts]
+    drawn, notes = charts_as_svg(json.loads(json.dumps(specs), object_hook=_printable)), []
+    for chart, svg in zip(charts, drawn or (), strict=False):
+        files |= _figure(svg, chart.name)
+    if charts and (drawn is None or library is None):
+        where = "figures/" if library else "the page and from figures/"
+        notes.append(
+            f"Left out of {where}, as {LIMITED}: {', '.join(chart.name for chart in charts)}. "
+            "To draw them, run the report where there is no such limit."
+        )
+    charts = charts if library else []
     for stem, _, diagram in diagrams:
         files |= _figure(diagram.decode(), stem)
     for suffix, text in paper.main_table(content, cells[metric]).items():
@@ -125,25 +137,26 @@ def report_files(content: Content, library: str) -> dict[str, bytes]:
         about_settings=content.outcomes.about_settings,
         n_cells_left_out=len(cells[metric]) - len(rows["cells"]),
         style=_own_file("page.css"),
-        scripts=[library, _own_file("page.js")],
+        scripts=[library or "", _own_file("page.js")],
+        notes=notes,
     )
-    return files | {"report.html": page.encode()}
+    return files | {"report.html": page.encode()}, notes
 
 
-def write_report(content: Content, folder: Folder, library: str) -> str:
-    """`library` is Vega-Lite's script. Returns where the page is."""
-    files = report_files(content, library)
+def write_report(content: Content, folder: Folder, library: str | None) -> list[str]:
+    """Write report.html and the other files, and return notes. `library` is Vega-Lite's script."""
+    files, notes = report_files(content, library)
     try:
         # What an earlier report wrote, and this one has no grounds for, must not end up in a paper.
         earlier = folder.read_json("report.json").get("files", [])
-        for subfolder in ("figures", "tables"):
-            for name in (f"{subfolder}/{own}" for own in folder.names(subfolder)):
-                if name in earlier and name not in files:
-                    folder.delete(name)
-        for name, data in files.items():
-            folder.write(name, data)
+        there = [f"{sub}/{name}" for sub in ("figures", "tables") for name in folder.names(sub)]
+        kept = write_outputs(
+            folder, files, [name for name in there if name in earlier and name not in files]
+        )
     except OSError as error:
         raise InputError(
             f"{folder} cannot be written ({error}). Choose another with --out."
         ) from None
-    return f"{folder}/report.html"
+    return notes + [
+        f"{name} is no part of this report. It stays, as it has been changed." for name in kept
+    ]

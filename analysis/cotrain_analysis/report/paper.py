@@ -4,6 +4,7 @@ import io
 import re
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -151,12 +152,25 @@ def methods_paragraph(content: Content) -> str:
     ]
     if official := [name for name, own in corpora.items() if "parts" in own]:
         said.append(f"The official training and test parts of {_listed(official)} were kept apart.")
+    said += _on_embeddings(corpora.values())
     if runs.k.notna().any():
         picking = runs.m[~runs.algorithm.isin(BASELINES)] if not is_baseline.all() else runs.m
         picks = f", with m = {_amounts(picking)} picks per class and round" * bool(picking.count())
         said.append(f"Fits ran for at most k = {_amounts(runs.k)} rounds{picks}.")
     said += [content.outcomes.about_settings, *_on_tests(content), _on_software(content)]
     return " ".join(filter(None, said))
+
+
+def _on_embeddings(corpora: Iterable[dict[str, Any]]) -> list[str]:
+    models = {
+        model["model"]
+        + f" (exported as {model.get('export')})" * ("export" in model)
+        + f" at revision {model['revision']}"
+        + f', with the prompt "{model.get("prompt")}"' * ("prompt" in model)
+        for facts in corpora
+        for model in facts.get("embeddings", ())
+    }
+    return [f"Texts were embedded with {model}." for model in sorted(models)]
 
 
 def _on_tests(content: Content) -> Iterator[str]:

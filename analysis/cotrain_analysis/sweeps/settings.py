@@ -1,6 +1,7 @@
 """The columns that set runs apart, and what runs are called."""
 
 import json
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -67,6 +68,35 @@ def is_unranked(rows: pd.DataFrame) -> pd.Series:
     return rows.algorithm.isin(more_labels) | rows.split.isin(CONTROLS)
 
 
+def is_from_edited_code(rows: pd.DataFrame, axis: str, digests: Mapping[str, str]) -> pd.Series:
+    """Mark rows whose component on `axis` has been run since from other source code.
+
+    `digests` has the hash of the source with which each of the user's components was last run.
+    """
+
+    def is_edited(name: str, params: dict[str, Any]) -> bool:
+        learners = [*params.values(), *params.get("by_view", {}).values()]
+        return (name in digests and params.get(axes.SOURCE_DIGEST) != digests[name]) or any(
+            is_edited(str(inner.get("name")), inner)
+            for inner in learners
+            if isinstance(inner, dict)
+        )
+
+    columns = [axis, f"{axis}_params"]
+    kinds = rows[columns].dropna().drop_duplicates().itertuples(index=False, name=None)
+    edited = [kind for kind in kinds if is_edited(kind[0], json.loads(kind[1]))]
+    return pd.Series(
+        pd.MultiIndex.from_frame(rows[columns]).isin(edited) if edited else False, rows.index
+    )
+
+
+def _has_replaced_quotas(runs: pd.DataFrame) -> pd.Series:
+    """Mark runs with the same quotas in every round, where a later run lets them vary."""
+    is_varying = runs.method_version.str.endswith(axes.VARYING_QUOTAS)
+    setting = [runs[column] for column in ("corpus_id", *PARTITION, "quota", "m", "pickers")]
+    return ~is_varying & is_varying.groupby(setting, dropna=False).transform("any")
+
+
 def superseded(runs: pd.DataFrame) -> pd.Series:
     """Runs that are known to be out of date, or wrong."""
     columns = ["corpus_id", "views", "input_form", "method_version"]
@@ -81,14 +111,14 @@ def superseded(runs: pd.DataFrame) -> pd.Series:
         or any((own.learner, mark) in corrected for mark in {"class", "dense"} - own.marks)
         for own in kinds
     ]
-    return kind.map(dict(enumerate(is_old))).astype(bool)
+    return kind.map(dict(enumerate(is_old))).astype(bool) | _has_replaced_quotas(runs)
 
 
 class _Kind:
     """What the settings of a run tell of its components."""
 
     def __init__(self, row: Any) -> None:
-        numbers = map(int, row.method_version.split("."))
+        numbers = map(int, row.method_version.removesuffix(axes.VARYING_QUOTAS).split("."))
         self.versions = [
             (str(getattr(row, axis)), n) for axis, n in zip(COMPONENTS, numbers, strict=True)
         ]

@@ -20,13 +20,16 @@ from cotrain_analysis.sweeps.pairing import OUTCOME
 from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
 from cotrain_analysis.sweeps.settings import (
     BASELINES,
+    COMPONENTS,
     CONTROLS,
     SETTINGS,
+    is_from_edited_code,
     method_names,
     superseded,
     with_params,
 )
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 
@@ -48,12 +51,14 @@ class Sweep:
             raise InputError(
                 f"{', '.join(map(str, listed))}: no run has finished yet. Run the sweep first."
             )
-        runs = pd.concat(
-            [s.runs.assign(store=n) for n, s in enumerate(self.stores)], ignore_index=True
-        )
-        is_old = superseded(runs)
-        self.runs = _with_one_name_per_corpus(runs[~is_old].reset_index(drop=True))
-        self._n_superseded = runs.run_id[is_old].nunique()
+        current = [_of_current_code(store).assign(store=n) for n, store in enumerate(self.stores)]
+        runs = pd.concat(current, ignore_index=True)
+        self._as_stored = _with_one_name_per_corpus(runs[~superseded(runs)].reset_index(drop=True))
+        # What is left of one setting has one rule for quotas, so the mark sets nothing apart.
+        versions = self._as_stored.method_version.str.removesuffix(VARYING_QUOTAS)
+        self.runs = self._as_stored.assign(method_version=versions)
+        stored_ids = pd.concat([store.runs.run_id for store in self.stores])
+        self._n_superseded = stored_ids.nunique() - self.runs.run_id.nunique()
 
     @classmethod
     def of(cls, source: Source) -> "Sweep":
@@ -67,7 +72,8 @@ class Sweep:
         alike = pairs.loc[pairs.role.str.startswith("self-training"), OUTCOME].drop_duplicates()
         n_unpaired = len(picking) - len(picking.merge(alike))
         notes = {
-            "runs are left out, as later runs correct them, or their two learners are the same.": self._n_superseded,
+            "runs are left out, as later runs correct them, their code has been edited, "
+            "or their two learners are the same.": self._n_superseded,
             "runs have no self-training baseline that picks as many rows of each class, and are "
             "compared with none. `cotrain run` on their spec, with baselines, adds it; "
             "a split of your own into more than two views must first define n_views.": n_unpaired,
@@ -76,7 +82,7 @@ class Sweep:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return pairing.pairs_in(self.stores, self.runs, self.metric)
+        return pairing.pairs_in(self.stores, self._as_stored, self.metric)
 
     @cached_property
     def paired(self) -> pd.DataFrame:
@@ -168,6 +174,14 @@ class Sweep:
         tables = [analyse(own).assign(algorithm=name) for name, own in groups]
         table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
         return table[["algorithm", *table.columns.drop("algorithm")]]
+
+
+def _of_current_code(store: Results) -> pd.DataFrame:
+    """Return the store's runs, but for those of a user's component that has been edited since."""
+    runs, digests = store.runs, store.survey.source_digests
+    for axis in COMPONENTS if digests else ():
+        runs = runs[~is_from_edited_code(runs, axis, digests)]
+    return runs
 
 
 def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:

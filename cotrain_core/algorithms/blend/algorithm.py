@@ -13,7 +13,7 @@ from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
 from cotrain_core.algorithms.blend.parts import ALONE, SMOOTHED, TAUGHT, Part, parts_of
 from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
-from cotrain_core.algorithms.calibration import folds_of, shift_to
+from cotrain_core.algorithms.calibration import folds_of, shift_to, with_copies
 from cotrain_core.algorithms.committee import kappa
 from cotrain_core.algorithms.recent.smoothing import Smoothed
 from cotrain_core.arrays import Floats, Ints
@@ -83,10 +83,11 @@ class Blend(Algorithm):
     def _held_out(self, near: Neighbourhood, shares: Floats) -> tuple[Ints, Floats]:
         """Rows of L, and their scores [kind, view, row, class] by parts that lacked their labels."""
         task = near.task
-        folds = folds_of(task.labels[near.labelled], task.seed, FOLDS)
+        groups = None if task.groups is None else task.groups[near.labelled]
+        folds = folds_of(task.labels[near.labelled], task.seed, FOLDS, groups)
         scores = [np.zeros((3, len(task.natural), 0, task.n_classes))]
         for fold in folds:
-            known = np.setdiff1d(task.labelled, near.labelled[fold])
+            known = np.setdiff1d(task.labelled, with_copies(near.labelled[fold], task.groups))
             scores.append(
                 _scores(parts_of(near, known, shares, exchange=self.exchange))[:, :, fold]
             )

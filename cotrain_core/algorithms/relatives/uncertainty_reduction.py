@@ -29,9 +29,11 @@ class UncertaintyReduction(CoTraining):
         others: Sequence[Member],
         pool: Pool,
         label: int,
+        count: int,
         draws: Iterator[float],
     ) -> Ints:
-        count = task.picks_per_class[label]
+        if not count:
+            return pool.take([])
         merit = lead(member.scores[pool.offered], label, margins=member.learner.margins)
         surest = np.argsort(-merit, kind="stable")[: self.shortlist * count]
         rows = pool.offered[surest]

@@ -132,6 +132,7 @@ def advance(
                 if step == rounds:
                     return step + 1, False
                 top_up(picking)
+                picking.n_rounds[0] += 1
 
             own, kind = scores[step, member], members.kind[member]
             if not is_picking or (picking.sequential and member):

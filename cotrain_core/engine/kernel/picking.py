@@ -123,10 +123,13 @@ def pick(picking: Picking, member: int, scores: Floats, margins: bool) -> None:
     merits = np.empty(picking.n_unlabelled)
     top = np.zeros((3, picking.n_unlabelled if len(scores) > 1 else 0))
     best_two(scores, top[0], top[1])
-    for slot in range(picking.turns * len(picking.quota)):
-        label = slot % len(picking.quota)
+    quota = picking.quotas[(picking.n_rounds[0] - 1) % len(picking.quotas)]
+    for slot in range(picking.turns * len(quota)):
+        label = slot % len(quota)
+        if not quota[label]:
+            continue
         rows = picking.offered[pool, : picking.n_offered[pool]]
-        places = np.empty(picking.quota[label], dtype=np.int64)
+        places = np.empty(quota[label], dtype=np.int64)
         if len(picking.draws):
             found = _at_random(scores, top, label, rows, picking, places)
         else:

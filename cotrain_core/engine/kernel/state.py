@@ -33,7 +33,8 @@ class Picking(NamedTuple):
     picks_from: Ints  # [member]
     teaches: Ints
     sequential: bool
-    quota: Ints  # [class]: a member's picks in one turn
+    quotas: Ints  # [round, class]: a member's picks in one turn; later rounds repeat these
+    n_rounds: Ints  # begun so far; an array, so that it can be changed
     turns: int  # of a member, in a round
     draws: Floats  # empty unless picks are random
     n_labelled: int

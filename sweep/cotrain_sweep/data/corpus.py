@@ -11,14 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotrain_core.arrays import UNLABELLED, Ints, Matrix
+from cotrain_core.features.copies import copies_of_texts, exact_copies
 from cotrain_core.features.views import Features
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.class_names import check_classes
+from cotrain_sweep.data.labels import class_key, identity, tidy
 from cotrain_sweep.data.parts import PARTS, TRAIN, are_official
 from cotrain_sweep.data.preparation.cache import term_counts
 from cotrain_sweep.data.preparation.embedding import Progress, embedded
 from cotrain_sweep.data.preparation.markup import visible_text
-from cotrain_sweep.data.preparation.models import embedder_for
+from cotrain_sweep.data.preparation.models import described, embedder_for
+from cotrain_sweep.data.preparation.numbers import are_counts, scaled
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.errors import InputError, located, suggestion
 from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset
@@ -38,6 +41,8 @@ class Corpus:
     feature_names: NDArray[np.uint8]  # UTF-8, a line each: as an array, workers need no copy
     notes: tuple[str, ...]  # what the user should know of how it was read
     parts: Ints | None = None  # each row's place in `parts.PARTS`
+    scaled: tuple[str, ...] = ()  # the names of the views whose numbers were scaled
+    models: tuple[dict[str, str], ...] = ()  # each embedded view's model, revision and prompt
 
     @cached_property
     def class_sizes(self) -> Ints:
@@ -55,6 +60,10 @@ class Corpus:
     @property
     def n_unlabelled(self) -> int:
         return len(self.labels) - int(self.class_sizes.sum())
+
+    def copies(self, rows: Ints) -> Ints:
+        """Return a number for each of `rows`, the same for those that are copies of each other."""
+        return (copies_of_texts if self.is_text else exact_copies)(self.features, rows)
 
     def views_in(self, views: tuple[int, ...] | None) -> tuple[int, ...]:
         return views or tuple(range(len(self.view_names)))
@@ -89,9 +98,9 @@ class Corpus:
 
 
 def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:
-    """The rows of these classes, and those without a label."""
-    wanted = {None, *classes}
-    return [row for row, label in enumerate(raw.labels) if label in wanted]
+    """The rows of these classes, and those without a label, unless skipped or repeated."""
+    wanted, left_out = {None, *classes}, {*raw.skipped, *raw.repeats}
+    return [row for row, label in enumerate(raw.labels) if label in wanted and row not in left_out]
 
 
 def source_rows(raw: RawData, corpus: Corpus) -> list[int]:
@@ -108,19 +117,24 @@ def prepare(
     raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
 ) -> Corpus:
     """A model's folder is looked for in `folder`."""
+    dataset = dataset.with_stop_words(is_built_in=raw.is_built_in)
     raw = _with_added_views(raw, dataset)
     classes = _classes(raw, dataset)
+    if not raw.is_built_in:
+        check_classes(raw.labels, dataset)
     codes = {None: UNLABELLED} | {name: code for code, name in enumerate(classes)}
     rows, parts, notes = _with_parts(raw, dataset, kept_rows(raw, classes))
     training = None if parts is None else np.flatnonzero(parts == TRAIN)
     labels = np.array([codes[raw.labels[row]] for row in rows], dtype=np.int64)
     matrices, names = [], []
-    identities = []  # of the embeddings
+    identities, models, scaled_views = [], [], []  # the first two of the embeddings
     for name, view in raw.views.items():
         if model := raw.embeddings.get(name):
             texts = [visible_text(view[row]) if dataset.html else view[row] for row in rows]
             with located(f'the view "{name}"'):
-                matrix, own, more = embedded(texts, embedder_for(model, folder), progress)
+                embedder = embedder_for(model, folder)
+                matrix, own, more = embedded(texts, embedder, progress)
+            models.append({"view": name, **described(embedder)})
             terms = [""] * matrix.shape[1]
             identities.append(own)
             notes += [f'The view "{name}": {note}' for note in more]
@@ -133,6 +147,9 @@ def prepare(
             if name in raw.embeddings:
                 terms = [""] * view.shape[1]
                 identities.append(hashlib.sha256(np.ascontiguousarray(matrix, "<f4").data).digest())
+            elif _is_to_be_scaled(matrix, raw, dataset):
+                matrix = scaled(matrix, training)
+                scaled_views.append(name)
         if not terms and not any(view[row].strip() for row in rows):
             columns = ", ".join(raw.column_names.get(name, ())) or name
             raise InputError(
@@ -145,6 +162,11 @@ def prepare(
             )
         matrices.append(matrix)
         names += terms
+    if scaled_views and dataset.scale is None:
+        notes.append(
+            f"The numbers of {', '.join(scaled_views)} are scaled column by column. To leave them as "
+            "they are, set scale = false."
+        )
     features = Features.of(
         matrices, [n for n, name in enumerate(raw.views) if name in raw.embeddings], training
     )
@@ -163,6 +185,8 @@ def prepare(
         feature_names=np.frombuffer("\n".join(names).encode(errors="replace"), dtype=np.uint8),
         notes=(*raw.notes, *notes),
         parts=parts,
+        scaled=tuple(scaled_views),
+        models=tuple(models),
     )
     for label in np.flatnonzero(corpus.sizes_by_part[TRAIN] == 0):
         raise InputError(
@@ -170,6 +194,12 @@ def prepare(
             "other classes with `classes`."
         )
     return corpus
+
+
+def _is_to_be_scaled(matrix: Matrix, raw: RawData, dataset: Dataset) -> bool:
+    if dataset.scale is None:
+        return not raw.is_built_in and not are_counts(matrix)
+    return dataset.scale and (isinstance(matrix, np.ndarray) or not are_counts(matrix))
 
 
 def _with_added_views(raw: RawData, dataset: Dataset) -> RawData:
@@ -222,10 +252,12 @@ def _with_parts(
 def _classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
     """In the order of their names or, where a file numbers them, of their numbers as text."""
     numbers = {identity(name): number for name, number in raw.class_numbers.items()}
-    found = {
-        numbers.get(identity(own), identity(own)): own for own in set(raw.labels) if own is not None
-    }
-    wanted = {numbers.get(own, own) for own in map(identity, dataset.classes or ())} or set(found)
+    given = {label for row, label in enumerate(raw.labels) if label and row not in raw.skipped}
+    found = {numbers.get(identity(label), identity(label)): label for label in given}
+    keys = {class_key(label): key for key, label in found.items()}
+    wanted = {keys.get(class_key(name), identity(name)) for name in dataset.classes or ()} or set(
+        found
+    )
     for name in wanted - found.keys():
         raise InputError(
             f'dataset.classes: there is no "{name}". {suggestion(name, sorted(found.values()))}'

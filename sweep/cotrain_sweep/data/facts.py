@@ -1,6 +1,5 @@
 """What a corpus holds, and what in it would spoil a study."""
 
-import re
 from collections.abc import Iterator
 from itertools import pairwise
 from typing import Any
@@ -14,19 +13,6 @@ from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.parts import PARTS
 
 TINY_CLASS = 10
-LIKELY_MARKS = (
-    "-1",
-    "?",
-    "-",
-    "unlabelled",
-    "unlabeled",
-    "unknown",
-    "unsup",
-    "n/a",
-    "#n/a",
-    "null",
-    "nan",
-)
 
 
 def facts(corpus: Corpus) -> dict[str, Any]:
@@ -36,6 +22,7 @@ def facts(corpus: Corpus) -> dict[str, Any]:
         "rows": len(corpus.labels),
         "unlabelled": corpus.n_unlabelled,
         "text": corpus.is_text,
+        **({"embeddings": list(corpus.models)} if corpus.models else {}),
         "classes": dict(zip(corpus.classes, corpus.class_sizes.tolist(), strict=True)),
         "views": dict(
             zip(corpus.view_names, np.diff(corpus.features.bounds).tolist(), strict=True)
@@ -45,25 +32,13 @@ def facts(corpus: Corpus) -> dict[str, Any]:
 
 def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[str]:
     of_testing = (_tiny_classes, _duplicates) if for_a_study else (_lone_labels,)
-    checks = (_marks_as_classes, _several_labels, *of_testing, _empty_views, _giveaways)
+    checks = (_minus_one_as_a_class, *of_testing, _empty_views, _giveaways)
     return [warning for check in checks for warning in check(corpus)]
 
 
-def _marks_as_classes(corpus: Corpus) -> Iterator[str]:
-    for name in corpus.classes:
-        if identity(name) in LIKELY_MARKS and len(corpus.classes) > 2:
-            yield f'"{name}" counts as a class. If it means no label, set unlabelled_mark = "{name}".'
-
-
-def _several_labels(corpus: Corpus) -> Iterator[str]:
-    """As a CSV file holds them: joined by a mark, or as the text of a list or a dict."""
-    names = set(map(identity, corpus.classes))
-    for name in corpus.classes:
-        pieces = set(map(identity, re.split(r"[#|,;]", name))) - {""}
-        is_joined = len(pieces) > 1 and (pieces <= names or ("#" in name and pieces & names))
-        if is_joined or re.fullmatch(r"\[.*,.*\]|\{.*:.*\}", name):
-            yield f'"{name[:60]}" counts as one class, but looks like several labels. Keep one for each row.'
-            return
+def _minus_one_as_a_class(corpus: Corpus) -> Iterator[str]:
+    if "-1" in map(identity, corpus.classes) and len(corpus.classes) > 2:
+        yield '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.'
 
 
 def _tiny_classes(corpus: Corpus) -> Iterator[str]:

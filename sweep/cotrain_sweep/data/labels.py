@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from cotrain_sweep.errors import InputError
-from cotrain_sweep.spreadsheet import printable
+from cotrain_sweep.spreadsheet import ERROR_VALUES, printable
 
 INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+LEADING_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)")
 WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 
 
@@ -37,6 +38,11 @@ def identity(cell: Any) -> str:
     return number[1] if number else text
 
 
+def class_key(cell: Any) -> str:
+    """Equal for spellings of one class: as `identity`, and `01` is `1`."""
+    return LEADING_ZEROS.sub("", identity(cell))
+
+
 class NoClass(InputError):
     def __init__(self, row: int, why: str) -> None:
         super().__init__(f"dataset.label: row {row + 1} {why}")
@@ -59,14 +65,14 @@ def _one_class(row: int, cell: Any) -> Any:
 
 
 def unify(cells: Sequence[Any], marks: Iterable[Any] = ()) -> list[str | None]:
-    """Each label in its commonest spelling; None for blanks and for `marks`."""
+    """Each label in its commonest spelling; None for blanks, a spreadsheet's errors and `marks`."""
     spelt = [
         tidy(own if isinstance(own, str) else _one_class(row, own)) for row, own in enumerate(cells)
     ]
     spellings = Counter(spelt)
-    chosen: dict[str, str | None] = dict.fromkeys(["", *map(identity, marks)])
+    chosen: dict[str, str | None] = dict.fromkeys(["", *ERROR_VALUES, *map(class_key, marks)])
     unified = {
-        spelling: chosen.setdefault(identity(spelling), spelling)
+        spelling: chosen.setdefault(class_key(spelling), spelling)
         for spelling, _ in spellings.most_common()
     }
     return [unified[spelling] for spelling in spelt]

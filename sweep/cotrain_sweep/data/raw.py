@@ -1,10 +1,11 @@
 """A data set as a source gives it, before any preparation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.spec.dataset import Embed
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,11 +14,15 @@ class RawData:
     labels: Sequence[str | None]  # None for an unlabelled row
     word_counts: bool = False  # its matrices count words, so they are treated like text
     # The views that are embeddings: each with the model for its texts, or None if it has vectors
-    embeddings: Mapping[str, str | bool | None] = field(default_factory=dict)
+    embeddings: Mapping[str, Embed | None] = field(default_factory=dict)
     class_numbers: Mapping[str, str] = field(
         default_factory=dict
     )  # where a file numbers its classes
     origin: str | None = None
+    is_built_in: bool = False  # it keeps the preparation of the papers that used it
+    repeats: Mapping[int, int] = field(default_factory=dict)  # rows that only repeat an earlier one
+    typed: Collection[int] = frozenset()  # rows whose label stands only in the column `predicted`
+    skipped: Collection[int] = frozenset()  # rows with nothing to learn from or to label
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
     notes: Sequence[str] = ()  # what the user should know of the reading
     table: Table | None = None  # that it was picked out of

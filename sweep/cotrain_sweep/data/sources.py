@@ -7,14 +7,15 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from cotrain_sweep.data.built_in.catalogue import BUILT_IN
+from cotrain_sweep.data.class_names import with_aliases
 from cotrain_sweep.data.corpus import Corpus, prepare
 from cotrain_sweep.data.preparation.embedding import Progress
 from cotrain_sweep.data.raw import RawData
 from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.errors import InputError, located, suggestion
-from cotrain_sweep.spec.components import import_attribute
 from cotrain_sweep.spec.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset, view_columns
+from cotrain_sweep.spec.user_code import import_attribute
 
 Edit: TypeAlias = Callable[[Table], Table]
 LOADER = re.compile(r"[\w.]+:[\w.]+")
@@ -36,7 +37,7 @@ def load_raw(dataset: Dataset, folder: Path, edit: Edit = lambda table: table) -
     for key in sorted(unfit):
         raise InputError(f"dataset.{key} does not apply to this source. Remove it.")
     if name in BUILT_IN:
-        return replace(BUILT_IN[name].load(dataset), origin=BUILT_IN[name].origin)
+        return replace(BUILT_IN[name].load(dataset), origin=BUILT_IN[name].origin, is_built_in=True)
     if re.fullmatch(r"[\w-]+", name) and not (folder / source).exists():
         raise InputError(
             f'dataset.source: "{source}" is no file and no built-in. {suggestion(name, BUILT_IN)}'
@@ -77,6 +78,7 @@ def users_data(
         frames,
         matrices,
     )  # the built-ins do without pandas
+    from cotrain_sweep.data.tables.added_columns import without_added_columns
     from cotrain_sweep.data.tables.columns import from_table
     from cotrain_sweep.data.tables.exports import with_fields
 
@@ -112,5 +114,7 @@ def users_data(
             'views.meaning = { source = "....npy" }.'
         )
     if not isinstance(found, Table):
-        return found
-    return from_table(found if found is source else edit(with_fields(found)), dataset, read_other)
+        return replace(found, labels=with_aliases(found.labels, dataset.aliases))
+    if found is not source:
+        found = edit(with_fields(without_added_columns(found, dataset.column_names)))
+    return from_table(found, dataset, read_other)

@@ -62,14 +62,14 @@ def run_plan(
     with locked(folder, listener.note) as check_lock:
         with _store_errors(folder):
             found = survey(folder)
-            names = stored_names(found, plan.corpora.values())
+            names = stored_names(found, plan.corpora.values(), plan.spec)
             for message in _notes(plan, names, found):
                 listener.note(message)
             plan, writer = plan.named_as(names), Writer(found, check_lock, listener.note)
             writer.tidy({corpus.name: _described(corpus) for corpus in plan.corpora.values()})
             stored = writer.found.stored_fits()
             missing = plan.count_missing(stored)
-            attempt = writer.begin(plan.spec, plan.corpora.values(), *missing)
+            attempt = writer.begin(plan.spec, plan.corpora.values(), plan.source_digests, *missing)
 
         def commit(parts: Sequence[Part]) -> None:
             with _store_errors(folder):

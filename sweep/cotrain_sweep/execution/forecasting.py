@@ -7,7 +7,7 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.algorithms.calibration import folds_of
+from cotrain_core.algorithms.calibration import folds_of, with_copies
 from cotrain_core.algorithms.recent.smoothing import SmoothedRidge
 from cotrain_core.arrays import UNLABELLED, Floats, Ints
 from cotrain_core.forecast.probe import FOLDS, Probe
@@ -25,7 +25,15 @@ from cotrain_sweep.spec.components import resolve
 class Forecaster:
     """It has a corpus of its own: L and U alone, without the labels of U."""
 
-    def __init__(self, corpus: Corpus, labelled: Ints, unlabelled: Ints, seed: int) -> None:
+    def __init__(
+        self,
+        corpus: Corpus,
+        labelled: Ints,
+        unlabelled: Ints,
+        seed: int,
+        groups: Ints | None = None,
+    ) -> None:
+        """`groups` has a number for each labelled row, the same for copies of one text."""
         self._labels = labels = corpus.labels[labelled]
         known = replace(
             corpus,
@@ -37,12 +45,17 @@ class Forecaster:
         # Shuffled, as ties between rows go by their order, which would tell their classes.
         folds = [
             fold[streams.permutation(seed, "order of a fold", len(fold))]
-            for fold in folds_of(labels, seed, FOLDS)
+            for fold in folds_of(labels, seed, FOLDS, groups)
         ]
         self._truth = labels[np.concatenate([given[:0], *folds])]
 
         def without(fold: Ints) -> Fitter:
-            rows = Partition(np.delete(given, fold), np.append(pool, fold), pool[:0], pool[:0])
+            rows = Partition(
+                np.delete(given, with_copies(fold, groups)),
+                np.append(pool, fold),
+                pool[:0],
+                pool[:0],
+            )
             return Fitter(known, rows, seed)
 
         self.whole, *self._folds = map(without, [given[:0], *folds])

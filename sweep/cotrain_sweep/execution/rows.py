@@ -13,7 +13,15 @@ from cotrain_core.engine.measuring import CA_SETS, Measured
 from cotrain_core.measures.ca import CollaborativeAbility, Thresholds
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.execution.fitting import last_iterations, thresholds_of
-from cotrain_sweep.plan.fits import FORECAST, Fit, Method, fit_id, run_id
+from cotrain_sweep.plan.fits import (
+    FORECAST,
+    Fit,
+    Method,
+    fit_id,
+    fit_identity,
+    run_id,
+    version_suffix,
+)
 from cotrain_sweep.spec import axes
 from cotrain_sweep.spec.axes import Reading
 from cotrain_sweep.store import schema
@@ -34,16 +42,16 @@ def axis_values(fit: Fit, corpus: Corpus) -> dict[str, Any]:
         "n_classes": len(corpus.classes),
         "seed": fit.partition.seed,
         **fit.partition.sizes.point,
-        **_method_values(fit.method),
+        **_method_values(fit.method, version_suffix(fit.method, fit.partition.sizes)),
         "views": corpus.views_label(fit.method.views),
     }
 
 
 @lru_cache(maxsize=4096)
-def _method_values(method: Method) -> dict[str, Any]:
+def _method_values(method: Method, suffix: str) -> dict[str, Any]:
     named = (method.algorithm, method.split, method.learner)
     version = ".".join(str(one.version if one else 0) for one in named)
-    return axes.cells(method.point) | {"method_version": version}
+    return axes.cells(method.point) | {"method_version": version + suffix}
 
 
 def table_of(rows: Sequence[dict[str, Any]], columns: pa.Schema) -> pa.Table:
@@ -116,7 +124,10 @@ class Rows:
             {
                 "run_id": run_id(fit.id, reading),
                 "role": role,
-                "baseline_run_id": run_id(fit_id(fit.partition.id, baseline), its_reading),
+                "baseline_run_id": run_id(
+                    fit_id(fit.partition.id, fit_identity(baseline, fit.partition.sizes)),
+                    its_reading,
+                ),
             }
             for reading, role, baseline, its_reading, _ in pairings
         )

@@ -24,7 +24,7 @@ def suits_blend(corpus: Corpus) -> bool:
 
 
 def default_learner(corpus: Corpus) -> str:
-    if corpus.features.embeddings:
+    if corpus.features.embeddings or corpus.scaled:
         return "ridge"
     return "linear-svm" if corpus.features.has_negatives else "multinomial-nb"
 

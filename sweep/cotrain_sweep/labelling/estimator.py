@@ -1,5 +1,6 @@
 """What `label` does, as a scikit-learn classifier of raw texts."""
 
+from collections.abc import Mapping
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
 from pathlib import Path
@@ -9,31 +10,39 @@ import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_consistent_length, check_is_fitted
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
 
-from cotrain_core.arrays import Floats, Matrix
-from cotrain_core.estimators.arguments import encode_classes, read_labels, seed_of
-from cotrain_core.estimators.base import SemiSupervisedClassifier, check_choice
+from cotrain_core.arrays import Bools, Floats, Matrix
+from cotrain_core.estimators.arguments import encode_classes, seed_of
+from cotrain_core.estimators.base import check_choice
 from cotrain_core.features.views import Features
 from cotrain_core.ranking import predicted
+from cotrain_sweep.data.class_names import check_classes, with_aliases
+from cotrain_sweep.data.labels import class_key, identity, unify
 from cotrain_sweep.data.preparation.embedding import embedded
 from cotrain_sweep.data.preparation.models import embedder_for
 from cotrain_sweep.data.preparation.text import count_known_terms
+from cotrain_sweep.data.tables.exports import minus_one_is_no_label
+from cotrain_sweep.data.tables.guessing import has_content
+from cotrain_sweep.data.tables.leaks import LEAK, leaking, n_telling
+from cotrain_sweep.data.tables.table import is_a_number
 from cotrain_sweep.labelling.choosing import BLEND, method_for
 from cotrain_sweep.labelling.opening import open_data
-from cotrain_sweep.labelling.predicting import Sample, label_rows, rows_to_ask
+from cotrain_sweep.labelling.predicting import Sample, label_rows, neutral_where_empty, rows_to_ask
 from cotrain_sweep.labelling.summary import summary_of
+from cotrain_sweep.spec.dataset import Dataset
 
 
 @dataclass(eq=False, repr=False)
 class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Rows whose `y` is -1, None, NaN or blank are unlabelled. See `docs/labelling.md`."""
+    """Rows whose `y` is None, NaN or blank are unlabelled, or else those with -1. See `docs/labelling.md`."""
 
     embed: str | bool | None = None
     _: KW_ONLY
     language: str | None = None
     sample: str | None = None
     ask: int = 0
+    aliases: Mapping[str, str] | None = None
     random_state: Any = 0
 
     def fit(self, X: Any, y: Any, asked: Any = None) -> Self:
@@ -43,30 +52,45 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             check_scalar(self.ask, "ask", Integral, min_val=0),
             seed_of(self.random_state),
         )
-        texts, (y, has_label) = _texts(X), read_labels(_marked(y))
-        check_consistent_length(texts, y)
-        self.classes_, codes = encode_classes(y[has_label])
+        cells, y = _cells(X), _one_spelling_each(y, self.aliases or {})
+        check_consistent_length(cells, y)
+        has_label = _has_label(y)
+        self._columns, notes = _columns_to_use(X, cells, has_label)
+        texts = _joined(cells, self._columns)
+        is_kept = np.array(list(map(has_content, texts)))
+        self.classes_, codes = encode_classes(y[has_label & is_kept])
+        check_classes(
+            unify(np.where(has_label, y, None)),
+            Dataset(source="X", name="X", aliases=dict(self.aliases or {})),
+        )
         names = np.full(len(y), "", dtype=object)
-        names[has_label] = [f"class {code:04}" for code in codes]  # these sort as the classes do
+        names[has_label & is_kept] = [
+            f"class {code:04}" for code in codes
+        ]  # these sort as the classes do
         keys = {"source": pd.DataFrame({"text": texts, "label": names}), "text": "text"}
         keys |= {"label": "label"} | ({"language": self.language} if self.language else {})
         opened = open_data("X", keys, for_blend=True, embed=self.embed)
         corpus, is_asked = opened.corpus, np.zeros(len(y), dtype=bool)
         if asked is not None and len(asked):
             is_asked[np.array(list(asked))] = True
-        sample = Sample.of(corpus, is_asked, self.sample)
+        sample = Sample.of(corpus, is_asked[is_kept], self.sample)
         labelling = label_rows(corpus, method_for(corpus, BLEND), 1, seed, sample)
 
         self.transduction_ = self.classes_[labelling.predicted]
-        self.confidence_ = labelling.confidence
-        self.ask_ = rows_to_ask(corpus, labelling, n_to_ask, ~is_asked, seed)
-        self.notes_ = [note for note in corpus.notes if not note.startswith("Views:")]
+        self.confidence_ = np.where(has_label, 1.0, np.nan)
+        self.confidence_[is_kept] = labelling.confidence
+        if not is_kept.all():
+            self.transduction_ = np.where(has_label, y, None)
+            self.transduction_[is_kept] = self.classes_[labelling.predicted]
+        self.ask_ = np.flatnonzero(is_kept)[
+            rows_to_ask(corpus, labelling, n_to_ask, ~sample.is_asked, seed)
+        ]
+        self.notes_ = notes + [note for note in corpus.notes if not note.startswith("Views:")]
         named = replace(corpus, classes=tuple(map(str, self.classes_)))
-        raw = replace(opened.raw, labels=[None] * len(y))  # all its rows are the corpus's
+        raw = replace(opened.raw, labels=[None] * len(y))  # no row is of another class
         self.summary_ = summary_of(raw, named, labelling) | {
             "ask": len(self.ask_) if n_to_ask else None
         }
-
         self._committee, self._reliability = labelling.committee, labelling.reliability
         self._idf, self._means = corpus.features.idf, corpus.features.means
         self._embeddings = corpus.features.embeddings
@@ -80,7 +104,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _scores(self, X: Any) -> Floats:
         check_is_fitted(self, "summary_")
-        texts = _texts(X)
+        texts = _joined(_cells(X), self._columns)
 
         def block(view: Any) -> Matrix:
             if isinstance(view, tuple):
@@ -88,7 +112,8 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             return embedded(texts, embedder_for(view, Path())).vectors
 
         features = Features.of(list(map(block, self._views)), self._embeddings)
-        return self._committee.scores(replace(features, idf=self._idf, means=self._means))
+        scores = self._committee.scores(replace(features, idf=self._idf, means=self._means))
+        return neutral_where_empty(scores, features, self._reliability)
 
     def predict(self, X: Any) -> Any:
         """Not always the likeliest class: in a close call, a rare one is preferred."""
@@ -102,7 +127,13 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label."""
-        return SemiSupervisedClassifier.score(self, X, _marked(y), sample_weight)
+        truth = list(map(class_key, _one_spelling_each(y, self.aliases or {})))
+        is_right = np.array([class_key(label) for label in self.predict(X)]) == truth
+        has_label = ~np.isin(truth, list({"", "-1"} - set(map(class_key, self.classes_))))
+        if not has_label.any():
+            raise ValueError("No row of y has a label, so there is nothing to score.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[has_label]
+        return float(np.average(is_right[has_label], weights=weights))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -110,8 +141,8 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         return tags
 
 
-def _texts(X: Any) -> list[str]:
-    """The columns of a table are joined."""
+def _cells(X: Any) -> Any:
+    """Return X as an array of strings, [row, column]."""
     if isinstance(X, str | bytes) or not hasattr(X, "__len__") or hasattr(X, "tocsr") or not len(X):
         raise ValueError(f"Expected a list of one or more texts, got {type(X).__name__}.")
     cells = np.array(X, dtype=object).reshape(len(X), -1)
@@ -119,14 +150,44 @@ def _texts(X: Any) -> list[str]:
     for cell in cells.flat:
         if not isinstance(cell, str):
             raise ValueError(f"Expected texts, but X holds {cell!r:.40}.")
-    return list(map("\n".join, cells))
+    return cells
 
 
-def _marked(y: Any) -> Any:
-    """With -1 for each blank, as a spreadsheet's column has them."""
+def _joined(cells: Any, columns: list[int] | None) -> list[str]:
+    return list(map("\n".join, cells if columns is None else cells[:, columns]))
+
+
+def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | None, list[str]]:
+    """Return the columns that were not filled in along with the labels, or None for all; and notes."""
+    columns = dict(enumerate(cells.T.tolist()))
+    leaks = leaking(columns, has_label)
+    if len(leaks) == len(columns):
+        leaks.remove(max(leaks, key=lambda place: n_telling(columns[place], has_label)[1]))
+    names = list(getattr(X, "columns", columns))
+    notes = [f'"{names[place]}" {LEAK}, and is left out.' for place in leaks]
+    return [place for place in columns if place not in leaks] if leaks else None, notes
+
+
+def _one_spelling_each(y: Any, aliases: Mapping[str, str]) -> Any:
+    """Return y as an array of objects, with None for each blank, and strings as the command reads them."""
     if y is None:
         raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = np.array(y, dtype=object)
-    y[pd.isna(y)] = -1
-    y[np.char.strip(y.astype(str)) == ""] = -1
+    y = column_or_1d(np.array(y, dtype=object), warn=True)
+    y[pd.isna(y)] = None
+    is_text = np.array([isinstance(label, str) for label in y], dtype=bool)
+    y[is_text] = with_aliases(unify(y[is_text]), aliases)
     return y
+
+
+def _has_label(y: Any) -> Bools:
+    """Where blanks mark the unlabelled rows, -1 can be a class on a scale, as it can in a file."""
+    labels = unify(y)
+    is_on_a_scale = (
+        None in labels
+        and all(is_a_number(label) for label in labels if label)
+        and not minus_one_is_no_label(labels, must_have_unlabelled=True)
+    )
+    return np.array(
+        [label is not None and (is_on_a_scale or identity(label) != "-1") for label in labels],
+        dtype=bool,
+    )

@@ -11,20 +11,31 @@ from cotrain_sweep.data.parts import are_official
 from cotrain_sweep.data.preparation.embedding import Progress, looks_english
 from cotrain_sweep.data.preparation.models import ModelUnavailable
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.readers import formats
 from cotrain_sweep.data.readers.files import resolve
 from cotrain_sweep.data.sources import is_read_from, load_raw, users_data
+from cotrain_sweep.data.tables.added_columns import without_added_columns
 from cotrain_sweep.data.tables.columns import taken_by
 from cotrain_sweep.data.tables.exports import minus_one_is_no_label
-from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation
+from cotrain_sweep.data.tables.guessing import guess_embedding, guess_preparation, has_content
 from cotrain_sweep.data.tables.label_column import sure_label
+from cotrain_sweep.data.tables.saved_forms import Dialect
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError, located, suggestion
-from cotrain_sweep.labelling.own_columns import without_own_columns
 from cotrain_sweep.spec.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset, view_columns
 from cotrain_sweep.spec.reading import parse_block, read_spec
 from cotrain_sweep.spec.values import shown
 
-READER_KEYS = {"encoding", "header", "columns", "separator", "quote", "sheet"}
+READER_KEYS = {
+    "format",
+    "encoding",
+    "header",
+    "header_rows",
+    "columns",
+    "separator",
+    "quote",
+    "sheet",
+}
 CHARACTERS = [1, 4]  # the n-grams of the second view, where there is no model for the language
 
 
@@ -74,7 +85,9 @@ def open_data(
     if not is_spec and "*" in Path(data).name:
         keys["name"] = Path(data).parent.name.partition(".")[0].strip("*") or "data"
     keys = {**keys, **overrides}
-    keys, dataset, raw = _read(keys, folder, must_be_sure=not is_spec)
+    keys, dataset, raw = read_data(
+        keys, folder, may_guess=not is_spec, has_rows_to_label=not for_a_sweep
+    )
     may_have_a_mark = not is_spec and "unlabelled_mark" not in keys
     if (
         may_have_a_mark
@@ -103,6 +116,7 @@ def open_data(
             said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
             read = replace(picked_anew(block), notes=[*raw.notes, f"Views: {said}."])
         block = block if for_a_sweep else block.model_copy(update={"part": False})
+        read = read if for_a_sweep else _without_rows_that_lack_text(read)
         with located(data):
             return Opened(own, read, prepare(read, block, folder, progress), folder, block)
 
@@ -137,44 +151,63 @@ def open_data(
         return opened({})
 
 
-def _read(
-    keys: dict[str, Any], folder: Path, *, must_be_sure: bool = False
+def read_data(
+    keys: dict[str, Any], folder: Path, *, may_guess: bool, has_rows_to_label: bool
 ) -> tuple[dict[str, Any], Dataset, RawData]:
-    """An output of ours is read as we wrote it, whatever keys the first input needed."""
+    """Return the keys that were used, their block, and the data. `may_guess` is about the label."""
+    if keys.keys() & READER_KEYS and (output := read_as_output(keys, folder)):
+        keys = output[0]
+    dataset = parse_block(Dataset, "dataset", keys)
 
-    def by(own: dict[str, Any]) -> tuple[dict[str, Any], Dataset, RawData]:
-        dataset = parse_block(Dataset, "dataset", own)
+    def with_label(table: Table) -> Table:
+        if not may_guess or dataset.label or "label" in table.settled:
+            return table
+        place = sure_label(table, taken_by(dataset, table), has_rows_to_label=has_rows_to_label)
+        label = table.reference(place)
+        note = f"The labels are taken to be in {shown(label)}."
+        return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
 
-        def edit(table: Table) -> Table:
-            table = without_own_columns(table, dataset.column_names)
-            if not must_be_sure or dataset.label or "label" in table.settled:
-                return table
-            label = table.reference(sure_label(table, taken_by(dataset, table)))
-            note = f"The labels are taken to be in {shown(label)}."
-            return replace(
-                table, settled=table.settled | {"label": label}, notes=[*table.notes, note]
-            )
-
-        return own, dataset, load_raw(dataset, folder, edit)
-
-    if keys.keys() & READER_KEYS:
-        for dropped in (READER_KEYS, READER_KEYS - {"encoding"}):
-            with suppress(InputError):
-                found = by({key: value for key, value in keys.items() if key not in dropped})
-                table = found[2].table
-                if table and table.asked:
-                    is_unicode = (table.encoding or "utf").startswith(("utf", "ascii"))
-                    if is_unicode or "encoding" not in keys.keys() & dropped:
-                        return found
-    return by(keys)
+    return keys, dataset, load_raw(dataset, folder, with_label)
 
 
-def answers_in(path: Path, opened: Opened) -> int:
-    """How many rows that were asked for have a label, in an earlier output for this data."""
-    keys = {key: own for key, own in opened.keys.items() if key in ("label", "unlabelled_mark")}
-    with suppress(InputError):
-        return n_answered(_read({"source": str(path), **keys}, Path())[2])
-    return 0
+def read_as_output(keys: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], Table] | None:
+    """If the source is an output of `label`, return the keys that read it, and its table.
+
+    Those may be fewer than the first input needed: an output has a header, and may have another
+    format or have been saved again.
+    """
+    if not isinstance(keys["source"], str):
+        return None
+    layout = {"header", "header_rows", "columns"}
+    choices = [READER_KEYS, READER_KEYS - {"encoding"}, layout, set()]
+    for dropped in dict.fromkeys(frozenset(choice & keys.keys()) for choice in choices):
+        fewer = {key: value for key, value in keys.items() if key not in dropped}
+        with suppress(InputError):
+            dataset = parse_block(Dataset, "dataset", fewer)
+            table = formats.read([keys["source"]], dataset, folder)
+            if (
+                isinstance(table, Table)
+                and (table := without_added_columns(table, dataset.column_names)).earlier
+            ):
+                saved_as = table.saved_as
+                is_unicode = not isinstance(saved_as, Dialect) or saved_as.encoding.startswith(
+                    "utf"
+                )
+                if is_unicode or "encoding" not in dropped:
+                    return fewer, table
+    return None
+
+
+def _without_rows_that_lack_text(raw: RawData) -> RawData:
+    """Such a row has nothing to learn from, and any label for it would be made up."""
+    if not _is_text(raw):
+        return raw
+    rows = zip(*raw.views.values(), strict=True)
+    skipped = {row for row, texts in enumerate(rows) if not any(map(has_content, texts))}
+    if not 0 < len(skipped) < len(raw.labels):
+        return raw
+    note = f"{len(skipped):,} rows have no text. They get no label, and count for nothing."
+    return replace(raw, skipped=skipped, notes=[*raw.notes, note])
 
 
 def n_answered(raw: RawData, since: int = 1) -> int:

@@ -11,11 +11,12 @@ from cotrain_core.algorithms.blend.asking import doubt, most_telling
 from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED, Neighbourhood
 from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
-from cotrain_core.algorithms.calibration import FOLDS, folds_of
+from cotrain_core.algorithms.calibration import FOLDS, folds_of, with_copies
 from cotrain_core.algorithms.committee import Committee
 from cotrain_core.arrays import UNLABELLED, Bools, Floats, Ints
 from cotrain_core.estimators.history import follow
 from cotrain_core.features.task import Task
+from cotrain_core.features.views import Features
 from cotrain_core.measures.stopping import NEVER
 from cotrain_core.ranking import predicted
 from cotrain_sweep.data.corpus import Corpus
@@ -97,6 +98,7 @@ def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample
     if isinstance(algorithm, Blend):  # it would only score the others
         algorithm, rows = replace(algorithm, sample=sample.kind), _bounded(rows)  # type: ignore[arg-type]
     task, used = _task(corpus, rows, method, k, seed, sample), np.concatenate(rows)
+    task = replace(task, groups=corpus.copies(rows.labelled))
     history = follow(algorithm, task, defaults.THRESHOLDS)
     committee = Committee.of(history.final, task)
     if isinstance(history.final, Blended):
@@ -106,6 +108,8 @@ def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample
         by_member = committee.by_member(corpus.features)
         scores = committee.combine(by_member)
         reliability = _cross_validated(corpus, rows, method, task, scores, sample)
+    if corpus.is_text:
+        scores = neutral_where_empty(scores, corpus.features, reliability)
     is_given, best = corpus.labels != UNLABELLED, predicted(scores)
     chances = reliability.probabilities(scores)[np.arange(len(best)), best]
     is_natural = isinstance(algorithm, Blend) or (method.split and method.split.name == "natural")
@@ -127,6 +131,13 @@ def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample
     )
 
 
+def neutral_where_empty(scores: Floats, features: Features, reliability: Reliability) -> Floats:
+    """A text with no known word tells nothing, though all such texts look alike to a classifier."""
+    if features.embeddings:
+        return scores
+    return np.where(features.lengths.sum(axis=0)[:, None] > 0, scores, reliability.standard.middle)
+
+
 def _cross_validated(
     corpus: Corpus, rows: Partition, method: Method, whole: Task, scores: Floats, sample: Sample
 ) -> Reliability:
@@ -134,11 +145,12 @@ def _cross_validated(
     rows = _bounded(rows)
     m = max(round(whole.m * len(rows.unlabelled) / max(whole.n_unlabelled, 1)), 1)
     held, held_scores = whole.labelled[:0], scores[:0]
-    for fold in folds_of(whole.labels, whole.seed, FOLDS):
+    for fold in folds_of(whole.labels, whole.seed, FOLDS, whole.groups):
         if len(held) >= ENOUGH_HELD_OUT:
             break
         moved = np.append(rows.labelled[fold], rows.unlabelled)
-        own = rows._replace(labelled=np.delete(rows.labelled, fold), unlabelled=moved)
+        known = np.delete(rows.labelled, with_copies(fold, whole.groups))
+        own = rows._replace(labelled=known, unlabelled=moved)
         task = replace(_task(corpus, own, method, whole.k, whole.seed, sample), m=m)
         final = follow(method.algorithm.component, task, defaults.THRESHOLDS).final
         found = Committee.of(final, task).combine([member.scores for member in final.members])

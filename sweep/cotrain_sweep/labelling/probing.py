@@ -33,7 +33,8 @@ def probe(corpus: Corpus, seed: int) -> pd.DataFrame:
     pool = unlabelled[:MOST_IN_POOL]
     drawn = streams.permutation(seed, "labels to probe with", len(labelled))[:MOST_LABELLED]
     firsts = np.unique(corpus.labels[labelled], return_index=True)[1]
-    forecaster = Forecaster(corpus, labelled[np.union1d(drawn, firsts)], pool, seed)
+    used = labelled[np.union1d(drawn, firsts)]
+    forecaster = Forecaster(corpus, used, pool, seed, corpus.copies(used))
     found = {}
     for name, candidate in CANDIDATES.items():
         if own := _probed(candidate, corpus, forecaster, len(pool)):

@@ -1,15 +1,16 @@
 """The table that `label` writes: the input's rows with a label each, and marks on those to label next."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cotrain_core.arrays import UNLABELLED, Bools, Ints
 from cotrain_sweep.data.corpus import Corpus, kept_rows
+from cotrain_sweep.data.labels import class_key
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.tables.added_columns import free_name
+from cotrain_sweep.data.tables.fingerprints import TYPED, Fingerprint
 from cotrain_sweep.data.tables.table import Table
-from cotrain_sweep.labelling.own_columns import with_columns
 from cotrain_sweep.labelling.predicting import Labelling
 
 
@@ -24,53 +25,76 @@ def may_be_asked(passes: Ints, corpus: Corpus) -> Bools:
     return ~np.isin(passes, passes[(passes > 0) & (corpus.labels != UNLABELLED)])
 
 
-def labelled_table(
+def users_table(raw: RawData) -> Table:
+    """Return the user's columns. Derived ones stay if in use: a flat file has no other way to hold them."""
+    if raw.table is None:
+        numbers = list(range(1, len(raw.labels) + 1))
+        return Table(["row", "label"], [numbers, raw.labels], numbers)
+    table = raw.table
+    used = {
+        raw.settled.get("label"),
+        *(name for names in raw.column_names.values() for name in names),
+    }
+    return table.with_only(
+        [n for n, name in enumerate(table.names) if n < table.n_own or name in used]
+    )
+
+
+def added_columns(
     raw: RawData, corpus: Corpus, labelling: Labelling, ask: Ints | None = None
-) -> Table:
-    """The input's rows, in order, with the new columns. Rows of other classes keep their label."""
-    numbers = list(range(1, len(raw.labels) + 1))
-    table = raw.table or Table(["row", "label"], [numbers, raw.labels], numbers)
-    rows = kept_rows(raw, corpus.classes)
+) -> dict[str, list[Any]]:
+    """Return the new columns by name. A row that is not in the corpus keeps its label, if it has one."""
+    table, rows, n_rows = (
+        users_table(raw).with_class_names(),
+        kept_rows(raw, corpus.classes),
+        len(raw.labels),
+    )
 
     def spread(values: list[Any], otherwise: Any = None) -> list[Any]:
-        column = list(otherwise or [None] * len(raw.labels))
+        column = list(otherwise or [None] * n_rows)
         for row, value in zip(rows, values, strict=True):
             column[row] = value
-        return column
+        return [column[raw.repeats.get(row, row)] for row in range(n_rows)]
 
     # A class is written as the file mostly writes it, and keeps its type: 3 stays a number.
     cells = table.columns[table.find(raw.settled.get("label", "label"), "label")]
     written: dict[str | None, Any] = {
         label: cell
         for label, cell in zip(raw.labels, cells, strict=True)
-        if isinstance(cell, int | float) and label is not None
+        if isinstance(cell, int | float)
+        and label is not None
+        and class_key(cell) == class_key(label)
     }
     classes = np.array([written.get(name, name) for name in corpus.classes], dtype=object)
-    added = {
-        "predicted": spread(
-            classes[labelling.predicted].tolist(), [written.get(n, n) for n in raw.labels]
-        ),
+    predicted = spread(
+        classes[labelling.predicted].tolist(), [written.get(name, name) for name in raw.labels]
+    )
+    scores = {
         "confidence": spread(labelling.confidence.round(6).tolist()),
-        **{f"vote_{name}": spread(classes[own].tolist()) for name, own in labelling.votes.items()},
-        "iteration": spread([None if at < 0 else at for at in labelling.iteration.tolist()]),
+        **{
+            f"vote_{name}": spread(classes[votes].tolist())
+            for name, votes in labelling.votes.items()
+        },
     }
+    iteration = spread([None if at < 0 else at for at in labelling.iteration.tolist()])
+    added = {"predicted": predicted, **scores, "iteration": iteration}
     if ask is not None:
         ranks = {rows[row]: rank for rank, row in enumerate(ask.tolist(), 1)}
-        added["ask"] = [ranks.get(row) for row in range(len(numbers))]
+        added["ask"] = [ranks.get(row) for row in range(n_rows)]
     if ask is not None or table.asked:
-        before, wanted = (
-            table.asked or [0] * len(numbers),
-            added.get("ask") or [None] * len(numbers),
-        )
+        before, wanted = table.asked or [0] * n_rows, added.get("ask") or [None] * n_rows
         now = max(before) + 1
-        added["asked"] = [own or (rank and now) for own, rank in zip(before, wanted, strict=True)]
-    return with_columns(_as_given(table, raw), added)
-
-
-def _as_given(table: Table, raw: RawData) -> Table:
-    """Of the derived columns, only those in use stay: a flat file has no other way to hold them."""
-    used = {raw.settled.get("label"), *(name for own in raw.column_names.values() for name in own)}
-    kept = [n for n, name in enumerate(table.names) if n < table.n_own or name in used]
-    return replace(
-        table, names=[table.names[n] for n in kept], columns=[table.columns[n] for n in kept]
+        added["asked"] = [
+            earlier or (rank and now) for earlier, rank in zip(before, wanted, strict=True)
+        ]
+    prints = map(
+        Fingerprint.of,
+        zip(*table.columns, strict=True),
+        predicted,
+        zip(*scores.values(), strict=True),
     )
+    added["fingerprint"] = [
+        str(mark._replace(predicted=TYPED) if row in raw.typed else mark)
+        for row, mark in enumerate(prints)
+    ]
+    return {free_name(table, name): cells for name, cells in added.items()}

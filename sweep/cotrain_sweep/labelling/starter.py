@@ -3,8 +3,6 @@
 from collections.abc import Mapping
 from typing import Any
 
-import tomlkit
-
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.parts import TEST, TRAIN
 from cotrain_sweep.errors import InputError
@@ -12,6 +10,7 @@ from cotrain_sweep.labelling.choosing import default_learner, suits_blend
 from cotrain_sweep.plan import defaults
 from cotrain_sweep.spec.dataset import Dataset
 from cotrain_sweep.spec.reading import parse_block
+from cotrain_sweep.spec.values import assignment, toml
 
 LABELS_PER_CLASS = (3, 10, 30)
 MOST_UNLABELLED = MOST_TEST = 5000  # keeps a first sweep short on a large corpus
@@ -75,20 +74,6 @@ test = {test}
 """
 
 
-def toml(value: Any) -> str:
-    """On one line, so that a key added below it stays in the block."""
-    if isinstance(value, dict):  # tomlkit leaves out the spaces
-        pairs = (_assignment(key, own) for key, own in value.items())
-        return f"{{ {', '.join(pairs)} }}"
-    inline = tomlkit.array()
-    inline.append(value)
-    return inline.as_string()[1:-1]
-
-
-def _assignment(key: str, value: Any) -> str:
-    return f"{tomlkit.key(key).as_string()} = {toml(value)}"
-
-
 def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     n_classes, sizes = len(corpus.classes), corpus.sizes_by_part[TRAIN]
     with_label, in_test = int(sizes.sum()), int(corpus.sizes_by_part[TEST].sum())
@@ -109,9 +94,9 @@ def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), most)
     views = parse_block(Dataset, "dataset", keys).views or {}
     lines = [
-        _assignment(key, value) for key, value in keys.items() if key != "views" or not embeddings
+        assignment(key, value) for key, value in keys.items() if key != "views" or not embeddings
     ]
-    lines += [f"views.{_assignment(name, view)}" for name, view in views.items() if embeddings]
+    lines += [f"views.{assignment(name, view)}" for name, view in views.items() if embeddings]
     template = WITH_AN_EMBEDDING if embeddings else OF_COUNTS
     if corpus.n_unlabelled and suits_blend(corpus):
         template = template.replace("\n[grid]", "\n[[grid]]") + BLEND

@@ -8,7 +8,7 @@ import numpy as np
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.quotas import Picks
 from cotrain_sweep.plan.by_view import is_by_view
-from cotrain_sweep.plan.fits import Method, Pairing
+from cotrain_sweep.plan.fits import Method, Pairing, has_varying_quotas
 from cotrain_sweep.plan.methods import Context, built_in, reading_of
 from cotrain_sweep.plan.partitions import Sizes
 from cotrain_sweep.spec.axes import Reading
@@ -30,8 +30,8 @@ def pairings(method: Method, reading: Reading, context: Context, sizes: Sizes) -
             n_views = method.split.component.n_views(facts) if method.split else None
             point |= _picking(method, algorithm.pickers(n_views or 2), reading.k or 0, sizes)
         for role, own in _roles(name, point, method, context):
-            for found in context.methods(own):
-                if found != method and not context.refusal(found):
+            for found in context.allowed_methods(own):
+                if found != method:
                     yield Pairing(reading, role, found, reading_of(found, reading), n_views)
 
 
@@ -61,9 +61,8 @@ def _picking(method: Method, pickers: tuple[int, int], k: int, sizes: Sizes) -> 
     run = Picks(method.point["m"], method.point["quota"] or "equal", method.point["pool"])
     simple, exact = run.standing_in(*pickers)
     in_l = np.array(sizes.by_class[0])
-    is_known = sizes.draw == "stratified" or run.quota == "equal"
-    if is_known and simple.taken(in_l, sizes.unlabelled, k) == exact.taken(
+    if not has_varying_quotas(method, sizes) and simple.taken(
         in_l, sizes.unlabelled, k
-    ):
+    ) == exact.taken(in_l, sizes.unlabelled, k):
         return {"m": simple.m}
     return exact._asdict() if exact.pickers > 1 else {}

@@ -18,7 +18,8 @@ def picks_per_class(n_unlabelled: int, n_classes: int, rounds: int = ROUNDS) -> 
 
 def learner_for(corpus: Corpus, view: int) -> str:
     features = corpus.features
-    return "ridge" if features.negatives[view] or view in features.embeddings else "multinomial-nb"
+    is_measured = features.negatives[view] or corpus.view_names[view] in corpus.scaled
+    return "ridge" if is_measured or view in features.embeddings else "multinomial-nb"
 
 
 def split_for(n_views: int) -> str:

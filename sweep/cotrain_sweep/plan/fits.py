@@ -8,10 +8,13 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.forecast import VERSION
 from cotrain_core.learners.base import Learner
 from cotrain_core.measures.base import Measure
+from cotrain_core.quotas import Picks
 from cotrain_core.splits.base import Split
 from cotrain_sweep.ids import digest
 from cotrain_sweep.plan.by_view import is_by_view
@@ -127,8 +130,27 @@ def partition_id(of_sizes: str, seed: int) -> str:
     return digest(f"{of_sizes}{seed}")
 
 
-def fit_id(of_partition: str, method: Method) -> str:
-    return digest(of_partition + method.identity)
+def has_varying_quotas(method: Method, sizes: Sizes) -> bool:
+    """Return True if the method's quotas may differ from round to round on an L of these sizes."""
+    point = method.point
+    if point["quota"] != "proportional" or not point["m"]:
+        return False
+    picks = Picks(point["m"], "proportional", pickers=point["pickers"] or 1)
+    return sizes.draw == "random" or picks.period(np.array(sizes.by_class[0]), sizes.unlabelled) > 1
+
+
+def version_suffix(method: Method, sizes: Sizes) -> str:
+    """Return what sets a fit apart from a stored one that had the same quotas in every round."""
+    return axes.VARYING_QUOTAS if has_varying_quotas(method, sizes) else ""
+
+
+def fit_identity(method: Method, sizes: Sizes) -> str:
+    """Return what a fit's id hashes beside the id of its partition."""
+    return method.identity + version_suffix(method, sizes)
+
+
+def fit_id(of_partition: str, identity: str) -> str:
+    return digest(of_partition + identity)
 
 
 def run_id(of_fit: str, reading: Reading) -> str:

@@ -23,6 +23,7 @@ from cotrain_sweep.spec.reading import Grid
 Methods: TypeAlias = dict[Method, dict[Reading, None]]  # the inner one is an ordered set
 Views: TypeAlias = tuple[int, ...] | None
 built_in = cache(resolve)
+MOST_REMEMBERED = 20_000
 
 
 def resolve_components(grid: Grid, folder: str) -> Grid:
@@ -43,8 +44,17 @@ class Context:
     corpus: Corpus
     has_hidden_labels: bool
     has_validation: bool = False
+    # A large grid asks the same of it many times.
+    _facts: dict[Views, DataFacts] = field(default_factory=dict, compare=False)
+    _refusals: dict[object, tuple[str, str] | None] = field(default_factory=dict, compare=False)
+    _allowed: dict[object, list[Method]] = field(default_factory=dict, compare=False)
 
     def facts(self, views: Views) -> DataFacts:
+        if views not in self._facts:
+            self._facts[views] = self._facts_of(views)
+        return self._facts[views]
+
+    def _facts_of(self, views: Views) -> DataFacts:
         used, features = list(self.corpus.views_in(views)), self.corpus.features
         return DataFacts(
             n_classes=len(self.corpus.classes),
@@ -96,7 +106,23 @@ class Context:
 
     def refusal(self, method: Method) -> tuple[str, str] | None:
         """The axis whose component cannot take such data, and why."""
-        return next(((axis, why) for axis, why in self._objections(method) if why), None)
+        if (
+            key := (method.algorithm, method.learner, method.split, method.views)
+        ) not in self._refusals:
+            self._refusals[key] = next(
+                ((axis, why) for axis, why in self._objections(method) if why), None
+            )
+        return self._refusals[key]
+
+    def allowed_methods(self, point: Mapping[str, Any]) -> list[Method]:
+        """Return `methods(point)`, without those that are refused."""
+        if (key := tuple(point.items())) not in self._allowed:
+            if len(self._allowed) > MOST_REMEMBERED:
+                self._allowed.clear()
+            self._allowed[key] = [
+                method for method in self.methods(point) if not self.refusal(method)
+            ]
+        return self._allowed[key]
 
     def _objections(self, method: Method) -> Iterator[tuple[str, str | None]]:
         algorithm, facts = method.algorithm.component, self.facts(method.views)

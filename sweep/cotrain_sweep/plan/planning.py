@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -46,9 +46,10 @@ class Block:
 
     def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
         lacking: dict[tuple[int, int], Work] = {}  # most seeds lack the same
+        identities = [fits.fit_identity(method, self.sizes) for method, _ in self.methods]
         for partition in self.partitions():
             for number, (method, work) in enumerate(self.methods):
-                fit_id = fits.fit_id(partition.id, method)
+                fit_id = fits.fit_id(partition.id, identities[number])
                 if (there := stored.get(fit_id)) is None:
                     yield Fit(fit_id, partition, method, work)
                     continue
@@ -79,6 +80,20 @@ class Plan:
             fits=sum(len(b.seeds) * len(b.methods) for b in self.blocks),
         )
 
+    @property
+    def source_digests(self) -> dict[str, str]:
+        """By name, the hash of the source of each of the user's own components."""
+        components = {
+            named
+            for block in self.blocks
+            for method, work in block.methods
+            for named in (method.algorithm, method.split, method.learner, *work.measures)
+            if named
+        }
+        return {
+            name: source for named in components for name, source in named.source_digests.items()
+        }
+
     def missing(
         self, stored: Mapping[str, StoredFit], corpus_id: str | None = None
     ) -> Iterator[Fit]:
@@ -102,9 +117,12 @@ class Plan:
 
 
 def make_plan(
-    spec: Spec, prepared: Iterable[Corpus] = (), progress: Progress | None = None
+    spec: Spec,
+    prepared: Iterable[Corpus] = (),
+    progress: Progress | None = None,
+    step: Callable[[str], None] = lambda _: None,
 ) -> Plan:
-    """Data sets that are among `prepared` are not read again."""
+    """Data sets that are among `prepared` are not read again. `step` is told what is being done."""
     ready = {corpus.name: corpus for corpus in prepared}
     with located(spec.name):
         _check_size(spec)
@@ -120,6 +138,7 @@ def make_plan(
             own_grids = [g for g in spec.grids if not g["dataset"] or dataset.name in g["dataset"]]
             if not own_grids:
                 continue
+            step(f'Preparing "{dataset.name}"')
             corpus = ready.get(dataset.name) or load_corpus(dataset, spec.folder, progress)
             if twin := corpora.get(corpus.id):
                 raise InputError(
@@ -130,7 +149,8 @@ def make_plan(
             grids = [
                 resolve_components(_weighted(own, corpus), str(spec.folder)) for own in own_grids
             ]
-            blocks += _blocks(corpus, grids, spec.baselines, measures, left_out)
+            step(f'Expanding the grid on "{dataset.name}"')
+            blocks += _blocks(corpus, grids, spec.baselines, measures, left_out, step)
         if not blocks:
             raise InputError(f"nothing is left to run. {'. '.join(left_out)}.")
         return Plan(spec, corpora, tuple(blocks), tuple(left_out))
@@ -162,6 +182,7 @@ def _blocks(
     baselines: bool,
     measures: list[Named[Measure]],
     left_out: dict[str, None],
+    step: Callable[[str], None],
 ) -> Iterator[Block]:
     by_sizes: dict[Sizes, list[tuple[Sequence[int], Methods]]] = defaultdict(list)
     for grid in grids:
@@ -175,10 +196,16 @@ def _blocks(
                 expansions[context] = Expansion(grid, context)
                 left_out |= expansions[context].left_out
             by_sizes[sizes].append((grid["seed"], expansions[context].methods))
-    for sizes, parts in by_sizes.items():
+    contexts: dict[Context, Context] = {}  # equal ones share what they remember
+    for number, (sizes, parts) in enumerate(by_sizes.items(), 1):
+        context = contexts.setdefault(context := _context(corpus, sizes), context)
         for seeds, methods in _without_repeats(parts):
             if methods:
-                work = _work(methods, _context(corpus, sizes), sizes, baselines, measures)
+                step(
+                    f'Pairing {len(methods):,} methods with their baselines on "{corpus.name}", for size '
+                    f"{number:,} of {len(by_sizes):,}"
+                )
+                work = _work(methods, context, sizes, baselines, measures)
                 yield Block(corpus.id, sizes, seeds, tuple(work))
 
 

@@ -12,14 +12,20 @@ from typing import Any
 
 import pyarrow.compute as pc
 
-from cotrain_sweep.data.corpus import Corpus, prepare
+from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.data.former_defaults import prepared_as
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.sources import is_read_from, load_raw
+from cotrain_sweep.data.sources import LOADER, is_read_from, load_raw
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.execution.rows import axis_values
 from cotrain_sweep.plan.fits import Fit
 from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import Spec, SpecSource, read_spec
+from cotrain_sweep.spec.axes import METHOD, SOURCE_DIGEST
+from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spec.reading import Grid, Spec, SpecSource, read_spec
 from cotrain_sweep.store.results import Results
+
+COMPONENTS = ("algorithm", "learner", "split")
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +56,12 @@ def _kept_specs(results: Results, corpus_id: str) -> Iterator[Spec]:
         text = corpus_id in attempt.get("corpora", {}).values() and folder.read(attempt["spec"])
         if not text:
             continue
-        content = (json.loads if attempt["spec"].endswith(".json") else tomllib.loads)(
-            text.decode()
-        )
+        try:
+            content = (json.loads if attempt["spec"].endswith(".json") else tomllib.loads)(
+                text.decode()
+            )
+        except (ValueError, RecursionError):
+            continue
         grids = content.get("grid", [])
         for grid in grids if isinstance(grids, list) else [grids]:
             grid.pop("seed", None)  # the run has its own; format 1 did not keep a range
@@ -64,43 +73,96 @@ def _kept_specs(results: Results, corpus_id: str) -> Iterator[Spec]:
                     yield replace(read_spec(content), folder=home)
 
 
-def find(results: Results, run: dict[str, Any], given: SpecSource | None) -> Found:
-    name, causes = run["dataset"], []
+def _modules_in(entry: Any) -> set[str]:
+    """Return the modules that an entry of a grid names, as `module:attribute`."""
+    if isinstance(entry, dict | list | tuple):
+        return set().union(*map(_modules_in, entry.values() if isinstance(entry, dict) else entry))
+    return {entry.partition(":")[0].strip()} if isinstance(entry, str) and ":" in entry else set()
+
+
+def _without_modules(grids: list[Grid], dataset: Dataset) -> tuple[list[Grid], set[str]]:
+    """Return what is left of the grids without importing anything, and the modules left out."""
+    modules = _modules_in([grid[axis] for grid in grids for axis in COMPONENTS])
+    if isinstance(dataset.source, str) and LOADER.fullmatch(dataset.source.strip().casefold()):
+        return [], modules | _modules_in(dataset.source)
+    left = [
+        grid
+        | {axis: [entry for entry in grid[axis] if not _modules_in(entry)] for axis in COMPONENTS}
+        for grid in grids
+    ]
+    return [grid for grid in left if all(grid[axis] for axis in COMPONENTS)], modules
+
+
+def find(results: Results, run: dict[str, Any], given: SpecSource | None, *, trust: bool) -> Found:
+    """A spec that the store kept may import modules only with `trust`; one that is given may anyway."""
+    name, causes, untrusted = run["dataset"], [], set[str]()
     for spec in [read_spec(given)] if given else _kept_specs(results, run["corpus_id"]):
         for dataset in [own for own in spec.datasets if own.name == name] or spec.datasets:
+            grids = [
+                {**grid, "seed": [run["seed"]], "dataset": ()}
+                for grid in spec.grids
+                if not grid["dataset"] or dataset.name in grid["dataset"]
+            ]
+            if not (given or trust):
+                grids, modules = _without_modules(grids, dataset)
+                untrusted |= modules
+            if not grids:
+                continue
             try:
                 raw = load_raw(dataset, spec.folder)
-                corpus = prepare(raw, dataset, spec.folder)
+                prepared = prepared_as(run["corpus_id"], raw, dataset, spec.folder)
             except InputError as error:
                 is_in_memory = re.search(r"<\w+>", str(dataset.source))
                 cause = (
                     "was handed over in memory"
                     if is_in_memory
-                    else f"is gone ({str(error).rstrip('.')})"
+                    else f"cannot be read ({str(error).rstrip('.')})"
                 )
                 causes.append((2, f'the data of "{name}" {cause}'))
                 continue
-            if corpus.id != run["corpus_id"]:
+            if not prepared:
                 causes.append((1, f'the data of "{name}" has changed since that run'))
                 continue
-            grids = tuple(
-                {**grid, "seed": [run["seed"]], "dataset": ()}
-                for grid in spec.grids
-                if not grid["dataset"] or dataset.name in grid["dataset"]
+            corpus = prepared[0]
+            alone = replace(
+                spec, datasets=(dataset,), grids=tuple(grids), measures=(), forecast=False
             )
-            alone = replace(spec, datasets=(dataset,), grids=grids, measures=(), forecast=False)
             try:
-                fits = make_plan(alone, [corpus]).missing({})
+                fits = list(make_plan(alone, [corpus]).missing({}))
             except InputError as error:
                 causes.append((0, str(error).rstrip(".")))
                 continue
-            if fit := next((fit for fit in fits if fit.id == run["fit_id"]), None):
+            same = [fit for fit in fits if fit.id == run["fit_id"]] or [
+                fit for fit in fits if _settings(axis_values(fit, corpus)) == _settings(run)
+            ]
+            if same:
                 return Found(
-                    raw, corpus, fit, partial(is_read_from, dataset=dataset, folder=spec.folder)
+                    raw, corpus, same[0], partial(is_read_from, dataset=dataset, folder=spec.folder)
                 )
-            causes.append((0, "its spec no longer gives that run: a component has changed since"))
+            causes.append(
+                (0, "its spec no longer gives that run: a component or a rule has changed since")
+            )
+    if untrusted:
+        raise InputError(
+            f"the spec in {results.folder} names the modules {', '.join(sorted(untrusted))}, and "
+            "importing them runs their code. If you trust whoever made this store, add --trust, or "
+            "in Python trust=True. Or give a spec of your own with --spec."
+        )
     cause = min(causes, key=lambda own: own[0])[1] if causes else "its spec was not kept in full"
     raise InputError(
         f"run {run['run_id']} cannot be replayed: {cause}. If you have the spec and the data as they "
         "were, give them with --spec, or in Python with spec=."
     )
+
+
+def _settings(row: dict[str, Any]) -> list[str]:
+    """Return a fit's settings without the hash of any source, which an edited comment changes.
+
+    The replay is checked against the stored accuracies in any case.
+    """
+    columns = [
+        "partition_id",
+        "method_version",
+        *(column for axis in METHOD for column in axis.columns),
+    ]
+    return [re.sub(rf'"{SOURCE_DIGEST}":"\w+"|,', "", str(row[column])) for column in columns]

@@ -46,11 +46,16 @@ class Replay:
         return story_of(self.run, self.picks, self.iterations)
 
 
-def replay(out: Location, run_id: str, *, spec: SpecSource | None = None) -> Replay:
-    """`spec` is needed only if the data was handed over in memory, or has been moved."""
+def replay(
+    out: Location, run_id: str, *, spec: SpecSource | None = None, trust: bool = False
+) -> Replay:
+    """`spec` is needed only if the data was handed over in memory, or has been moved.
+
+    `trust` allows importing the modules that the store's own spec names, which runs their code.
+    """
     results = Results(out)
     run = stored_run(results, run_id)
-    found = find(results, run, spec)
+    found = find(results, run, spec, trust=trust)
     corpus, key, method = found.corpus, found.fit.partition, found.fit.method
     rows, algorithm = partition(corpus, key.sizes, key.seed), method.algorithm.component
     task = Fitter(corpus, rows, key.seed).task(method, run["k"] or 0)

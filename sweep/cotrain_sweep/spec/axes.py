@@ -102,6 +102,9 @@ READING = (
     Axis("calibrated_alpha", "pair", values.thresholds(1)),
 )
 SEED = Axis("seed", "count", values.whole(0), range(10))
+# Ends the `method_version` of a run whose proportional quotas may differ from round to round.
+VARYING_QUOTAS = "+quotas"
+SOURCE_DIGEST = "source_digest"  # among the stored parameters of a user's own component
 METHOD = (*PARTS_OF_A_METHOD, *SETTINGS)
 AXES = {axis.name: axis for axis in (SEED, *PARTITION, *METHOD, *READING)}
 

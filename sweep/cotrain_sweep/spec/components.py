@@ -3,8 +3,6 @@
 import dataclasses
 import inspect
 import json
-import pkgutil
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
@@ -23,7 +21,9 @@ from cotrain_core.measures.base import SETS, Measure
 from cotrain_core.splits import SPLITS
 from cotrain_core.splits.base import Split
 from cotrain_sweep.errors import InputError, suggestion
-from cotrain_sweep.ids import canonical
+from cotrain_sweep.ids import canonical, digest
+from cotrain_sweep.spec.axes import SOURCE_DIGEST
+from cotrain_sweep.spec.user_code import import_attribute, source_digests
 from cotrain_sweep.spec.values import name_or_table
 
 C = TypeVar("C", bound=Component)
@@ -47,6 +47,15 @@ class Named(Generic[C]):
     given: str = field(default="{}", compare=False)  # the parameters that it is built from
     folder: str = field(default="", compare=False)  # where the user's modules are
     learners: "Mapping[str, Named[Learner]]" = field(default_factory=dict, compare=False)
+    modules: Mapping[str, str] = field(default_factory=dict, compare=False)  # the user's, hashed
+
+    @property
+    def source_digests(self) -> dict[str, str]:
+        """By name, the hash of the source of each component of the user's in this one."""
+        found = {self.name: digest(canonical(self.modules))} if self.modules else {}
+        for learner in self.learners.values():
+            found |= learner.source_digests
+        return found
 
     @property
     def component(self) -> C:
@@ -56,7 +65,16 @@ class Named(Generic[C]):
 
 @cache
 def _build(named: Named[Any]) -> Any:
-    return _construct(named.kind, named.name, json.loads(named.given), named.folder)[1]
+    now, component = _construct(named.kind, named.name, json.loads(named.given), named.folder)
+    for part, planned in zip(
+        (now, *now.learners.values()), (named, *named.learners.values()), strict=True
+    ):
+        for module in part.modules.keys() & planned.modules.keys() - {"__main__"}:
+            if part.modules[module] != planned.modules[module]:
+                raise InputError(
+                    f'the module "{module}" was edited during the sweep. Run it again.'
+                )
+    return component
 
 
 def resolve(kind: type[Any], entry: str | Mapping[str, Any], folder: str = "") -> Named[Any]:
@@ -71,20 +89,20 @@ def resolve(kind: type[Any], entry: str | Mapping[str, Any], folder: str = "") -
     return _construct(kind, name, params, folder)[0]
 
 
-def import_attribute(name: str, folder: str) -> Any:
-    """Import `module:attribute`, looking beside the spec too."""
-    if folder and folder not in sys.path:
-        sys.path.insert(0, folder)
-    try:
-        return pkgutil.resolve_name(name)
-    except Exception as error:  # importing runs the user's code
-        raise InputError(
-            f'cannot import "{name}" ({type(error).__name__}: {error}). '
-            "The module must be installed, or lie beside the spec."
-        ) from None
-
-
 def _construct(
+    kind: type[Any], name: str, given: dict[str, Any], folder: str
+) -> tuple[Named[Any], Any]:
+    """Return the component's `Named`, which covers the source of a user's own, and the component."""
+    named, component = _from_parameters(kind, name, given, folder)
+    if ":" not in name or not (modules := source_digests(name)):
+        return named, component
+    named = dataclasses.replace(named, modules=modules)
+    source = named.source_digests[name]
+    params = canonical(json.loads(named.params) | {SOURCE_DIGEST: source})
+    return dataclasses.replace(named, params=params, identity=named.identity + source), component
+
+
+def _from_parameters(
     kind: type[Any], name: str, given: dict[str, Any], folder: str
 ) -> tuple[Named[Any], Any]:
     word = kind.__name__.lower()

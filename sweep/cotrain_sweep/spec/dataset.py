@@ -13,12 +13,15 @@ from cotrain_sweep.spec import values
 from cotrain_sweep.uris import check_no_secret, is_uri
 
 Column: TypeAlias = str | int
+# True for the default model, a name or a folder, or a table of `model`, `revision` and `prompt`
+Embed: TypeAlias = str | bool | dict[str, str]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 COMMON_KEYS = frozenset({"name", "source", "origin", "classes"})
 TEXT_KEYS = frozenset(
     {"language", "stem", "stop_words", "ngrams", "characters", "html", "min_df", "max_features"}
 )
+SHORT_LIST = "short"  # as a value of `stop_words`
 LOADER_KEYS = frozenset({"path", "params"})
 EMBEDDING_VIEW = "meaning"  # what the key `embed` adds
 CHARACTER_VIEW = "characters"  # what the key `character_view` adds
@@ -34,12 +37,16 @@ class ViewColumns(NamedTuple):
     first: Column | None = None
     last: Column | None = None
     source: str | None = None
-    embed: str | bool = False
+    embed: Embed = False
 
 
 def view_columns(value: Any) -> ViewColumns:
     if not isinstance(value, Mapping):
         return ViewColumns(_columns(value))
+    for key in value.keys() & {"revision", "prompt"}:
+        raise InputError(
+            f'`{key}` goes inside `embed`, as in embed = {{ model = "...", {key} = "..." }}.'
+        )
     forms: tuple[set[str], ...] = ({"first", "last"}, {"columns"}, set())
     if not value.keys() - {"embed"} or value.keys() - {"source", "embed"} not in forms:
         raise values.expected(
@@ -55,10 +62,22 @@ def view_columns(value: Any) -> ViewColumns:
     )
 
 
-def _model(value: Any) -> str | bool:
-    if not isinstance(value, bool | str) or value == "":
-        raise values.expected("true, or a model's name or folder, for `embed`", value)
-    return value
+def _model(value: Any) -> Embed:
+    if isinstance(value, bool | str) and value != "":
+        return value
+    is_a_table = isinstance(value, Mapping) and value.keys() <= {"model", "revision", "prompt"}
+    if not (is_a_table and value and all(isinstance(text, str) for text in value.values())):
+        raise values.expected(
+            "true, a model's name or folder, or a table of `model`, `revision` and `prompt`, for `embed`",
+            value,
+        )
+    return dict(value)
+
+
+def _aliases(value: Any) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise values.expected('a table such as { kitchn = "kitchen" }', value)
+    return {str(alias): str(name) for alias, name in value.items()}
 
 
 def _listed(value: Any) -> list[Any]:
@@ -125,7 +144,7 @@ def _stop_words(value: Any) -> Any:
     if not isinstance(value, bool | str) and not (
         values.is_list(value) and all(isinstance(w, str) for w in value)
     ):
-        raise values.expected("true, false, a language or a list of words", value)
+        raise values.expected('true, false, "short", a language or a list of words', value)
     return value
 
 
@@ -144,10 +163,12 @@ class Dataset(BaseModel):
     id: Annotated[Column | None, PlainValidator(_column)] = None
     part: Annotated[Column | bool, PlainValidator(_part)] = False
     unlabelled_mark: Annotated[list[Any] | None, PlainValidator(_listed)] = None
+    aliases: Annotated[dict[str, str], PlainValidator(_aliases)] = {}
 
     # What a file may not say of itself.
     format: str | None = None
     header: Annotated[bool | int | None, PlainValidator(_header)] = None
+    header_rows: Annotated[int, Field(ge=1)] | None = None
     columns: list[str] | None = None
     separator: Annotated[str | None, PlainValidator(_mark)] = None
     quote: Annotated[str | None, PlainValidator(_mark)] = None
@@ -160,11 +181,15 @@ class Dataset(BaseModel):
     path: str | None = None
     params: dict[str, Any] = {}
 
+    # Numbers. None leaves it to `preparation.numbers`.
+    scale: bool | None = None
+
     # Text.
-    embed: Annotated[str | bool, PlainValidator(_model)] = False
+    embed: Annotated[Embed, PlainValidator(_model)] = False
     language: str = "english"
     stem: bool | str = False
-    stop_words: Annotated[bool | str | list[str], PlainValidator(_stop_words)] = True
+    # None leaves it to `with_stop_words`.
+    stop_words: Annotated[bool | str | list[str] | None, PlainValidator(_stop_words)] = None
     ngrams: Annotated[tuple[int, int], BeforeValidator(_ngram_range)] = (1, 1)
     characters: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
     character_view: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
@@ -201,6 +226,15 @@ class Dataset(BaseModel):
         if self.text and self.views:
             raise InputError("`text` makes one view and `views` several. Keep one of the two.")
         return self
+
+    def with_stop_words(self, *, is_built_in: bool) -> Self:
+        """Return the block with `stop_words` settled: the short list for a user's English text."""
+        if self.stop_words is not None:
+            return self
+        is_english = self.language.strip().casefold() in ("en", "english")
+        return self.model_copy(
+            update={"stop_words": SHORT_LIST if is_english and not is_built_in else True}
+        )
 
     def for_view(self, name: str) -> Self:
         """With the keys by which that view's texts are prepared."""

@@ -21,6 +21,8 @@ Model = TypeVar("Model", bound=BaseModel)
 Grid: TypeAlias = dict[str, Sequence[Any]]  # each axis's values; None leaves one to the plan
 TOP_KEYS = ("baselines", "measures", "forecast")
 MAX_SPEC_BYTES = 10 * 2**20
+MAX_DEPTH = 32
+TOO_DEEP = f"lists or tables are nested more than {MAX_DEPTH} deep, the limit. Check the brackets."
 
 
 def _field(axis: Axis) -> tuple[Any, Sequence[Any]]:
@@ -56,6 +58,8 @@ class Spec:
 def read_spec(source: SpecSource) -> Spec:
     """From a TOML file, or from a mapping with the same content."""
     if isinstance(source, Mapping):
+        with located("spec"):
+            check_depth(source)
         source = _plain(source)
         text = json.dumps(source, indent=2, default=_as_json)
         with located("spec"):
@@ -73,7 +77,26 @@ def read_spec(source: SpecSource) -> Spec:
             raise InputError("this cannot be read as text. Save it as UTF-8.") from None
         except tomllib.TOMLDecodeError as error:
             raise InputError(f"this is not valid TOML: {error}.") from None
+        except RecursionError:
+            raise InputError(TOO_DEEP) from None
+        check_depth(content)
         return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")
+
+
+def check_depth(content: Any, depth: int = 0) -> None:
+    if depth > MAX_DEPTH:
+        raise InputError(TOO_DEEP)
+    if isinstance(content, Mapping):
+        # A pair is data in memory, which may be large.
+        inner = [
+            value
+            for key, value in content.items()
+            if key != "source" or not isinstance(value, tuple)
+        ]
+    else:
+        inner = content if type(content) is list else []
+    for value in inner:
+        check_depth(value, depth + 1)
 
 
 def _plain(value: Any) -> Any:

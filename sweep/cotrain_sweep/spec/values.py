@@ -14,6 +14,23 @@ def shown(value: Any) -> str:
     return json.dumps(value, default=str, ensure_ascii=False)[:80]
 
 
+def toml(value: Any) -> str:
+    """On one line, so that a key added below it stays in the block."""
+    import tomlkit
+
+    if isinstance(value, dict):  # tomlkit leaves out the spaces
+        return f"{{ {', '.join(assignment(key, inner) for key, inner in value.items())} }}"
+    inline = tomlkit.array()
+    inline.append(value)
+    return inline.as_string()[1:-1]
+
+
+def assignment(key: str, value: Any) -> str:
+    import tomlkit
+
+    return f"{tomlkit.key(key).as_string()} = {toml(value)}"
+
+
 def expected(what: str, value: Any) -> InputError:
     return InputError(f"expected {what}, got {shown(value)}.")
 

@@ -56,7 +56,10 @@ def inferred_baselines(
     has the `MEMBERS` columns of that table, which tell how many views each split made."""
     runs, among = _with_versions(runs), _with_versions(among)
     facts = {own["corpus_id"]: own for own in datasets}
-    picking = runs[runs.m.notna()].fillna({"quota": "equal", "select": "confident"})
+    # Quotas that vary have no match at a multiple of m.
+    among = among[~among.method_version.str.endswith(axes.VARYING_QUOTAS)]
+    is_fixed = ~runs.method_version.str.endswith(axes.VARYING_QUOTAS)
+    picking = runs[runs.m.notna() & is_fixed].fillna({"quota": "equal", "select": "confident"})
     counted = (part.group_by("fit_id").aggregate([("member_2", "max")]).to_pydict() for part in ca)
     n_members = {
         id_: n for own in counted for id_, n in zip(own["fit_id"], own["member_2_max"], strict=True)
@@ -82,7 +85,7 @@ def inferred_baselines(
 
 
 def _with_versions(runs: pd.DataFrame) -> pd.DataFrame:
-    versions = runs.method_version.str.split(".")
+    versions = runs.method_version.str.removesuffix(axes.VARYING_QUOTAS).str.split(".")
     return runs.assign(split_version=versions.str[1], learner_version=versions.str[2])
 
 

@@ -61,6 +61,14 @@ class Survey:
         return about | {"datasets": datasets | self.manifest.get("datasets", {})}
 
     @cached_property
+    def source_digests(self) -> dict[str, str]:
+        """By name, the hash of the source with which each of the user's components was last run."""
+        digests: dict[str, str] = {}
+        for name in self.folder.names("provenance"):
+            digests |= self.folder.read_json(f"provenance/{name}").get("source_digests", {})
+        return digests
+
+    @cached_property
     def overlaps(self) -> dict[str, set[str]]:
         """Parts that may repeat rows of earlier ones, as in a store copied over its twin."""
         holders = defaultdict(list)

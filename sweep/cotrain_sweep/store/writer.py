@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
@@ -16,8 +17,11 @@ import pyarrow.parquet as pq
 import tenacity
 
 from cotrain_sweep.data.corpus import Corpus
+from cotrain_sweep.data.former_defaults import prepared_as
+from cotrain_sweep.data.sources import load_raw
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.reading import Spec
+from cotrain_sweep.spec.values import assignment
 from cotrain_sweep.store.folder import DRAFT, EMPTY_PART, MANIFEST, PART
 from cotrain_sweep.store.parts import (
     DETAIL_TABLES,
@@ -48,7 +52,7 @@ SHARE_FOR_MANIFEST = 0.01  # of the time; saving it takes longer as the parts gr
 MANIFEST_SECONDS = 60  # parts that it does not list yet only cost a reader their hashing
 
 
-def stored_names(found: Survey, corpora: Iterable[Corpus]) -> dict[str, str]:
+def stored_names(found: Survey, corpora: Iterable[Corpus], spec: Spec) -> dict[str, str]:
     """The store's name for each corpus id. Refuses a name that it holds for other data."""
     datasets, folder = found.about["datasets"], found.folder
     names = {facts["corpus_id"]: name for name, facts in datasets.items()}
@@ -60,11 +64,25 @@ def stored_names(found: Survey, corpora: Iterable[Corpus]) -> dict[str, str]:
                 f'Set origin = "{origin}", or use a new folder.'
             )
         if name in datasets and datasets[name]["corpus_id"] != corpus.id:
+            if keys := _keys_that_differ(datasets[name]["corpus_id"], name, spec):
+                raise InputError(
+                    f'{folder} holds results for "{name}" that were prepared with {keys}, which is not '
+                    "the default. To add to them, set that in its [[dataset]] block. To use today's "
+                    "defaults, give the data set a new name, or use a new folder."
+                )
             raise InputError(
                 f'dataset.name: {folder} holds results for "{name}" from other data, or from data '
                 "prepared otherwise. Give the changed data set a new name, or use a new folder."
             )
     return names
+
+
+def _keys_that_differ(corpus_id: str, name: str, spec: Spec) -> str:
+    dataset = next(dataset for dataset in spec.datasets if dataset.name == name)
+    with suppress(InputError):  # a job's node need not have the files
+        if found := prepared_as(corpus_id, load_raw(dataset, spec.folder), dataset, spec.folder):
+            return " and ".join(assignment(key, value) for key, value in found[1].items())
+    return ""
 
 
 class Writer:
@@ -158,15 +176,24 @@ class Writer:
             if folder.read(f"{table}/{EMPTY_PART}") != (empty := encode(schema.empty_table())):
                 folder.write(f"{table}/{EMPTY_PART}", empty)
 
-    def begin(self, spec: Spec, corpora: Iterable[Corpus], n_runs: int, n_fits: int) -> str:
+    def begin(
+        self,
+        spec: Spec,
+        corpora: Iterable[Corpus],
+        source_digests: Mapping[str, str],
+        n_runs: int,
+        n_fits: int,
+    ) -> str:
         """Record an attempt at so many more runs and fits. Returns its id."""
         self._about |= {"attempt": _new_id(), "expected_runs": self.found.n_runs + n_runs}
         spec_name = f"specs/{checksum(spec.text.encode())[:12]}{spec.suffix}"
         self._folder.write(spec_name, spec.text.encode())
-        if n_fits:
+        # Also when an edit was undone, and the runs from before it count again.
+        if n_fits or any(self.found.source_digests.get(n) != d for n, d in source_digests.items()):
             self._record(
                 self._about["attempt"],
                 {"spec": spec_name, "corpora": {c.name: c.id for c in corpora}}
+                | {"source_digests": dict(source_digests)}
                 | self._way_to(spec),
             )
         self.save_manifest()

@@ -52,7 +52,7 @@ BUILT_IN = {
     ),
     "digits": BuiltIn(
         _digits,
-        frozenset(),
+        frozenset({"scale"}),
         origin="digits",
         about="1,797 images, 10 classes, top and bottom half",
         credit="E. Alpaydin and C. Kaynak (UCI), as shipped with scikit-learn",

@@ -30,7 +30,7 @@ def looks_english(texts: Sequence[str]) -> bool:
 
 
 def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = None) -> Embedded:
-    clean = [text[:MOST_CHARACTERS].encode(errors="replace") for text in texts]
+    clean = [(model.prompt + text[:MOST_CHARACTERS]).encode(errors="replace") for text in texts]
     keys = [hashlib.blake2b(text, digest_size=16).digest() for text in clean]
     found: dict[bytes, tuple[bytes, int]] = {}
     with closing(_cache_of(model)) as cache:

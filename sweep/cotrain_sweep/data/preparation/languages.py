@@ -8,6 +8,7 @@ from nltk.stem.snowball import SnowballStemmer
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
 from cotrain_sweep.errors import InputError, suggestion
+from cotrain_sweep.spec.dataset import SHORT_LIST
 
 _NAMES = """
 af afrikaans ar arabic bg bulgarian bn bengali br breton ca catalan cs czech da danish de german
@@ -19,6 +20,14 @@ sl slovenian so somali st sotho sv swedish sw swahili th thai tl tagalog tr turk
 ur urdu vi vietnamese yo yoruba zh chinese zu zulu
 """.split()  # noqa: SIM905
 CODES = dict(zip(_NAMES[1::2], _NAMES[::2], strict=True))
+# Articles, conjunctions, prepositions and forms of "be" and "have". Longer lists also drop question
+# words, negations and personal pronouns, which in short texts may be all that tells the class.
+SHORT_ENGLISH_LIST = frozenset(
+    """
+    about also am an and are as at be been being but by for from had has have if in into is it its
+    of on or out over so than that the there these this those to up was were with
+    """.split()  # noqa: SIM905
+)
 
 
 def _name(language: str) -> str:
@@ -28,6 +37,8 @@ def _name(language: str) -> str:
 
 def stop_words(language: str) -> frozenset[str]:
     name = _name(language)
+    if name == SHORT_LIST:
+        return SHORT_ENGLISH_LIST
     if name not in CODES:
         raise InputError(
             f'dataset.stop_words: there is no list for "{language}". {suggestion(name, CODES)} '

@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 from cotrain_core.arrays import Bools
 from cotrain_sweep.data import folders
 from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.dataset import Embed
 
 DEFAULT = "sentence-transformers/all-MiniLM-L6-v2"
 # Its export to ONNX, unquantised: the quantised one gives a text another vector in each batch.
@@ -35,6 +36,7 @@ class ModelUnavailable(InputError):
 class Embedder(Protocol):
     name: str
     revision: str  # changes whenever its vectors may
+    prompt: str  # goes before each text
 
     @property
     def is_english(self) -> bool: ...
@@ -43,21 +45,36 @@ class Embedder(Protocol):
         """A vector for each, and whether the model saw only its beginning."""
 
 
-def embedder_for(model: str | bool, folder: Path) -> Embedder:
-    if isinstance(model, str) and (path := folder / Path(model).expanduser()).is_dir():
-        return _Transformer(model, path)
-    name = (
-        DEFAULT
-        if not isinstance(model, str)
-        else model
-        if "/" in model
-        else f"sentence-transformers/{model}"
+def embedder_for(embed: Embed, folder: Path) -> Embedder:
+    """Return the model that a value of `embed` names. A folder is looked for in `folder`."""
+    given = embed if isinstance(embed, dict) else {"model": embed} if isinstance(embed, str) else {}
+    name, revision, prompt = (
+        given.get("model", DEFAULT),
+        given.get("revision"),
+        given.get("prompt", ""),
     )
-    return (
-        _Default()
-        if name.lower() in (DEFAULT.lower(), ONNX_REPOSITORY.lower())
-        else _Transformer(name, None)
+    if "model" in given and (path := folder / Path(name).expanduser()).is_dir():
+        if revision:
+            raise InputError(f'"{name}" is a folder, which has no revisions. Remove `revision`.')
+        return _Transformer(name, path, None, prompt)
+    name, _, after_the_name = name.partition("@")
+    name, revision = (
+        name if "/" in name else f"sentence-transformers/{name}",
+        revision or after_the_name,
     )
+    is_default = name.lower() == DEFAULT.lower() and revision in ("", ONNX_REVISION)
+    if is_default or name.lower() == ONNX_REPOSITORY.lower():
+        return _Default(revision or ONNX_REVISION, prompt)
+    return _Transformer(name, None, revision or None, prompt)
+
+
+def described(model: Embedder) -> dict[str, str]:
+    """Return what a reader needs in order to get the same vectors."""
+    export = {"export": ONNX_REPOSITORY} if isinstance(model, _Default) else {}
+    prompt = {"prompt": model.prompt} if model.prompt else {}
+    # A store gets published, so of a folder it holds only the name.
+    name = Path(model.name).name if Path(model.name).is_absolute() else model.name
+    return {"model": name, **export, "revision": model.revision, **prompt}
 
 
 @contextmanager
@@ -95,14 +112,20 @@ def _hub_file(repository: str, file: str, revision: str | None = None) -> Path:
 
 
 class _Default:
-    name, revision, is_english = DEFAULT, ONNX_REVISION, True
+    name, is_english = DEFAULT, True
+
+    def __init__(self, revision: str, prompt: str) -> None:
+        self.revision, self.prompt = revision, prompt
+        if revision != ONNX_REVISION:  # a branch or a tag is recorded as its commit
+            with _fetching(f"{ONNX_REPOSITORY}@{revision}"):
+                self.revision = _hub_file(ONNX_REPOSITORY, "tokenizer.json", revision).parent.name
 
     @cached_property
     def _loaded(self) -> tuple[Any, Any]:
         """Only once a text is not in the cache."""
         with _fetching(self.name):
             files = [
-                str(_hub_file(ONNX_REPOSITORY, own, ONNX_REVISION))
+                str(_hub_file(ONNX_REPOSITORY, own, self.revision))
                 for own in ("tokenizer.json", "onnx/model.onnx")
             ]
             import onnxruntime
@@ -149,11 +172,11 @@ class _Default:
 
 
 class _Transformer:
-    def __init__(self, name: str, path: Path | None) -> None:
-        self.name, self._path = name, path
-        with _fetching(name):
+    def __init__(self, name: str, path: Path | None, revision: str | None, prompt: str) -> None:
+        self.name, self._path, self.prompt = name, path, prompt
+        with _fetching(f"{name}@{revision}" if revision else name):
             if path is None:
-                self.revision = _hub_file(name, "config.json").parent.name
+                self.revision = _hub_file(name, "config.json", revision).parent.name
             elif (path / "config.json").is_file() or (path / "modules.json").is_file():
                 self.revision = _digest_of(path)
             else:

@@ -48,7 +48,7 @@ def analyser(dataset: Dataset) -> Callable[[str], list[str]]:
     def language(setting: object) -> str:
         return setting if isinstance(setting, str) else dataset.language
 
-    listed = dataset.stop_words or []
+    listed = dataset.with_stop_words(is_built_in=False).stop_words or []
     dropped = listed if isinstance(listed, list | tuple) else languages.stop_words(language(listed))
     stop_words = frozenset(map(_normal, dropped))
     stem = languages.stemmer(language(dataset.stem)) if dataset.stem else None

@@ -1,15 +1,19 @@
 """CSV, TSV and the like."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 
 from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.readers.fences import unfenced
-from cotrain_sweep.data.readers.header import Row, table_of, width
+from cotrain_sweep.data.readers.header import table_of, width, with_row_names
+from cotrain_sweep.data.readers.header_rows import Row
+from cotrain_sweep.data.tables.saved_forms import Dialect, Spelled
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import decode, detect_encoding
 from cotrain_sweep.errors import InputError
@@ -18,6 +22,7 @@ from cotrain_sweep.spec.dataset import TEXT_NAMES, Dataset
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the first wins: commas are common inside fields
 SAMPLE_LINES, SAMPLE_CHARACTERS = 300, 100_000
 LINE = re.compile(r"[^\n]*\n|[^\n]+")
+NAMES_AS_R_WRITES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # by `write.table`
 MARKDOWN_RULE = re.compile(r"\A(\s*[^\n]*\n)[ |:]*---[-|: ]*(?=\n)")  # below the header
 
 
@@ -28,16 +33,53 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
     separator = dataset.separator or _likely_separator(text)
     text = MARKDOWN_RULE.sub(r"\1", text, count=1) if separator == "|" else text
     quote = _likely_quote(text, separator) if dataset.quote is None else dataset.quote
-    table = table_of(list(_rows(text, separator, quote)), dataset)
+    whole = data.decode(encoding).removeprefix("\ufeff")
+    rows = _with_spellings(list(_rows(text, separator, quote)), whole, separator, quote)
+    table = table_of(with_row_names(rows, dataset), dataset)
     table.notes += notes
+    table.outside = [*table.outside, *notes]
     if not dataset.encoding and not encoding.lower().startswith(("utf", "ascii")):
         table.notes.append(
             f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
         )
-    table.encoding = encoding.lower()
+    line_end = re.search("\r\n|\n|\r", whole)
+    table.saved_as = Dialect(
+        *_exact_encoding(data, encoding), separator, quote, line_end[0] if line_end else "\r\n"
+    )
     table.settled |= {"separator": separator} if separator != "," else {}
     table.settled |= {"quote": quote} if quote != '"' else {}
     return table
+
+
+def _exact_encoding(data: bytes, encoding: str) -> tuple[str, bool]:
+    """Return an encoding that writes no byte-order mark itself, and whether the file has one."""
+    for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if data.startswith("\ufeff".encode(name)):
+            return name, True
+    return {"ascii": "utf-8", "utf-8-sig": "utf-8"}.get(encoding, encoding), False
+
+
+def _with_spellings(rows: list[Row], text: str, separator: str, quote: str) -> list[Row]:
+    """Cells are read without leading spaces, and with one kind of line end. Keep what the file has."""
+    reader = csv.reader(
+        io.StringIO(text, newline=""),
+        delimiter=separator,
+        quotechar=quote or None,
+        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+    )
+    places, line = {line: place for place, (line, _) in enumerate(rows)}, 1
+    with suppress(csv.Error):  # as where quoted fields have spaces before them
+        for written in reader:
+            cells = rows[places[line]][1] if line in places else written
+            if written != cells and len(written) == len(cells):
+                rows[places[line]] = line, list(map(_spelled, cells, written))
+            line = reader.line_num + 1
+    return rows
+
+
+def _spelled(cell: str, written: str) -> str:
+    is_the_same = re.sub("\r\n?", "\n", written).lstrip(" ") == cell.lstrip(" ")
+    return Spelled.of(cell, written) if is_the_same else cell
 
 
 def _rows(text: str, separator: str, quote: str, *, strict: bool = True) -> Iterator[Row]:
@@ -82,6 +124,8 @@ def _likely_separator(text: str) -> str:
         return max(Counter(n for n in widths if n > 1).values(), default=0) / max(len(widths), 1)
 
     scores = {separator: regularity(separator) for separator in SEPARATORS}
+    if NAMES_AS_R_WRITES.match(text):
+        return " "
     first = text[:1000].lstrip().partition("\n")[0].strip('"')
     if identity(first) in TEXT_NAMES and max(scores.values()) < 0.9:  # a header of one column
         return "\t"

@@ -6,21 +6,28 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.readers.arff import read_arff
 from cotrain_sweep.data.readers.cards import with_card
 from cotrain_sweep.data.readers.class_folders import read_class_folders
 from cotrain_sweep.data.readers.delimited import read_delimited
 from cotrain_sweep.data.readers.files import read_files, resolve
 from cotrain_sweep.data.readers.json_files import read_json
-from cotrain_sweep.data.readers.layouts import are_lines, data_among, options_by_file, sets_among
+from cotrain_sweep.data.readers.layouts import (
+    are_lines,
+    data_among,
+    options_by_file,
+    partition_values,
+    sets_among,
+)
 from cotrain_sweep.data.readers.lines import read_lines
 from cotrain_sweep.data.readers.matrices import read_mat, read_npz, read_svmlight
 from cotrain_sweep.data.readers.records import (
-    read_arff,
     read_arrow,
     read_npy,
     read_parquet,
-    read_xlsx,
 )
+from cotrain_sweep.data.readers.workbooks import read_xlsx
+from cotrain_sweep.data.tables.saved_forms import Dialect
 from cotrain_sweep.data.tables.stacking import stacked
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import NOT_TEXT
@@ -62,6 +69,12 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
     )
     if kind == "folders":
         return _read_as(kind, files, sources, dataset)
+    sets = [name for name in sets_among(list(data_files)) if not partition_values(f"{name}/")]
+    if len(sources) == 1 and len(sets) > 1 and "*" not in sources[0]:
+        raise InputError(
+            f"dataset.source holds several data sets, each with a training part. Name one: "
+            f'{", ".join(sets[:8])}. To stack them all, end the path in "/*".'
+        )
     found, notes = _read_as(kind, data_files, sources, dataset), []
     first = paths[0]
     if (
@@ -73,10 +86,6 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
         found = with_card(found, first.resolve())
     if beside := [name for name in files if name not in data_files]:
         notes.append(f"Passed over, as no data: {', '.join(beside[:8])}.")
-    if len(sources) == 1 and len(sets := sets_among(list(data_files))) > 1:
-        notes.append(
-            f"Warning: {', '.join(sets[:8])} each have a training part, and are all stacked. Name one folder?"
-        )
     return replace(found, notes=[*found.notes, *notes])
 
 
@@ -92,7 +101,7 @@ def _read_as(
         options = options_by_file(files, dataset) if kind == "csv" and len(files) > 1 else {}
         for name, data in files.items():
             with _reading(name, kind):
-                tables[name] = TABLES[kind](data, options.get(name, dataset))
+                tables[name] = _with_path(TABLES[kind](data, options.get(name, dataset)), name)
         return stacked(tables)
     if kind in ARRAYS and len(files) > 1:
         raise InputError(f"dataset.source: there are {len(files)} {kind} files. Name one.")
@@ -104,6 +113,17 @@ def _read_as(
         return (read_lines if kind == "lines" else read_class_folders)(files, dataset)
 
 
+def _with_path(table: Table, name: str) -> Table:
+    """Add what the file's path tells: its name, and the columns that folders such as `label=spam` hold."""
+    if isinstance(table.saved_as, Dialect):
+        table = replace(table, saved_as=replace(table.saved_as, file_name=name))
+    values = {key: value for key, value in partition_values(name).items() if not table.matches(key)}
+    if not values:
+        return table
+    columns = [*table.columns, *([value] * len(table.places) for value in values.values())]
+    return replace(table, names=[*table.names, *values], columns=columns)
+
+
 def _format_of(files: dict[str, bytes], dataset: Dataset) -> str:
     names = list(files)
     suffixes = {PurePosixPath(name.lower().removesuffix(".gz")).suffix[1:] for name in names}
@@ -113,8 +133,11 @@ def _format_of(files: dict[str, bytes], dataset: Dataset) -> str:
     if is_text and are_lines(files, dataset):
         return "lines"
     is_columnar = kinds in ({"parquet"}, {"arrow"})
+    is_partitioned = all(map(partition_values, names))
     if len(folders - {""}) > 1 and (
-        None in kinds or "txt" in suffixes or (len(names) > 50 and not is_columnar)
+        None in kinds
+        or "txt" in suffixes
+        or (len(names) > 50 and not (is_columnar or is_partitioned))
     ):
         return "folders"
     if len(kinds) == 1 and (kind := kinds.pop()):

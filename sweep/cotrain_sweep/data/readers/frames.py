@@ -32,7 +32,11 @@ def read_frame(source: Any) -> Table:
         [None if own != own else own for own in column.to_pylist()] for column in rows.columns
     ]
     return Table(
-        rows.column_names, list(columns), numbered(len(rows)), class_names=class_names(rows.schema)
+        rows.column_names,
+        list(columns),
+        numbered(len(rows)),
+        saved_as=rows.schema,
+        class_names=class_names(rows.schema),
     )
 
 

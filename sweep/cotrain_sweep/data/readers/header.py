@@ -4,17 +4,19 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from itertools import zip_longest
-from typing import Any, TypeAlias
+from typing import Any
 
 from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.readers.header_rows import HeaderRows, Row, further_header_rows
 from cotrain_sweep.data.tables.guessing import UNSPACED
 from cotrain_sweep.data.tables.numbers import MISSING
+from cotrain_sweep.data.tables.saved_forms import Spelled, as_written
 from cotrain_sweep.data.tables.table import Table, is_a_number
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 
-Row: TypeAlias = tuple[int, Sequence[Any]]  # the line's number, and its cells
 SEARCHED_ROWS, SAMPLE_ROWS = 30, 2000
+WIDEST_GAP, SPREADSHEET_COLUMNS = 100, 16_384
 NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
 
 
@@ -34,6 +36,7 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
     rows = [row for row in rows if width(row[1])]
     if not rows:
         raise InputError("it is empty. Check the path, or export it again.")
+    check_no_stray_cell(rows)
     start, has_header = _start(rows, dataset)
     if dataset.header is None and (
         line := _row_among(rows[:start], rows[start + 1 : start + SAMPLE_ROWS])
@@ -46,11 +49,18 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
         f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".'
         for line, cells in rows[:start]
     ]
-    body = rows[start + has_header :]
+    body, outside = rows[start + has_header :], rows[:start]
+    roles = HeaderRows()
     if has_header:
+        roles = further_header_rows(rows[start], body, dataset)
+        outside, body = outside + body[: roles.n_rows], body[roles.n_rows :]
+        notes += [f"Line {line} is taken for a part of the header." for line, _ in outside[start:]]
         header = rows[start][1]
         used = max(min(width(cells), len(header)) for _, cells in rows[start:])
-        names = [tidy(cell) for cell in header[:used]]
+        names = [
+            Spelled.of(tidy(cell), as_written(cell)) if isinstance(cell, str) else tidy(cell)
+            for cell in header[:used]
+        ]
         if dataset.header is None and body and not _is_telling(header, body[0][1], dataset):
             notes.append(
                 f"Line {rows[start][0]} is taken for the header. If it is data, set header = false."
@@ -88,8 +98,56 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
         )
     columns: list[Sequence[Any]] = list(zip_longest(*(cells[: len(names)] for _, cells in body)))
     columns += [[None] * len(body)] * (len(names) - len(columns))
-    settled = {} if has_header else {"header": False}
-    return Table(names, columns, [line for line, _ in body], notes, settled)
+    settled: dict[str, Any] = {} if has_header else {"header": False}
+    return Table(
+        names,
+        columns,
+        [line for line, _ in body],
+        notes,
+        settled | ({} if roles.label is None else {"label": names[roles.label]}),
+        outside=[tidy(cell) for _, cells in outside for cell in cells if not is_blank(cell)],
+        header_line=rows[start][0] if has_header else None,
+        ignored=[name for place, name in enumerate(names) if place in roles.ignored],
+    )
+
+
+def check_no_stray_cell(rows: Sequence[Row]) -> None:
+    """Refuse a cell far to the right of the table, which would give it thousands of columns."""
+    wide = [row for row in rows if len(row[1]) > WIDEST_GAP]
+    if not wide:
+        return
+    last = max(wide, key=lambda row: width(row[1]))
+    end = width(last[1]) - 1
+    gap = slice(max(end - WIDEST_GAP, 0), end)
+    if end > WIDEST_GAP and not any(width(cells[gap]) for _, cells in wide):
+        from openpyxl.utils import get_column_letter
+
+        column = get_column_letter(end + 1) if end < SPREADSHEET_COLUMNS else f"{end + 1} of line "
+        raise InputError(
+            f'the cell {column}{last[0]} holds "{tidy(last[1][end])[:40]}", with more than '
+            f"{WIDEST_GAP} empty columns before it. Delete it, or move it next to the table."
+        )
+
+
+def with_row_names(rows: list[Row], dataset: Dataset) -> list[Row]:
+    """R leaves the column of row names out of the header. Give that column an empty name."""
+    if dataset.header not in (None, 1) or dataset.columns or len(rows) < 3:
+        return rows
+    (line, header), body = rows[0], rows[1:]
+    is_one_short = width(header) == len(header) > 1 and all(
+        len(cells) == len(header) + 1 for _, cells in body
+    )
+    has_row_names = (
+        is_one_short
+        and len({cells[0] for _, cells in body}) == len(body)
+        and not any(_is_long(cells[0]) for _, cells in body[:SEARCHED_ROWS])
+        and any(not is_blank(cells[-1]) for _, cells in body)  # or rows just end in a separator
+    )
+    completed = ["", *header]
+    if not has_row_names or not _is_header(completed, body[:SAMPLE_ROWS]):
+        return rows
+    is_a_title = _is_telling(body[0][1], body[1][1], dataset) or any(map(_is_long, header))
+    return rows if is_a_title else [(line, completed), *body]
 
 
 def _is_telling(header: Sequence[Any], first: Sequence[Any], dataset: Dataset) -> bool:

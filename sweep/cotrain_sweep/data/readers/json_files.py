@@ -11,6 +11,7 @@ from cotrain_sweep.data.parts import part_in
 from cotrain_sweep.data.readers.fences import unfenced
 from cotrain_sweep.data.readers.frames import numbered
 from cotrain_sweep.data.readers.header import table_of
+from cotrain_sweep.data.tables.saved_forms import JsonRows
 from cotrain_sweep.data.tables.stacking import stacked
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.decoding import decode
@@ -21,13 +22,14 @@ from cotrain_sweep.spec.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 def read_json(data: bytes, dataset: Dataset) -> Table:
     text, notes = unfenced(decode(data, dataset.encoding))
     values, start, decoder = {}, 0, json.JSONDecoder(strict=False)
-    line, counted_to = 1, 0
+    line, counted_to, texts = 1, 0, []
     while (start := json.decoder.WHITESPACE.match(text, start).end()) < len(text):  # type: ignore[attr-defined]
         line, counted_to = line + text.count("\n", counted_to, start), start
         if line in values:
             raise InputError(f"line {line} holds more than one row. Put each on a line of its own.")
         try:
             values[line], start = decoder.raw_decode(text, start)
+            texts.append(text[counted_to:start])
         except json.JSONDecodeError as error:
             raise InputError(
                 f"line {error.lineno} is not valid JSON ({error.msg}). Mend it."
@@ -36,7 +38,10 @@ def read_json(data: bytes, dataset: Dataset) -> Table:
         table = _of_document(values[line], dataset)
     else:
         table = _of_rows(list(values.values()), list(values), dataset)
+        if all(isinstance(row, dict) for row in values.values()):
+            table.saved_as = JsonRows(texts)
     table.notes += notes
+    table.outside = [*table.outside, *notes]
     return table
 
 
@@ -127,4 +132,6 @@ def _of_rows(rows: list[Any], places: list[Any], dataset: Dataset) -> Table:
         for key in dict.fromkeys(key for row in rows for key in row)
     }
     records = [{spelling[key]: value for key, value in row.items()} for row in rows]
+    if sum(map(len, records)) < sum(map(len, rows)):  # a row has two spellings, so they differ
+        records = rows
     return Table.of_frame(pd.DataFrame(records, dtype=object), places)

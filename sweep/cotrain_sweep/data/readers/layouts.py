@@ -4,6 +4,7 @@ import codecs
 import re
 from itertools import islice
 from pathlib import PurePosixPath
+from urllib.parse import unquote
 
 from cotrain_sweep.data import limits
 from cotrain_sweep.data.labels import identity
@@ -16,7 +17,8 @@ from cotrain_sweep.spreadsheet import COLOURS
 
 BESIDE = re.compile(
     r"(dataset_(infos?|dict)|state)\.json|cache-\w+\.arrow|(sample.?submission.*|submission)\.csv|"
-    r"licen[cs]e(\.\w+)?|.*\breadme\b.*|(stop.?words|vocab(ulary)?)\.txt|.*\.(py|md|lock)",
+    r"licen[cs]e(\.\w+)?|.*\breadme\b.*|(stop.?words|vocab(ulary)?)\.txt|.*\.(py|md|lock)|"
+    r"_success|_(common_)?metadata|_(started|committed)_\d+",
     re.IGNORECASE,
 )
 LIST_OF_CLASSES = re.compile(r"(?i)(class(es)?|categories|(\w+_)?labels?)(_names)?\.(txt|json)")
@@ -41,6 +43,15 @@ def sets_among(names: list[str]) -> list[str]:
     """Folders that each have a training part, as those of a collection of data sets do."""
     paths = (PurePosixPath(name) for name in names)
     return sorted({str(own.parent) for own in paths if "train" in re.findall("[a-z]+", own.name)})
+
+
+def partition_values(name: str) -> dict[str, str | None]:
+    """Return the columns and values in a path such as `label=spam/part-0.parquet`."""
+    pairs = (folder.split("=", 1) for folder in name.split("/")[:-1] if "=" in folder)
+    return {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, value in pairs
+    }
 
 
 def are_lines(files: dict[str, bytes], dataset: Dataset) -> bool:
@@ -87,11 +98,19 @@ def options_by_file(files: dict[str, bytes], dataset: Dataset) -> dict[str, Data
     ):
         dataset = dataset.model_copy(update={"separator": dataset.separator or "\t"})
     alone = dataset.model_copy(update={"separator": "\x1f", "header": True})
-    is_open = dataset.header is None and not dataset.columns
-    return {
-        name: alone if is_open and top.strip('" ') in names and top else dataset
-        for name, top in tops.items()
-    }
+    is_open = dataset.header in (None, True) and not dataset.columns
+
+    def is_a_lone_header(name: str) -> bool:
+        """It is a name in the other files, or a word or two above longer texts."""
+        top = tops[name].strip('" ')
+        if not top or re.search(r"[\t;,|]", top):
+            return False
+        is_elsewhere = top in names or list(tops.values()).count(tops[name]) > 1
+        lengths = [len(line.split()) for line in _first_lines(files[name])]
+        is_shortest = len(lengths) > 1 and lengths[0] <= 2 and lengths[0] < min(lengths[1:])
+        return is_elsewhere or is_shortest or bool(dataset.header)
+
+    return {name: alone if is_open and is_a_lone_header(name) else dataset for name in tops}
 
 
 def _first_lines(data: bytes) -> list[str]:

@@ -6,19 +6,28 @@ from typing import Any
 import numpy as np
 
 from cotrain_sweep.data import limits
+from cotrain_sweep.data.class_names import with_aliases
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.tables.annotations import with_each_text_once, with_typed_labels
 from cotrain_sweep.data.tables.exports import labels_in, read_for_labels
-from cotrain_sweep.data.tables.guessing import guess_part, guess_views, repeats_labels
-from cotrain_sweep.data.tables.label_column import guessed_label
+from cotrain_sweep.data.tables.guessing import (
+    guess_part,
+    guess_views,
+    leaking_columns,
+    repeats_labels,
+)
+from cotrain_sweep.data.tables.label_column import possible_labels, which_label
+from cotrain_sweep.data.tables.leaks import LEAK, leaking
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
 from cotrain_sweep.data.tables.stacking import FILE
 from cotrain_sweep.data.tables.table import ARRAY, Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError, located
-from cotrain_sweep.spec.dataset import Dataset, ViewColumns, view_columns
+from cotrain_sweep.spec.dataset import Dataset, Embed, ViewColumns, view_columns
 from cotrain_sweep.spec.values import shown
+from cotrain_sweep.spreadsheet import ERROR_VALUES
 
 
 def from_table(
@@ -26,14 +35,15 @@ def from_table(
 ) -> RawData:
     notes, taken = list(table.notes), taken_by(dataset, table)
     if not (reference := dataset.label or table.settled.get("label")):
-        label, warnings = guessed_label(table, taken)
-        reference, notes = table.reference(label), notes + warnings
+        if len(called_label := table.matches("label")) != 1:
+            raise which_label(table, possible_labels(table, taken), in_a_spec=True)
+        reference = table.reference(called_label[0])
     label = table.find(reference, "label")
     labels, class_numbers, more = labels_in(table, label, dataset.unlabelled_mark or ())
-    roles = {"label": reference, **_views_asked(table, dataset, {label, *taken}, labels)}
-    notes += more
+    asked, about_columns = _views_asked(table, dataset, {label, *taken}, labels)
+    roles, notes = {"label": reference, **asked}, notes + more + about_columns
     views, names = {}, {}
-    embeddings: dict[str, str | bool | None] = {}
+    embeddings: dict[str, Embed | None] = {}
     for view, given in (roles.get("views") or {"text": roles["text"]}).items():
         key, wanted = "text" if "text" in roles else f"views.{view}", view_columns(given)
         own, rows = table, None
@@ -95,9 +105,9 @@ def from_table(
             )
         )
     parts, part_key = _parts(table, dataset)
-    return RawData(
+    raw = RawData(
         views,
-        labels,
+        with_aliases(labels, dataset.aliases),
         embeddings=embeddings,
         class_numbers=class_numbers,
         column_names=names,
@@ -107,6 +117,7 @@ def from_table(
         part_key=part_key,
         settled=table.settled | roles,
     )
+    return with_typed_labels(with_each_text_once(raw, table), table, dataset)
 
 
 def _parts(table: Table, dataset: Dataset) -> tuple[Sequence[int | None], str | int | bool]:
@@ -124,16 +135,33 @@ def taken_by(dataset: Dataset, table: Table) -> set[int]:
 
 def _views_asked(
     table: Table, dataset: Dataset, taken: set[int], labels: Sequence[str | None]
-) -> dict[str, Any]:
-    """`text` or `views`: from the spec, else from the reader, else guessed."""
+) -> tuple[dict[str, Any], list[str]]:
+    """`text` or `views`: from the spec, else from the reader, else guessed. With notes."""
+    is_labelled = np.array([label is not None for label in labels])
     given = {key: getattr(dataset, key) for key in ("text", "views") if getattr(dataset, key)}
     if roles := given or {
         key: table.settled[key] for key in ("text", "views") if key in table.settled
     }:
-        return roles
+        named = {
+            table.find(column, key)
+            for key, column in dataset.column_references
+            if key.startswith(("text", "views"))
+        }
+        columns = {
+            p: table.columns[p] for p in sorted(named) if not holds_vectors(table.columns[p])
+        }
+        leaks = leaking(columns, is_labelled) if len(columns) > 1 else []
+        return roles, [
+            f'Warning: "{table.names[place]}" {LEAK}, so it flatters every estimate. Leave it out.'
+            for place in leaks
+        ]
     copies = {n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels)}
-    unfit = {place for name in (*table.lacking, FILE) for place in table.matches(name)}
-    return guess_views(table, taken | copies | unfit)
+    unfit = {
+        place for name in (*table.lacking, *table.ignored, FILE) for place in table.matches(name)
+    }
+    leaks = leaking_columns(table, taken | copies | unfit, is_labelled)
+    notes = [f'"{table.names[place]}" {LEAK}, and is left out.' for place in leaks]
+    return guess_views(table, {*taken, *copies, *unfit, *leaks}), notes
 
 
 def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> list[int]:
@@ -169,9 +197,13 @@ def _values(table: Table, places: list[int], dataset: Dataset, key: str, *, is_t
     for place in places:
         _check_cells(table, place)
     cells = zip(*(table.columns[place] for place in places), strict=True)
-    return [
-        "\n".join(cell if isinstance(cell, str) else tidy(cell) for cell in row) for row in cells
-    ]
+    return ["\n".join(map(_text, row)) for row in cells]
+
+
+def _text(cell: Any) -> str:
+    if not isinstance(cell, str):
+        return tidy(cell)
+    return "" if cell[:1] == "#" and cell.lower() in ERROR_VALUES else cell
 
 
 def _check_cells(table: Table, place: int) -> None:

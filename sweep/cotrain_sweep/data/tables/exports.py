@@ -1,15 +1,20 @@
 """Finds the labels in nested fields, and in what labelling tools and Hugging Face write."""
 
+import ast
+import json
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from cotrain_sweep.data.labels import NoClass, identity, unify
+from cotrain_sweep.data.tables.saved_forms import Dialect
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
 
 MOST_FIELDS = 200  # a dict with more is data, such as counts of words
+LIST_OR_DICT = re.compile(r"""\[(\d*|[\['"].*)\]|\{(['"].*)?\}""")  # "[1, 5]" may name a range
 ANSWERS = {"accept", "reject", "ignore", ""}  # Prodigy's
 
 
@@ -24,19 +29,20 @@ def with_fields(table: Table) -> Table:
     """With a column for each nested field, by its dotted name, and for a tool's labels."""
     own = zip(table.names[: table.n_own], table.columns, strict=False)
     table = table.with_derived(dict(field for name, cells in own for field in _fields(name, cells)))
-    if answers := _answers(table):
-        options = [
-            table.columns[place] for name in ("label", "accept") for place in table.matches(name)
-        ]
-        if table.matches("label") and len(set(map(identity, options[0])) - {""}) == 1:
-            # One label was offered for every text, so the answer is the class.
-            if {"accept", "reject"} <= set(answers):
-                return replace(
-                    table,
-                    settled={"label": table.names[table.matches("answer")[0]]} | table.settled,
-                )
-        elif options:
-            table = table.with_derived({"label": options[0]})
+    answers = _answers(table)
+    chosen = [place for place in table.matches("accept") if any(table.columns[place])]
+    offered = {identity(cell) for place in table.matches("label") for cell in table.columns[place]}
+    if answers and chosen:  # beside the annotator's choice, `label` is only what was suggested
+        if not table.matches("label"):
+            return table.with_derived({"label": table.columns[chosen[0]]})
+        # In an output of `label`, a last column of that name is the one derived here before.
+        if not (table.earlier and table.matches("label") == [table.n_own - 1]):
+            return replace(table, settled={"label": table.names[chosen[0]]} | table.settled)
+        return table
+    if len(offered - {""}) == 1 and {"accept", "reject"} <= set(answers):
+        # One label was offered for every text, so the answer is the class.
+        name = table.names[table.matches("answer")[0]]
+        return replace(table, settled={"label": name} | table.settled)
     return table
 
 
@@ -52,6 +58,10 @@ def _fields(name: str, cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
         and _has(first[0], "result")
     ):
         yield from _choices(cells)
+    elif name == "responses" and isinstance(first, dict):
+        yield from _responses(cells)
+    elif name.endswith(".responses") and isinstance(first, list):  # Argilla's, flattened
+        yield "label", [_agreed(cell) if isinstance(cell, list) else cell for cell in cells]
     elif isinstance(first, dict):
         keys = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
         for key in keys if len(keys) <= MOST_FIELDS else ():
@@ -108,11 +118,46 @@ def _choices(cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
             yield "label", column
 
 
+def _agreed(labels: list[Any]) -> Any:
+    """Return the one label that all annotators gave, None if none did, or else all of them."""
+    distinct = list({str(label): label for label in labels if label is not None}.values())
+    return distinct if len(distinct) > 1 else next(iter(distinct), None)
+
+
+def _responses(cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
+    """Argilla's, a column for each question. Its `suggestions` are a model's, and no labels."""
+    rows = [cell if isinstance(cell, dict) else {} for cell in cells]
+    questions = dict.fromkeys(question for row in rows for question in row)
+    for question in questions if len(questions) <= MOST_FIELDS else ():
+        column = [
+            _agreed(
+                [
+                    response["value"]
+                    for response in (given if isinstance(given, list) else ())
+                    if _has(response, "value")
+                    and response.get("status") not in ("discarded", "draft")
+                ]
+            )
+            for given in (row.get(question) for row in rows)
+        ]
+        yield f"responses.{question}", column
+        if len(questions) == 1:
+            yield "label", column
+
+
+def _from_json_text(cell: Any) -> Any:
+    """A flat file holds a list or a dict as its text."""
+    if isinstance(cell, str) and LIST_OR_DICT.fullmatch(cell):
+        with suppress(ValueError, RecursionError):
+            return json.loads(cell)
+        with suppress(ValueError, SyntaxError, TypeError, RecursionError):
+            return ast.literal_eval(cell)  # as pandas writes them
+    return cell
+
+
 def _answers(table: Table) -> list[str]:
     """Prodigy's verdict on each row, if it wrote this table. It writes no CSV, but we and others convert."""
-    if table.encoding and not (
-        table.asked or any(map(table.matches, ("_input_hash", "predicted")))
-    ):
+    if isinstance(table.saved_as, Dialect) and not (table.earlier or table.matches("_input_hash")):
         return []
     for place in table.matches("answer")[:1]:
         answers = list(map(identity, table.columns[place]))
@@ -125,7 +170,9 @@ def read_for_labels(table: Table, place: int) -> set[str]:
     """The names of the columns that the labels come from."""
     names = {table.names[place]} | ({"answer"} if _answers(table) else set())
     return names | (
-        set() if place < table.n_own else {"accept", "annotations", "cats", "completions"}
+        set()
+        if place < table.n_own
+        else {"accept", "annotations", "cats", "completions", "responses"}
     )
 
 
@@ -134,7 +181,8 @@ def labels_in(
 ) -> tuple[list[str | None], dict[str, str], list[str]]:
     """The labels; each class's number, if the file names numbered classes; and notes."""
     name, notes = table.names[place], []
-    cells = [own["choices"] if _has(own, "choices") else own for own in table.columns[place]]
+    cells = list(map(_from_json_text, table.columns[place]))
+    cells = [cell["choices"] if _has(cell, "choices") else cell for cell in cells]
     if answers := _answers(table):
         void = {"ignore"} if identity(name) == "answer" else {"ignore", "reject"}
         cells = [

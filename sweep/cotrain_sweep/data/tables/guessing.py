@@ -7,10 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cotrain_core.arrays import Bools
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
 from cotrain_sweep.data.tables.exports import holds_records
-from cotrain_sweep.data.tables.numbers import holds_numbers
+from cotrain_sweep.data.tables.leaks import leaking, n_telling
+from cotrain_sweep.data.tables.numbers import MISSING, holds_numbers
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
 from cotrain_sweep.errors import InputError
@@ -20,6 +22,7 @@ ID_NAME = re.compile(
     r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
 )
 NARROWEST_EMBEDDING = 16
+LETTER_DIGIT_OR_EMOJI = re.compile("[^\\W_]|[\u2600-\u27bf\U0001f000-\U0001faff]")
 # Thai, Lao, Myanmar, Khmer, kana and Han
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -28,6 +31,13 @@ def _sample(cells: Sequence[Any]) -> list[str]:
     if holds_vectors(cells) or holds_records(cells):
         return []
     return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
+
+
+def has_content(text: str) -> bool:
+    """Return False for a blank, for mere punctuation, and for a filler such as "n/a"."""
+    return bool(LETTER_DIGIT_OR_EMOJI.search(text)) and (
+        len(text) > 20 or identity(text) not in MISSING
+    )
 
 
 def holds_text(name: str, cells: Sequence[Any]) -> bool:
@@ -101,15 +111,35 @@ def guess_embedding(table: Table) -> Any:
     return None
 
 
-def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
-    """`text` or `views`, as a spec would give them."""
-    free = [
+def _free_columns(table: Table, taken: set[int]) -> list[int]:
+    return [
         place
         for place, name in enumerate(table.names)
         if place not in taken
         and not ID_NAME.fullmatch(tidy(name))
         and _sample(table.columns[place])
     ]
+
+
+def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[int]:
+    """Return the columns of text or numbers that were filled in along with the labels."""
+    free = {place: table.columns[place] for place in _free_columns(table, taken)}
+    texts = [place for place, cells in free.items() if holds_text(table.names[place], cells)]
+    usable = {p: cells for p, cells in free.items() if p in texts or holds_numbers(cells)}
+    leaks = leaking(usable, is_labelled)
+    if texts and set(texts) <= set(leaks):
+        # People label only rows that have a text, so the text itself may look like a leak.
+        counts = {place: n_telling(free[place], is_labelled) for place in texts}
+        text = max(texts, key=lambda place: counts[place][1])
+        if counts[text][1] >= counts[text][0] or len(leaks) == len(usable):
+            leaks.remove(text)
+    # Beside a text, numbers are not used in any case.
+    return [place for place in leaks if place in texts] if set(texts) - set(leaks) else leaks
+
+
+def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
+    """`text` or `views`, as a spec would give them."""
+    free = _free_columns(table, taken)
     texts = [place for place in free if holds_text(table.names[place], table.columns[place])]
     if own := [
         place for place in texts if place < table.n_own
@@ -126,7 +156,14 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
     if not texts and not numbers and (vectors := guess_vectors(table, taken)):
         return {"views": vectors}
     if not texts and not numbers:
-        texts = free[-1:]
+        if len(free) > 1 and all(map(_holds_categories, (table.columns[p] for p in free))):
+            raise InputError(
+                f"{', '.join(table.names[place] for place in free[:8])} hold categories (nominal "
+                "values), which cannot be features. Give each category a column of 0 and 1."
+            )
+        texts = [place for place in free if not _holds_categories(table.columns[place])][
+            -1:
+        ] or free
     if len(texts) == 1:
         return {"text": table.reference(texts[0])}
     if texts:
@@ -142,6 +179,11 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
             else list(map(table.reference, numbers))
         }
     }
+
+
+def _holds_categories(cells: Sequence[Any]) -> bool:
+    sample = _sample(cells)
+    return 4 * len(set(sample)) <= len(sample)
 
 
 def guess_preparation(views: Sequence[Sequence[str]], dataset: Dataset) -> dict[str, Any]:

@@ -10,11 +10,11 @@ from cotrain_sweep.data.labels import identity, tidy, unify
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.tables.exports import holds_records
 from cotrain_sweep.data.tables.guessing import holds_text
-from cotrain_sweep.data.tables.numbers import holds_numbers
+from cotrain_sweep.data.tables.numbers import MISSING, holds_numbers
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.data.tables.vectors import holds_vectors
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec.dataset import LABEL_NAMES
+from cotrain_sweep.errors import InputError, Question
+from cotrain_sweep.spec.values import shown
 
 # The first of these that any column's name matches decides.
 TELLING = [
@@ -34,25 +34,29 @@ BY_A_MODEL = re.compile(r"\b(pred(s|icted|ictions?)?|model|auto|machine|pseudo|w
 MOST_LISTED = 8
 
 
-class UnsureLabel(InputError):
-    def __init__(self, table: Table, places: Sequence[int]) -> None:
-        self.choices = {
-            table.reference(own): _described(table.columns[own]) for own in places[:MOST_LISTED]
-        }
-        lines = [f"  --label {_quoted(name)}   {values}" for name, values in self.choices.items()]
-        lines += [f"  and {len(places) - MOST_LISTED:,} more"] * (len(places) > MOST_LISTED)
-        flags = [
-            own
-            for own in places
-            if _classes(table.columns[own]).keys() <= {"0", "1", "true", "false"}
-        ]
-        if len(flags) > 1:
-            lines.append(
-                "If each class has a column of its own, join those into one column of names first."
-            )
-        super().__init__(
-            "\n".join(["which column holds the labels? Say so with one of these:", *lines])
+def which_label(table: Table, places: Sequence[int], *, in_a_spec: bool = False) -> InputError:
+    """Return the error that lists these columns, for the user to choose the one with the labels."""
+    if not places:
+        return InputError(
+            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
+            f"{', '.join(table.names[:20])}."
         )
+    listed = {table.reference(p): _described(table.columns[p]) for p in places[:MOST_LISTED]}
+    lines = [
+        f"  {f'label = {shown(name)}' if in_a_spec else f'--label {_quoted(name)}'}   {values}"
+        for name, values in listed.items()
+    ]
+    lines += [f"  and {len(places) - MOST_LISTED:,} more"] * (len(places) > MOST_LISTED)
+    if sum(_classes(table.columns[p]).keys() <= {"0", "1", "true", "false"} for p in places) > 1:
+        lines.append(
+            "If each class has a column of its own, join those into one column of names first."
+        )
+    head = "dataset.label is missing: " * in_a_spec + "which column holds the labels?"
+    return Question(
+        "\n".join([f"{head} Say so with one of these:", *lines]),
+        "which column holds the labels?",
+        {f"{name}: {values}": {"label": name} for name, values in listed.items()},
+    )
 
 
 def _quoted(name: str | int) -> str:
@@ -78,10 +82,10 @@ def _classes(cells: Sequence[Any]) -> Counter[str]:
 
 def _described(cells: Sequence[Any]) -> str:
     classes = Counter(filter(None, unify([str(own) for own in cells if own is not None], ["[]"])))
-    shown = [f"{name[:30]} ({count:,})" for name, count in classes.most_common(4)]
-    shown += [f"{len(classes) - 4:,} more"] * (len(classes) > 4)
+    described = [f"{name[:30]} ({count:,})" for name, count in classes.most_common(4)]
+    described += [f"{len(classes) - 4:,} more"] * (len(classes) > 4)
     n_blank = len(cells) - classes.total()
-    return ", ".join(shown + [f"{n_blank:,} blank"] * (n_blank > 0))
+    return ", ".join(described + [f"{n_blank:,} blank"] * (n_blank > 0))
 
 
 def _candidates(table: Table, taken: set[int], *, or_sparse: bool = False) -> list[int]:
@@ -112,54 +116,79 @@ def _is_bookkeeping(table: Table, place: int) -> bool:
     )
 
 
-def rivals(table: Table, taken: set[int]) -> list[int]:
-    """The columns that could hold the labels, as far as their values and their names tell."""
-    names = {place: identity(name) for place, name in enumerate(table.names) if place not in taken}
-    names = {n: name for n, name in names.items() if not BY_A_MODEL.search(_words(table.names[n]))}
-    for telling in TELLING:
-        named = [
-            n for n, name in names.items() if telling.fullmatch(name) and _classes(table.columns[n])
-        ]
-        if named:
-            return named
-    if blank := [
-        n for n, name in names.items() if name == "label" and not any(map(tidy, table.columns[n]))
-    ]:
-        return blank  # nobody has begun to label
-    candidates = _candidates(table, taken, or_sparse=True)
+def _is_by_a_model(table: Table, place: int) -> bool:
+    return bool(BY_A_MODEL.search(_words(table.names[place])))
+
+
+def _is_partly_filled(cells: Sequence[Any]) -> bool:
+    classes = _classes(cells)
+    return classes.total() < len(cells) or not classes.keys().isdisjoint({"-1", *MISSING})
+
+
+def _named_like_labels(table: Table, taken: set[int]) -> list[list[int]]:
+    """Return the columns with each kind of telling name, the most telling kind first."""
+    free = [p for p in range(len(table.names)) if p not in taken and not _is_by_a_model(table, p)]
+    named = ([p for p in free if names.fullmatch(identity(table.names[p]))] for names in TELLING)
+    return [[place for place in places if _classes(table.columns[place])] for places in named]
+
+
+def _valued_like_labels(table: Table, taken: set[int]) -> list[int]:
     return [
         place
-        for place in candidates
+        for place in _candidates(table, taken, or_sparse=True)
         if not _is_bookkeeping(table, place)
         and not holds_text(table.names[place], table.columns[place])
     ]
 
 
-def sure_label(table: Table, taken: set[int]) -> int:
-    found = rivals(table, taken)
-    if len(found) == 1 and not BY_A_MODEL.search(_words(table.names[found[0]])):
-        return found[0]
-    if found := found or _candidates(table, taken):
-        raise UnsureLabel(table, found)
-    return guessed_label(table, taken)[0]
+def likeliest_labels(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns with the most telling name, or else those whose values could be labels."""
+    for places in _named_like_labels(table, taken):
+        if places:
+            return places
+    if blank := [
+        p for p in table.matches("label") if p not in taken and not any(map(tidy, table.columns[p]))
+    ]:
+        return blank  # nobody has begun to label
+    return _valued_like_labels(table, taken)
 
 
-def guessed_label(table: Table, taken: set[int]) -> tuple[int, list[str]]:
-    """For a spec that names none, which must go on giving the results that it gave. With warnings."""
-    named = [own for name in LABEL_NAMES for own in table.matches(name) if own not in taken]
-    likely = rivals(table, taken)
-    named = [own for own in named if _classes(table.columns[own]) or own in likely or not likely]
-    found = named or [own for own in _candidates(table, taken) if own < table.n_own] or likely
-    if not found:
-        raise InputError(
-            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
-            f"{', '.join(table.names[:20])}."
-        )
-    if likely == found[:1]:
-        return found[0], []
-    others = [f'"{table.names[own]}"' for own in likely[:MOST_LISTED] if own != found[0]]
-    return found[0], [
-        f'Warning: "{table.names[found[0]]}" is only a guess at the column of labels'
-        + (f", which could as well be {' or '.join(others)}" if others else "")
-        + ". Name it in dataset.label."
-    ]
+def possible_labels(table: Table, taken: set[int]) -> list[int]:
+    """Return every column that could hold the labels, the likeliest first."""
+    named = [place for places in _named_like_labels(table, taken) for place in places]
+    found = [*likeliest_labels(table, taken), *named, *_valued_like_labels(table, taken)]
+    return list(dict.fromkeys(found)) or _candidates(table, taken)
+
+
+def sure_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int:
+    """Return the column of labels, or ask where more than one could be it.
+
+    With `has_rows_to_label`, that column is expected to have blanks.
+    """
+    likeliest, possible = likeliest_labels(table, taken), possible_labels(table, taken)
+    if len(likeliest) != 1 or _is_by_a_model(table, likeliest[0]):
+        raise which_label(table, possible)
+    best = likeliest[0]
+    name, has_blanks = identity(table.names[best]), _is_partly_filled(table.columns[best])
+    rivals = [place for place in possible[1:] if _is_a_rival(table, place, best)]
+    with_blanks = [place for place in rivals if _is_partly_filled(table.columns[place])]
+    if name == "label":
+        rivals = with_blanks if has_rows_to_label and not has_blanks else []
+    elif has_rows_to_label and has_blanks:
+        rivals = with_blanks
+    is_telling = any(names.fullmatch(name) for names in TELLING)
+    if rivals or (has_rows_to_label and not has_blanks and not is_telling):
+        raise which_label(table, [best, *rivals])
+    return best
+
+
+def _is_a_rival(table: Table, place: int, best: int) -> bool:
+    """A model's guesses are none, nor the same labels in other words, nor a table's measurements."""
+    cells = table.columns[place]
+    if _is_by_a_model(table, place):
+        return False
+    pairs = set(zip(map(str, cells), map(str, table.columns[best]), strict=True))
+    if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+        return False
+    is_measured = holds_numbers(cells) and _classes(cells).total() == len(cells)
+    return not is_measured or any(map(holds_text, table.names, table.columns))

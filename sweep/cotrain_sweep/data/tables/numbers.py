@@ -11,8 +11,9 @@ from cotrain_sweep.data.labels import identity
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.dataset import Dataset
+from cotrain_sweep.spreadsheet import ERROR_VALUES
 
-MISSING = ("", "?", "na", "n/a", "nan", "null", "#n/a")
+MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", *ERROR_VALUES})
 GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 

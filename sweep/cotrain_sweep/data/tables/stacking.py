@@ -1,15 +1,16 @@
 """Sets several files, or the parts of one, below each other."""
 
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping
 from pathlib import PurePosixPath
 from typing import Any
 
-from cotrain_sweep.data.labels import identity
+import pyarrow as pa
+
+from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import part_in
 from cotrain_sweep.data.tables.guessing import holds_text
-from cotrain_sweep.data.tables.label_column import rivals
+from cotrain_sweep.data.tables.label_column import likeliest_labels
+from cotrain_sweep.data.tables.saved_forms import Dialect
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
 
@@ -62,7 +63,8 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         notes,
         settled,
         [parts[name] for name in files],
-        main.encoding,
+        main.saved_as if isinstance(main.saved_as, Dialect | pa.Schema) else None,
+        ignored=main.ignored,
         class_names=main.class_names,
         lacking=lacking,
     )
@@ -75,7 +77,7 @@ def stacked(tables: Mapping[str, Table]) -> Table:
     stems = {
         name: PurePosixPath(name).name.partition(".")[0] for name in tables if parts[name] is None
     }
-    return _once_each(whole) or whole.with_derived({FILE: [stems.get(name) for name in files]})
+    return whole.with_derived({FILE: [stems.get(name) for name in files]})
 
 
 def _main(tables: Mapping[str, Table]) -> tuple[Table, dict[str, dict[int, int]]]:
@@ -92,6 +94,21 @@ def _main(tables: Mapping[str, Table]) -> tuple[Table, dict[str, dict[int, int]]
     raise refusals[0]
 
 
+def _check_first_text(name: str, table: Table, main: Table) -> None:
+    """Beside a file with a header, a first line of a word or two may be a header or a text."""
+    first = tidy(table.columns[0][0])
+    if (
+        "header" in table.settled
+        and "header" not in main.settled
+        and len(first) < 20
+        and len(first.split()) <= 2
+    ):
+        raise InputError(
+            f'{name} begins with "{first}", which may be a header or a text. If it is a header, set '
+            "dataset.header = true. If it is a text, put a header above it."
+        )
+
+
 def _matched(tables: Mapping[str, Table], name: str, main_name: str) -> dict[int, int]:
     table, main = tables[name], tables[main_name]
     names, theirs = (list(map(identity, own.names[: own.n_own])) for own in (main, table))
@@ -99,8 +116,10 @@ def _matched(tables: Mapping[str, Table], name: str, main_name: str) -> dict[int
         return {place: place for place in range(len(names))}
     texts = [n for n in range(len(names)) if holds_text(main.names[n], main.columns[n])]
     shared = {names.index(own): n for n, own in enumerate(theirs) if names.count(own) == 1}
+    if len(theirs) == 1:
+        _check_first_text(name, table, main)
     if "header" in table.settled:  # then the column that it lacks must be the label
-        labels = [place for place in rivals(main, set()) if place < main.n_own]
+        labels = [place for place in likeliest_labels(main, set()) if place < main.n_own]
         others = [place for place in range(len(names)) if place not in labels]
         is_alike = "header" in main.settled or len(theirs) == 1
         fits = is_alike and len(labels) == 1 and len(others) == len(theirs)
@@ -110,49 +129,9 @@ def _matched(tables: Mapping[str, Table], name: str, main_name: str) -> dict[int
     if shared and texts and shared.keys().isdisjoint(texts):
         raise InputError(f'{name} has no column "{main.names[texts[0]]}". Name the files to read.')
     has_more = len(shared) < len(theirs)
-    if not shared or (has_more and (not texts or rivals(table, set(shared.values())))):
+    if not shared or (has_more and (not texts or likeliest_labels(table, set(shared.values())))):
         raise InputError(
             f"{name} ({', '.join(table.names[:8])}) and {main_name} ({', '.join(main.names[:8])}) "
             "have different columns, so they cannot be stacked. Name the files to read."
         )
     return shared
-
-
-def _once_each(table: Table) -> Table | None:
-    """doccano exports every text once for each of its users. None if this is no such export."""
-    found = [
-        table.matches("id"),
-        table.matches("text") or table.matches("data"),
-        table.matches("label"),
-    ]
-    if not all(found):
-        return None
-    ids, texts, labels = (table.columns[places[0]] for places in found)
-    copies = defaultdict(list)
-    for row, id_ in enumerate(map(identity, ids)):
-        copies[id_].append(row)
-    if len(copies) == len(ids) or any(
-        texts[row] != texts[own[0]] for own in copies.values() for row in own
-    ):
-        return None
-    given = [
-        [row for row in own if identity(labels[row]) not in ("", "[]")] for own in copies.values()
-    ]
-    differ = [len({identity(labels[row]) for row in own}) > 1 for own in given]
-    kept = [(own or rows)[0] for own, rows in zip(given, copies.values(), strict=True)]
-    columns: list[Sequence[Any]] = [[column[row] for row in kept] for column in table.columns]
-    columns[found[2][0]] = [
-        None if own else labels[row] for row, own in zip(kept, differ, strict=True)
-    ]
-    notes = [
-        *table.notes,
-        f"The files repeat ids with their texts, so {len(ids):,} rows count as {len(kept):,}.",
-    ]
-    if any(differ):
-        where = table.place(kept[differ.index(True)])
-        notes.append(
-            f"Warning: {sum(differ):,} rows have several labels and are unlabelled, the first at {where}."
-        )
-    return replace(
-        table, columns=columns, places=[table.places[row] for row in kept], notes=notes, parts=()
-    )

@@ -1,10 +1,13 @@
 """Rows and named columns, as read from a user's file."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import pyarrow as pa
+
 from cotrain_sweep.data.labels import identity
+from cotrain_sweep.data.tables.saved_forms import Dialect, JsonRows, Worksheet
 from cotrain_sweep.errors import InputError, suggestion
 
 ARRAY = "(array)"  # the one column of a file that holds only vectors, whose rows go by order
@@ -12,6 +15,18 @@ ARRAY = "(array)"  # the one column of a file that holds only vectors, whose row
 
 def is_a_number(column: str) -> bool:
     return column.isascii() and column.removeprefix("-").isdecimal()
+
+
+@dataclass(frozen=True)
+class EarlierOutput:
+    """What the columns that `label` added to a file tell. They are no longer in its table."""
+
+    places: Mapping[str, int]  # of those columns in the file, by name
+    asked: Sequence[int]  # each row's pass of `--ask`, or 0; empty if none was ever asked for
+    typed: Mapping[int, Any]  # by row, what the user has typed into `predicted`
+    given: Collection[int]  # the rows that had a label when it was written
+    fingerprints: Sequence[str]  # by row, of the user's cells as they were written, or empty
+    unclear_change: str | None  # one to our columns that writing them anew would lose
 
 
 @dataclass(eq=False)
@@ -22,8 +37,11 @@ class Table:
     notes: list[str] = field(default_factory=list)  # what the user should know of the reading
     settled: dict[str, Any] = field(default_factory=dict)  # spec keys that it was read with
     parts: Sequence[int | None] = ()  # of each row, as the name of its file or folder tells
-    encoding: str | None = None  # if it was read from CSV or the like
-    asked: Sequence[int] = ()  # in an output of `label --ask`: each row's pass, or 0
+    saved_as: "Dialect | Worksheet | JsonRows | pa.Schema | None" = None
+    outside: Sequence[str] = ()  # text in the file that is no part of the table, such as a title
+    header_line: int | None = None
+    ignored: Collection[str] = ()  # columns that the format itself says are no features
+    earlier: EarlierOutput | None = None  # if `label` wrote the file
     n_derived: int = 0  # of the last columns, which are read out of the others or off file names
     class_names: dict[str, list[str]] = field(
         default_factory=dict
@@ -45,6 +63,28 @@ class Table:
         more = {name: cells for name, cells in more.items() if not self.matches(name)}
         names, columns = [*self.names, *more], [*self.columns, *more.values()]
         return replace(self, names=names, columns=columns, n_derived=self.n_derived + len(more))
+
+    @property
+    def asked(self) -> Sequence[int]:
+        return self.earlier.asked if self.earlier else ()
+
+    def with_only(self, places: Sequence[int]) -> "Table":
+        """Return the table with only the columns at these places, which must be in order."""
+        return replace(
+            self,
+            names=[self.names[place] for place in places],
+            columns=[self.columns[place] for place in places],
+            n_derived=sum(place >= self.n_own for place in places),
+        )
+
+    def with_class_names(self) -> "Table":
+        """Return the table with names in place of the numbers of classes, and None for -1."""
+        columns = list(self.columns)
+        for place, column in enumerate(self.names):
+            if names := self.class_names.get(column):
+                named = {str(number): name for number, name in enumerate(names)} | {"-1": None}
+                columns[place] = [named.get(identity(cell), cell) for cell in columns[place]]
+        return replace(self, columns=columns)
 
     @property
     def n_own(self) -> int:

@@ -1,0 +1,70 @@
+"""Settles each row's label where a table has more than its column of labels says."""
+
+from collections import defaultdict
+from dataclasses import replace
+
+from cotrain_sweep.data.class_names import with_aliases
+from cotrain_sweep.data.labels import class_key, identity, tidy, unify
+from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.tables.table import Table
+from cotrain_sweep.errors import InputError
+from cotrain_sweep.spec.dataset import Dataset
+
+
+def with_each_text_once(raw: RawData, table: Table) -> RawData:
+    """Labelling tools export a text once for each annotator, under one id. Count it once.
+
+    A text on which the annotators differ is unlabelled.
+    """
+    texts = [view for view in raw.views.values() if isinstance(view, list)]
+    if not texts or not (ids := table.matches("id")):
+        return raw
+    rows_by_id = defaultdict(list)
+    for row, id_ in enumerate(map(identity, table.columns[ids[0]])):
+        rows_by_id[id_].append(row)
+    repeated = [rows for id_, rows in rows_by_id.items() if id_ and len(rows) > 1]
+    facts = [*texts, *([raw.parts] if raw.parts else [])]
+    if not repeated or any(
+        fact[row] != fact[rows[0]] for fact in facts for rows in repeated for row in rows
+    ):
+        return raw
+    labels, disputed = list(raw.labels), []
+    for rows in repeated:
+        given = {labels[row] for row in rows} - {None}
+        disputed += rows[:1] * (len(given) > 1)
+        agreed = given.pop() if len(given) == 1 else None
+        for row in rows:
+            labels[row] = agreed
+    repeats = {row: rows[0] for rows in repeated for row in rows[1:]}
+    notes = [
+        f"Ids come again with their texts, so {len(labels):,} rows count as {len(labels) - len(repeats):,}."
+    ]
+    if disputed:
+        notes.append(
+            f"Warning: {len(disputed):,} rows have several labels and are unlabelled, the first at "
+            f"{table.place(disputed[0])}."
+        )
+    return replace(raw, labels=labels, repeats=repeats, notes=[*raw.notes, *notes])
+
+
+def with_typed_labels(raw: RawData, table: Table, dataset: Dataset) -> RawData:
+    """What the user has typed into the column `predicted` of an earlier output is a label."""
+    typed = table.earlier.typed if table.earlier else {}
+    if not typed:
+        return raw
+    names = {number: name for name, number in raw.class_numbers.items()}
+    cells = unify(
+        [names.get(tidy(cell), cell) for cell in typed.values()], dataset.unlabelled_mark or ()
+    )
+    labels, only_there = list(raw.labels), set()
+    for row, label in zip(typed, with_aliases(cells, dataset.aliases), strict=True):
+        given = labels[first := raw.repeats.get(row, row)]
+        if label and given and class_key(label) != class_key(given):
+            raise InputError(
+                f'{table.place(row)} has the label "{given}", and "{label}" is typed into "predicted". '
+                "Make the two agree, or clear one."
+            )
+        labels[first] = given or label
+        only_there |= {row} if label and not raw.labels[first] else set()
+    note = f'{len(typed):,} values that were typed into "predicted" count as your labels.'
+    return replace(raw, labels=unify(labels), typed=only_there, notes=[*raw.notes, note])
