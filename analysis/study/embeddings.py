@@ -80,6 +80,7 @@ def spec():
                 "label": "label",
                 "views": views,
                 "part": False,
+                "stop_words": True,
             }
         )
         unlabelled = min(UNLABELLED, len(rows) - TEST - max(LABELS_PER_CLASS) * n_classes)

@@ -77,8 +77,9 @@ def test_a_stray_cell_is_named(read):
         "n,note,topic\ncontinuous,string,discrete\nignore,meta,class\n",
         "n,note,topic\nc,s,garden kitchen\n,,c\n",
         '"text","label"\n',
+        'Exported today\n"text","label"\n',
     ],
-    ids=["Qualtrics", "Orange", "Orange in short", "R"],
+    ids=["Qualtrics", "Orange", "Orange in short", "R", "R, with a title"],
 )
 def test_headers_that_are_more_or_less_than_a_row_of_names(read, header):
     assert rows_of(read(header + CLEAN)) == ROWS

@@ -131,23 +131,26 @@ def check_no_stray_cell(rows: Sequence[Row]) -> None:
 
 def with_row_names(rows: list[Row], dataset: Dataset) -> list[Row]:
     """R leaves the column of row names out of the header. Give that column an empty name."""
-    if dataset.header not in (None, 1) or dataset.columns or len(rows) < 3:
+    if dataset.header is False or dataset.columns or len(rows) < 3:
         return rows
-    (line, header), body = rows[0], rows[1:]
-    is_one_short = width(header) == len(header) > 1 and all(
-        len(cells) == len(header) + 1 for _, cells in body
-    )
+    n_fields = len(rows[-1][1])
+    start = max((n for n, (_, cells) in enumerate(rows) if len(cells) != n_fields), default=0)
+    (line, header), body = rows[start], rows[start + 1 :]
     has_row_names = (
-        is_one_short
-        and len({cells[0] for _, cells in body}) == len(body)
+        len(header) == n_fields - 1
+        and start < SEARCHED_ROWS
+        and 1 < width(header) == max(width(cells) for _, cells in body) - 1
+        and len({cells[0] for _, cells in body}) == len(body) > 1
         and not any(_is_long(cells[0]) for _, cells in body[:SEARCHED_ROWS])
-        and any(not is_blank(cells[-1]) for _, cells in body)  # or rows just end in a separator
     )
     completed = ["", *header]
     if not has_row_names or not _is_header(completed, body[:SAMPLE_ROWS]):
         return rows
-    is_a_title = _is_telling(body[0][1], body[1][1], dataset) or any(map(_is_long, header))
-    return rows if is_a_title else [(line, completed), *body]
+    below = body[0][1]
+    is_a_title = any(map(_is_long, header)) or (
+        _is_telling(below, body[1][1], dataset) and not any(map(NUMBER.fullmatch, below))
+    )
+    return rows if is_a_title else [*rows[:start], (line, completed), *body]
 
 
 def _is_telling(header: Sequence[Any], first: Sequence[Any], dataset: Dataset) -> bool:
