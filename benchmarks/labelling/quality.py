@@ -48,6 +48,7 @@ def calibration_error(confidence, is_right):
 
 def on_the_other_rows(model, y, labelled):
     rest, summary = np.setdiff1d(np.arange(len(y)), labelled), model.summary_
+    rest = rest[~np.isnan(model.confidence_[rest])]  # a row without text gets no label
     said, confidence = model.transduction_[rest], model.confidence_[rest]
     is_right, (estimate, low, high) = said == y[rest], summary["accuracy"].values()
     is_accepted = confidence.round(6) >= (summary["accept"]["confidence"] or 2)

@@ -25,6 +25,7 @@ OTHER_SCRIPTS = [
 ]
 # In Western texts, no other encoding was found to get more than 1.5 times Western's confidence.
 LEAD_OVER_WESTERN = 2.0
+LOW_CONFIDENCE = 0.1
 CLOSE_CALL = 0.95  # the share of the best confidence at which another encoding is as likely
 # As Polish letters look when read as Western ones
 SYMBOL_IN_A_WORD = re.compile(r"[a-z]{2}¿|[³¹£¯¥][^\W\d]{2}|[a-z]{3}[³¹]")
@@ -41,6 +42,8 @@ def detect_encoding(data: bytes) -> str:
     # Fields of plain ASCII tell nothing of the encoding, and would make every file look Western.
     fields = re.split(rb"[\r\n\t]|[,;](?! )", data)
     sample = b"\n".join(dict.fromkeys(field for field in fields if not field.isascii()))
+    if not sample:
+        return encoding
     confidence = {
         codecs.lookup(guess["encoding"]).name: guess["confidence"]
         for guess in chardet.detect_all(sample, ignore_threshold=True, include_encodings=legacy)
@@ -49,7 +52,10 @@ def detect_encoding(data: bytes) -> str:
     best = max(confidence, key=confidence.__getitem__, default=encoding)
     if best == WESTERN or not confidence:
         return best
-    if confidence[best] < LEAD_OVER_WESTERN * confidence.get(WESTERN, 0):
+    # The library knows no Albanian, for one, and takes its ë for a Baltic letter.
+    is_a_guess = confidence[best] < LOW_CONFIDENCE and best in OTHER_LATIN
+    is_a_guess = is_a_guess and len(_letters_that_differ(sample, best, WESTERN)) < 2
+    if is_a_guess or confidence[best] < LEAD_OVER_WESTERN * confidence.get(WESTERN, 0):
         is_garbled = SYMBOL_IN_A_WORD.search(sample.decode(WESTERN, "replace"))
         if best in OTHER_LATIN and (
             is_garbled or len(_letters_that_differ(sample, best, WESTERN)) > 3

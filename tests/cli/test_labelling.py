@@ -159,7 +159,7 @@ def test_a_users_own_column_called_asked_stays():
         assert (set(out.asked), set(out.predicted)) == ({"on Monday"}, {"mine"})
 
 
-@pytest.mark.parametrize("asked", [[1, 2, 3, 4], [2024, None], [None]])
+@pytest.mark.parametrize("asked", [[1, 2, 3, 4], [2024, None], [1, 2, None], [None]])
 def test_a_users_own_numbers_called_asked_do_not_make_the_file_ours(asked):
     frame = posts()[0].assign(asked=np.resize(asked, 240), predicted="mine", confidence=1)
     save(frame, "posts.csv")

@@ -1,6 +1,8 @@
 """Columns, rows and classes that would make `label` claim more than is true."""
 
 import json
+import re
+import tomllib
 import unicodedata
 
 import numpy as np
@@ -50,6 +52,34 @@ def test_notes_that_were_written_while_labelling_change_nothing(filler, share, s
     )
     assert model.summary_ == plain.summary_ and "remarks" in model.notes_[0]
     assert "flatters" in str(read_raw(noted, views=["text", "remarks"]).notes)
+
+
+@pytest.mark.parametrize("kind", ["often blank", "other words", "other range"])
+def test_a_column_that_only_the_user_can_judge_is_asked_about(kind):
+    frame, truth = tickets(240, 40)
+    is_known, random = frame.label.notna(), np.random.default_rng(0)
+    if kind == "often blank":
+        frame["more"] = tickets(240, seed=1)[0].text.where(is_known | (random.random(240) < 0.3))
+    elif kind == "other words":
+        frame["more"] = (
+            ("closed as a " + truth + " matter").where(is_known, "still open in the queue")
+            + " "
+            + frame.text.str[:4]
+        )
+    else:
+        frame = frame.assign(
+            text=random.normal(size=240),
+            more=random.random(240) + is_known * (10 + 20 * (truth == "garden")),
+        )
+        frame = frame.rename(columns={"text": "size"})
+    result = run_label(frame)
+    assert result.exit_code == 2 and '"more" is not the same on the labelled rows' in result.stderr
+    for flags, is_used in zip(
+        re.findall("--set '(.*)'", result.stderr), (False, True), strict=True
+    ):
+        key, value = flags.split("=", 1)
+        names = read_raw(frame, **tomllib.loads(f"{key} = {value}")).column_names
+        assert ("more" in str(names)) == is_used
 
 
 def test_a_number_that_varies_only_beside_labels_is_no_feature_but_a_rare_classs_is():
@@ -112,6 +142,8 @@ def test_rows_without_text_get_no_label_and_change_nothing():
     )
     assert model.summary_ == found and model.transduction_[:3].tolist() == ["garden", None, None]
     assert model.ask_.min() >= 20
+    codes = both.label.map({"garden": 0, "kitchen": 1}).fillna(-1).astype(int)
+    assert np.bincount(model.fit(both.text, codes).transduction_[:4] + 1).tolist() == [3, 1]
 
 
 def test_texts_with_no_known_word_are_not_accepted():
@@ -147,6 +179,10 @@ def test_a_telling_name_with_blanks_settles_it_for_label_but_not_for_init():
         ("spam", "spma", True),
         ("not spam", "not_spam", True),
         ("café", "cafe", True),
+        ("kitchen", "ktchn", True),
+        ("kitchen", "kitchen (?)", True),
+        ("kitchen", "kitchen/other", True),
+        ("spam", "unsure", True),
         ("spam", "?", True),
         ("spam", "spam|other", True),
         ("level1", "level2", False),

@@ -88,6 +88,7 @@ def test_an_output_is_replaced_only_while_the_input_has_all_of_the_users_work(su
         ),
         "a change": ours.assign(label=ours.label.mask(ours.index == 3)),
         'the label "attic"': ours.assign(predicted=ours.predicted.mask(ours.index == 70, "attic")),
+        'renamed to "cost"': ours.rename(columns={"price": "cost"}),
         "confidence or a vote": ours.assign(confidence=ours.confidence.mask(ours.index == 70, 0.5)),
     }
     for lost, changed in changes.items():
@@ -147,9 +148,32 @@ def test_renaming_a_class_everywhere_types_no_labels_and_half_a_sort_moves_none(
     assert label("in.csv", "in.csv", "--ask", 3)["labelled"] == 30
     ours = read("in.csv")
     ours.loc[70, "predicted"] = "attic"
-    ours[["text", "label"]] = ours[["text", "label"]][::-1].to_numpy()
-    save(ours, "in.csv")
-    assert "sorted without" in label("in.csv", "in.csv", "--ask", 3, status=2)
+    for order in (np.arange(90)[::-1], np.append(np.delete(np.arange(90), 68), 68)):
+        moved = {name: ours[name].to_numpy()[order] for name in ("text", "label")}
+        save(ours.assign(**moved, checked="yes"), "in.csv")
+        assert "sorted or deleted without" in label("in.csv", "in.csv", "--ask", 3, status=2)
+    save(
+        ours.assign(text=ours.text.mask(ours.index == 70, "reworded")).replace(
+            "attic", "kitchen" if ours.vote_text[70] == "yard" else "yard"
+        ),
+        "in.csv",
+    )
+    assert label("in.csv", "in.csv", "--ask", 3)["labelled"] == 31
+    save(read("in.csv").replace({"yard": "out", "kitchen": "in"}), "in.csv")
+    label("in.csv", "in.csv", "--ask", 3)
+    assert "cotrain_predicted" not in read("in.csv")
+
+
+def test_a_label_can_be_typed_where_minus_one_means_none():
+    frame, _ = tickets()
+    save(
+        frame.assign(label=frame.label.map({"garden": 0, "kitchen": 1}).fillna(-1).astype(int)),
+        "in.csv",
+    )
+    label("in.csv", "in.csv", "--ask", 3)
+    ours = read("in.csv")
+    save(ours.assign(predicted=ours.predicted.mask(ours.index == 70, 1 - ours.predicted)), "in.csv")
+    assert [label("in.csv", "in.csv", "--ask", 3)["labelled"] for _ in range(2)] == [31, 31]
 
 
 @pytest.mark.parametrize("out", ["in.csv", "out.csv"])

@@ -128,3 +128,13 @@ def test_only_runs_whose_quotas_vary_are_marked_and_the_mark_sets_no_method_apar
     runs = sweep(spec, tmp_path).runs
     assert dict(zip(runs.m, runs.method_version, strict=True)) == {1: "1.1.1+quotas", 2: "1.1.1"}
     assert set(Sweep(tmp_path).runs.method_version) == {"1.1.1"} and len(Sweep(tmp_path).runs) == 4
+
+
+def test_a_run_is_explained_though_its_spec_would_now_be_asked_a_question(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    QUESTIONS.rename(columns={"label": "kind"}).replace("who", "?").to_csv("x.csv", index=False)
+    spec = '[[dataset]]\nsource = "x.csv"\n{}\n[grid]\nalgorithm = "supervised"\nseed = 0'
+    Path("sweep.toml").write_text(spec.format('label = "kind"\nunlabelled_mark = []'))
+    run_id = sweep("sweep.toml", "results").runs.run_id[0]
+    next(Path("results/specs").iterdir()).write_text(spec.format(""))
+    assert "matches the stored" in cli("explain", "results", run_id).stdout

@@ -8,8 +8,10 @@ import pandas as pd
 import pytest
 
 from cotrain import InputError
+from cotrain_sweep.data.class_names import check_classes
 from cotrain_sweep.data.corpus import kept_rows
 from cotrain_sweep.decoding import decode
+from cotrain_sweep.spec.dataset import Dataset
 from making import read_raw, tickets
 
 FRAME = tickets(40, 24)[0]
@@ -100,6 +102,21 @@ def test_what_r_writes_by_default(read):
     assert raw.views["all"][0].tolist() == [1 / 8, 1]
 
 
+def test_rs_escapes_row_numbers_and_blanks(read):
+    rows = "".join(
+        f'"{n}"\t"he said \\"{text}\\" twice"\t"{name}"\n'
+        for n, (text, name) in enumerate(ROWS[:24], 1)
+    )
+    raw = read('"what was it that they said to you"\t"label"\n' + rows, "x.tsv")
+    assert rows_of(raw) == [(f'he said "{text}" twice', name) for text, name in ROWS[:24]]
+    twice = pd.DataFrame(
+        {"X": range(1, 25), "depth": [n % 7 for n in range(24)], "label": LABELS[:24]}
+    )
+    assert read(twice.to_csv()).column_names == {"all": ["depth"]}
+    with pytest.raises(InputError, match='is "NA"'):
+        check_classes(["a", "b"] * 9 + ["NA"] * 3, Dataset(source="x"))
+
+
 def test_a_folder_partitioned_by_its_labels(tmp_path):
     FRAME.replace("garden", "back/garden").assign(year=2024).to_parquet(
         tmp_path / "d", partition_cols=["year", "label"]
@@ -134,7 +151,8 @@ EXPORTS = {
     },
     "Argilla, flat": lambda text, name: {
         "text": text,
-        "room.responses": name and [name],
+        "room.responses": [name or "garden"],
+        "room.responses.status": ["submitted" if name else "discarded"],
         "status": str(bool(name)),
     },
 }
@@ -152,6 +170,8 @@ def test_a_row_for_each_annotator_counts_once(read):
     second = first[:24].assign(annotator=2, label=["attic", None, *LABELS[2:24]])
     raw = read(pd.concat([first, second]).to_csv(index=False))
     assert rows_of(raw) == [(TEXTS[0], None), *ROWS[1:]]
+    second.loc[5, "text"] = "reworded"
+    assert len(rows_of(read(pd.concat([first, second]).to_csv(index=False)))) == 41
 
 
 @pytest.mark.parametrize(
@@ -168,6 +188,7 @@ def test_a_row_for_each_annotator_counts_once(read):
         ("cp1252", "Très bien, la crème brûlée est arrivée à l'heure"),
         ("cp1252", "El niño está aquí, ¿cuándo llegará mañana?"),
         ("cp1252", "Jeg købte en blå trøje, og størrelsen er god"),
+        ("cp1252", "Pakoja erdhi vonë dhe është e thyer, fatura është gabim përsëri"),
         ("cp1252", "£5 only"),
     ],
 )

@@ -8,7 +8,7 @@ from scipy import sparse
 
 import cotrain
 from cotrain_analysis import Sweep
-from making import tiny_spec, word_counts
+from making import TINY_TOML, python, sweep, tiny_spec, word_counts
 
 HEAD = """
 from dataclasses import dataclass
@@ -147,3 +147,40 @@ def test_edited_code_is_neither_reused_nor_mixed_in_and_undoing_brings_it_back(
 def test_a_librarys_learner_keeps_its_id(added):
     added("", tiny_spec(learner="sklearn.naive_bayes:ComplementNB", algorithm="supervised"))
     assert set(cotrain.load_results("out").runs.learner_params) == {"{}"}
+
+
+def test_two_projects_in_one_process_each_run_their_own_code(tmp_path):
+    for name, smoothing in (("a", 1.0), ("b", 50.0)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "twin_values.py").write_text(f"SMOOTHING = {smoothing}")
+        (tmp_path / name / "twin.py").write_text(
+            HEAD + "import importlib\n@dataclass(frozen=True)\nclass Own(Multinomial):\n"
+            "    smoothing: float = importlib.import_module('twin_values').SMOOTHING"
+        )
+        (tmp_path / name / "s.toml").write_text(
+            TINY_TOML + '[grid]\nlearner = "twin:Own"\nseed = 0\nk = 1'
+        )
+        runs = sweep(tmp_path / name / "s.toml", tmp_path / name / "out").runs
+        assert runs.learner_params.str.contains(f'"smoothing":{smoothing}').all()
+    pooled = Sweep([tmp_path / "b/out", tmp_path / "a/out"])
+    assert pooled.runs.learner_params.unique().tolist() == [runs.learner_params[0]]
+
+
+def test_in_a_notebook_what_a_component_uses_counts_and_nothing_else():
+    script = (
+        HEAD
+        + """
+from cotrain_sweep.spec.components import resolve
+SCALE = 1
+class Own(Multinomial):
+    def prepare(self, X): return SCALE * X
+def identity(): return resolve(cotrain.Learner, "__main__:Own").identity
+first = identity()
+def unrelated(): return first
+second = identity()
+SCALE = 2
+print(first == second != identity())
+"""
+    )
+    done = python("-c", script)
+    assert done.stdout == "True\n", done.stderr

@@ -13,6 +13,7 @@ from cotrain_analysis.intervals import Floats
 from cotrain_analysis.sweeps.settings import is_from_edited_code, with_params
 from cotrain_analysis.sweeps.signals import WINDOWS, from_counts, window_means, window_sums
 from cotrain_sweep.store.results import Results
+from cotrain_sweep.store.survey import last_source_digests
 
 ALPHAS = ["alpha1", "alpha2", "margin_alpha1", "margin_alpha2"]
 SCALES = {
@@ -103,11 +104,8 @@ def _measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.DataFra
     if not sums:
         return pd.DataFrame(index=range(len(fits))), []
     means = window_means(sums).reset_index()
-    store_of = fits.store.to_numpy()[means.place]
-    means = pd.concat(
-        rows[~is_from_edited_code(rows, "measure", stores[number].survey.source_digests)]
-        for number, rows in means.groupby(store_of)
-    )
+    digests = last_source_digests(store.survey for store in stores)
+    means = means[~is_from_edited_code(means, "measure", digests)]
     means = means[
         means.measure_version == means.groupby("measure").measure_version.transform("max")
     ]

@@ -32,6 +32,7 @@ from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
+from cotrain_sweep.store.survey import last_source_digests
 
 ACTIVE = "co-testing"  # it is given more true labels, so its gain is of another kind
 Source: TypeAlias = "Location | Sequence[Location] | Sweep"
@@ -51,8 +52,12 @@ class Sweep:
             raise InputError(
                 f"{', '.join(map(str, listed))}: no run has finished yet. Run the sweep first."
             )
-        current = [_of_current_code(store).assign(store=n) for n, store in enumerate(self.stores)]
-        runs = pd.concat(current, ignore_index=True)
+        runs = pd.concat(
+            [s.runs.assign(store=n) for n, s in enumerate(self.stores)], ignore_index=True
+        )
+        digests = last_source_digests(store.survey for store in self.stores)
+        for axis in COMPONENTS if digests else ():
+            runs = runs[~is_from_edited_code(runs, axis, digests)]
         self._as_stored = _with_one_name_per_corpus(runs[~superseded(runs)].reset_index(drop=True))
         # What is left of one setting has one rule for quotas, so the mark sets nothing apart.
         versions = self._as_stored.method_version.str.removesuffix(VARYING_QUOTAS)
@@ -174,14 +179,6 @@ class Sweep:
         tables = [analyse(own).assign(algorithm=name) for name, own in groups]
         table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
         return table[["algorithm", *table.columns.drop("algorithm")]]
-
-
-def _of_current_code(store: Results) -> pd.DataFrame:
-    """Return the store's runs, but for those of a user's component that has been edited since."""
-    runs, digests = store.runs, store.survey.source_digests
-    for axis in COMPONENTS if digests else ():
-        runs = runs[~is_from_edited_code(runs, axis, digests)]
-    return runs
 
 
 def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:

@@ -14,8 +14,8 @@ from cotrain_sweep.spec.dataset import Dataset
 from cotrain_sweep.spec.values import toml
 
 MARKS = {"?", "??", "???", "-", "--", "unlabelled", "unlabeled", "unsup", "n/a", "null", "nan"}
-# These are often real classes, so they are doubted only where they seem to stand for the blanks.
-POSSIBLE_MARKS = {"na", "<na>", "unknown", "tbd", "todo"}
+# These are often real classes, so they are doubted only where they stand for the blanks, or are stray.
+POSSIBLE_MARKS = {"na", "<na>", "unknown", "tbd", "todo", "skip", "unsure", "not sure", "x"}
 FEW_LABELS, SMALL_SHARE = 10, 0.05
 
 
@@ -33,16 +33,17 @@ def check_classes(labels: Sequence[str | None], dataset: Dataset) -> None:
         return
     sizes = Counter(label for label in labels if label is not None)
     settled = set(map(class_key, dataset.aliases))
-    for question, names in (
+    for doubt, names in (
         *_marks(sizes, None in labels, dataset),
         *_several_labels(sizes, dataset),
         *_mistyped(sizes, dataset),
     ):
         if settled.isdisjoint(map(class_key, names)):
-            raise question
+            raise doubt
 
 
-def _question(prompt: str, choices: Mapping[str, Mapping[str, Any]]) -> Question:
+def question(prompt: str, choices: Mapping[str, Mapping[str, Any]]) -> Question:
+    """Return a question whose message has the flag for each answer."""
     lines = [
         f"  --set {shlex.quote(f'{key}={toml(value)}')}   {answer}"
         for answer, keys in choices.items()
@@ -62,22 +63,30 @@ def _marks(
     if dataset.unlabelled_mark == []:
         return
     for name, size in sizes.items():
-        stands_for_blanks = not has_blanks and size == max(sizes.values())
-        if class_key(name) in MARKS or (class_key(name) in POSSIBLE_MARKS and stands_for_blanks):
+        is_na = class_key(name) in ("na", "<na>")  # as R and pandas write a blank
+        stands_for_blanks = not has_blanks and (is_na or size == max(sizes.values()))
+        is_stray = size == 1 and max(sizes.values()) >= FEW_LABELS / 2
+        if class_key(name) in MARKS or (
+            class_key(name) in POSSIBLE_MARKS and (stands_for_blanks or is_stray)
+        ):
             if name == "-" and "+" in sizes:
                 continue
             choices = {
                 "it means no label": {"unlabelled_mark": [*(dataset.unlabelled_mark or ()), name]},
                 "it is a class": _as_own_class([name], dataset),
             }
-            yield _question(f'is "{name}" ({size:,} rows) a class?', choices), [name]
+            yield question(f'is "{name}" ({size:,} rows) a class?', choices), [name]
 
 
 def _several_labels(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Question, list[str]]]:
     """A CSV file holds several labels joined by a mark."""
     keys, joined = set(map(class_key, sizes)), []
     for name in sizes:
-        pieces = set(map(class_key, re.split(r"[#|,;]", name))) - {""}
+        pieces = set(
+            map(
+                class_key, re.split(r"[#|,;]" if sizes[name] > 1 else r"[#|,;/+&]| or | and ", name)
+            )
+        ) - {""}
         is_a_number = re.fullmatch(r"[-+\d.,]+", name)
         if (
             len(pieces) > 1
@@ -93,7 +102,7 @@ def _several_labels(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Que
             "each is a class of its own": _as_own_class(joined, dataset),
         }
         yield (
-            _question(
+            question(
                 f'"{joined[0][:60]}" looks like several labels, and a row can have one.', choices
             ),
             joined,
@@ -113,6 +122,7 @@ def _mistyped(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Question,
         is_alike = bare[rare] == bare[common] != "" or (
             is_rare and _is_one_slip(keys[rare], keys[common])
         )
+        is_alike |= n_rare == 1 and _is_shortened(keys[rare], keys[common])
         if is_alike and keys[rare] not in settled and _numbers(rare) == _numbers(common):
             meant.setdefault(rare, meant.get(common, common))
     if meant:
@@ -124,7 +134,7 @@ def _mistyped(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Question,
             "it is mistyped": {"aliases": dataset.aliases | meant},
             "it is a class of its own": _as_own_class(list(meant), dataset),
         }
-        yield _question(f"is a class mistyped: {', '.join(pairs)}?", choices), list(meant)
+        yield question(f"is a class mistyped: {', '.join(pairs)}?", choices), list(meant)
 
 
 def _numbers(name: str) -> list[str]:
@@ -133,8 +143,16 @@ def _numbers(name: str) -> list[str]:
 
 def _without_accents_and_joints(key: str) -> str:
     return re.sub(
-        r"[\u0300-\u036f_.,;:'\"’ ]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFD", key)
+        r"[\u0300-\u036f_.,;:?!()'\"’ ]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFD", key)
     )
+
+
+def _is_shortened(short: str, full: str) -> bool:
+    """Return True if `short` is `full` without two of its inner letters."""
+    if not len(full) - 2 == len(short) > 3 or short[0] + short[-1] != full[0] + full[-1]:
+        return False
+    letters = iter(full)
+    return all(letter in letters for letter in short)
 
 
 def _is_one_slip(one: str, other: str) -> bool:

@@ -1,26 +1,53 @@
 """Finds the keys under which a store's corpus was prepared, where a default has changed since."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import combinations
 from pathlib import Path
 from typing import Any
 
+from cotrain_sweep.data.class_names import check_classes
 from cotrain_sweep.data.corpus import Corpus, prepare
 from cotrain_sweep.data.raw import RawData
+from cotrain_sweep.data.sources import load_raw
+from cotrain_sweep.errors import InputError, Question
 from cotrain_sweep.spec.dataset import Dataset
 
 FORMER_DEFAULTS = {"stop_words": True, "scale": False}
+MOST_QUESTIONS = 3
 
 
 def prepared_as(
-    corpus_id: str, raw: RawData, dataset: Dataset, folder: Path
-) -> tuple[Corpus, dict[str, Any]] | None:
-    """Return the corpus with this id, and the keys that `dataset` must gain to give it, if any do."""
-    for keys in _choices(dataset):
-        corpus = prepare(raw, dataset.model_copy(update=keys), folder)
-        if corpus.id == corpus_id:
-            return corpus, keys
-    return None
+    corpus_id: str, dataset: Dataset, folder: Path
+) -> Iterator[tuple[RawData, Corpus, dict[str, Any]]]:
+    """Yield each way to get the corpus with this id, with the keys that `dataset` must gain for it."""
+    for raw, answers in _readings(dataset, folder):
+        for keys in _choices(dataset):
+            try:
+                corpus = prepare(raw, dataset.model_copy(update=answers | keys), folder)
+            except InputError:
+                if not (answers or keys):
+                    raise
+                continue  # a wrong guess may leave no word, or no classes
+            if corpus.id == corpus_id:
+                yield raw, corpus, answers | keys
+
+
+def _readings(
+    dataset: Dataset, folder: Path, depth: int = 0
+) -> Iterator[tuple[RawData, dict[str, Any]]]:
+    """Yield the data under each answer to the questions that it raises, which may be newer than the store."""
+    try:
+        raw = load_raw(dataset, folder)
+        if not raw.is_built_in:
+            check_classes(raw.labels, dataset)
+    except Question as question:
+        for keys in question.choices.values() if depth < MOST_QUESTIONS else ():
+            with suppress(InputError):
+                for raw, more in _readings(dataset.model_copy(update=keys), folder, depth + 1):
+                    yield raw, {**keys, **more}
+    else:
+        yield raw, {}
 
 
 def _choices(dataset: Dataset) -> Iterator[dict[str, Any]]:

@@ -73,7 +73,7 @@ def _check_earlier_output(out: Path, opened: Opened) -> None:
     if lost := next(_losses(found[1], opened), None):
         raise InputError(
             f"--out {out} has {lost}, which the input lacks, and which would be lost. To go on with it, "
-            f"give {out} as the input. To start again, delete it."
+            f"give {out} as the input. If the input is the newer one, delete {out}."
         )
     if doubt := found[1].earlier and found[1].earlier.unclear_change:
         raise InputError(f"--out {out} would lose a change: {doubt}.")
@@ -105,6 +105,14 @@ def _lost_cells(output: Table, source: Table, raw: RawData, marks: Sequence[Any]
     ours = [
         [""] * n_rows if p is None else list(map(comparable, source.columns[p])) for p in places
     ]
+    unmatched = [
+        set(map(comparable, source.columns[p]))
+        for p in range(len(source.names))
+        if p not in places and source.names.count(source.names[p]) == 1
+    ]
+    for name, place, column in zip(output.names, places, theirs, strict=True):
+        if place is None and any(column) and set(column) in unmatched:
+            yield f'a column renamed to "{name}"'
     label_place = source.find(raw.settled.get("label", "label"), "label")
     label = places.index(label_place) if label_place in places else None
     features = {name for names in raw.column_names.values() for name in names}

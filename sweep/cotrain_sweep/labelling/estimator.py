@@ -24,7 +24,7 @@ from cotrain_sweep.data.preparation.models import embedder_for
 from cotrain_sweep.data.preparation.text import count_known_terms
 from cotrain_sweep.data.tables.exports import minus_one_is_no_label
 from cotrain_sweep.data.tables.guessing import has_content
-from cotrain_sweep.data.tables.leaks import LEAK, leaking, n_telling
+from cotrain_sweep.data.tables.leaks import LEAK, UNLIKE, find_leaks
 from cotrain_sweep.data.tables.table import is_a_number
 from cotrain_sweep.labelling.choosing import BLEND, method_for
 from cotrain_sweep.labelling.opening import open_data
@@ -80,8 +80,10 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.confidence_ = np.where(has_label, 1.0, np.nan)
         self.confidence_[is_kept] = labelling.confidence
         if not is_kept.all():
-            self.transduction_ = np.where(has_label, y, None)
-            self.transduction_[is_kept] = self.classes_[labelling.predicted]
+            filled = y.copy()  # a row without text keeps its label, or its mark for none
+            filled[is_kept] = self.transduction_
+            is_plain = self.classes_.dtype.kind in "if" and not pd.isna(filled).any()
+            self.transduction_ = filled.astype(self.classes_.dtype) if is_plain else filled
         self.ask_ = np.flatnonzero(is_kept)[
             rows_to_ask(corpus, labelling, n_to_ask, ~sample.is_asked, seed)
         ]
@@ -160,10 +162,13 @@ def _joined(cells: Any, columns: list[int] | None) -> list[str]:
 def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | None, list[str]]:
     """Return the columns that were not filled in along with the labels, or None for all; and notes."""
     columns = dict(enumerate(cells.T.tolist()))
-    leaks = leaking(columns, has_label)
-    if len(leaks) == len(columns):
-        leaks.remove(max(leaks, key=lambda place: n_telling(columns[place], has_label)[1]))
+    leaks, possible = find_leaks(columns, has_label)
     names = list(getattr(X, "columns", columns))
+    for place in possible:
+        raise ValueError(
+            f'The column "{names[place]}" {UNLIKE}. If it was filled in while labelling, drop it. If '
+            "it was there before, join the columns into one text."
+        )
     notes = [f'"{names[place]}" {LEAK}, and is left out.' for place in leaks]
     return [place for place in columns if place not in leaks] if leaks else None, notes
 

@@ -7,7 +7,9 @@ what it does not know, such as charts, and the saved values of all formulas.
 import io
 import re
 import zipfile
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from cotrain_sweep.data.tables.saved_forms import Worksheet
@@ -107,17 +109,49 @@ def contents_beside_the_table(sheet: Worksheet) -> set[str]:
         elif "worksheets/_rels/" in name:
             links = _parsed(archive.read(name)).iterfind("*[@TargetMode='External']")
             found |= {f"the link to {link.get('Target')}" for link in links}
-        elif name.endswith("styles.xml"):
-            colours = _parsed(archive.read(name)).iterfind(f"{MAIN}fills//{MAIN}fgColor")
-            found |= {
-                f"the cells' colour {str(c.get('rgb') or c.get('theme'))[-6:]}" for c in colours
-            }
     for folder, kind in OBJECTS.items():
         n_objects = sum(name.startswith(f"xl/{folder}") for name in archive.namelist())
         found |= {f"{kind} (number {number + 1})" for number in range(n_objects)}
-    if re.search(rb"<(\w+:)?f[ >]", archive.read(sheet.part)):
-        found.add("a formula")
-    return found
+    xml = archive.read(sheet.part)
+    counts = _marked_cells(archive, xml)
+    for tag, kind in (
+        ("dataValidation", "a drop-down list"),
+        ("conditionalFormatting", "a conditional format"),
+    ):
+        counts[kind] = len(re.findall(rf"<(?:\w+:)?{tag}[ >]".encode(), xml))
+    counts["a formula"] = bool(re.search(rb"<(\w+:)?f[ >]", xml))
+    return found | {
+        f"{kind} (number {n + 1})" for kind, count in counts.items() for n in range(count)
+    }
+
+
+def _marked_cells(archive: zipfile.ZipFile, sheet_xml: bytes) -> Counter[str]:
+    """Count the cells with a colour or a struck-through text, as people mark rows."""
+    counts: Counter[str] = Counter()
+    if "xl/styles.xml" not in archive.namelist():
+        return counts
+    styles = _parsed(archive.read("xl/styles.xml"))
+    fills, fonts, formats = (
+        styles.findall(f"{MAIN}{tag}/*") for tag in ("fills", "fonts", "cellXfs")
+    )
+    for number, n_cells in Counter(
+        re.findall(rb'<(?:\w+:)?c [^>]*?\bs="(\d+)"', sheet_xml)
+    ).items():
+        with suppress(IndexError):
+            style = formats[int(number)]
+            fill, font = fills[int(style.get("fillId", 0))], fonts[int(style.get("fontId", 0))]
+            is_coloured = any(
+                c.get("rgb", "000000")[-6:] != "000000" for c in font.iter(f"{MAIN}color")
+            )
+            marks = {
+                "a coloured cell": fill.find(f".//{MAIN}fgColor") is not None,
+                "a coloured text": is_coloured,
+                "a struck-through text": any(
+                    s.get("val", "1") in ("1", "true") for s in font.iter(f"{MAIN}strike")
+                ),
+            }
+            counts.update({kind: n_cells for kind, is_there in marks.items() if is_there})
+    return counts
 
 
 def _archive(sheet: Worksheet) -> zipfile.ZipFile:

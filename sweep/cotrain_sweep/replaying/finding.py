@@ -15,12 +15,12 @@ import pyarrow.compute as pc
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.former_defaults import prepared_as
 from cotrain_sweep.data.raw import RawData
-from cotrain_sweep.data.sources import LOADER, is_read_from, load_raw
+from cotrain_sweep.data.sources import LOADER, is_read_from
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.execution.rows import axis_values
 from cotrain_sweep.plan.fits import Fit
 from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.axes import METHOD, SOURCE_DIGEST
+from cotrain_sweep.spec.axes import METHOD, SOURCE_DIGEST, VARYING_QUOTAS
 from cotrain_sweep.spec.dataset import Dataset
 from cotrain_sweep.spec.reading import Grid, Spec, SpecSource, read_spec
 from cotrain_sweep.store.results import Results
@@ -108,40 +108,13 @@ def find(results: Results, run: dict[str, Any], given: SpecSource | None, *, tru
                 untrusted |= modules
             if not grids:
                 continue
-            try:
-                raw = load_raw(dataset, spec.folder)
-                prepared = prepared_as(run["corpus_id"], raw, dataset, spec.folder)
-            except InputError as error:
-                is_in_memory = re.search(r"<\w+>", str(dataset.source))
-                cause = (
-                    "was handed over in memory"
-                    if is_in_memory
-                    else f"cannot be read ({str(error).rstrip('.')})"
-                )
-                causes.append((2, f'the data of "{name}" {cause}'))
-                continue
-            if not prepared:
-                causes.append((1, f'the data of "{name}" has changed since that run'))
-                continue
-            corpus = prepared[0]
             alone = replace(
                 spec, datasets=(dataset,), grids=tuple(grids), measures=(), forecast=False
             )
-            try:
-                fits = list(make_plan(alone, [corpus]).missing({}))
-            except InputError as error:
-                causes.append((0, str(error).rstrip(".")))
-                continue
-            same = [fit for fit in fits if fit.id == run["fit_id"]] or [
-                fit for fit in fits if _settings(axis_values(fit, corpus)) == _settings(run)
-            ]
-            if same:
-                return Found(
-                    raw, corpus, same[0], partial(is_read_from, dataset=dataset, folder=spec.folder)
-                )
-            causes.append(
-                (0, "its spec no longer gives that run: a component or a rule has changed since")
-            )
+            found = _found_in(alone, run)
+            if isinstance(found, Found):
+                return found
+            causes.append(found)
     if untrusted:
         raise InputError(
             f"the spec in {results.folder} names the modules {', '.join(sorted(untrusted))}, and "
@@ -153,6 +126,36 @@ def find(results: Results, run: dict[str, Any], given: SpecSource | None, *, tru
         f"run {run['run_id']} cannot be replayed: {cause}. If you have the spec and the data as they "
         "were, give them with --spec, or in Python with spec=."
     )
+
+
+def _found_in(spec: Spec, run: dict[str, Any]) -> Found | tuple[int, str]:
+    """Return the run's fit in a spec of one data set, or else a cause, ranked from the most telling."""
+    dataset, name = spec.datasets[0], run["dataset"]
+    cause = 1, f'the data of "{name}" has changed since that run'
+    try:
+        for raw, corpus, _ in prepared_as(run["corpus_id"], dataset, spec.folder):
+            try:
+                fits = list(make_plan(spec, [corpus]).missing({}))
+            except InputError as error:
+                cause = 0, str(error).rstrip(".")
+                continue
+            same = [fit for fit in fits if fit.id == run["fit_id"]] or [
+                fit for fit in fits if _settings(axis_values(fit, corpus)) == _settings(run)
+            ]
+            if same:
+                return Found(
+                    raw, corpus, same[0], partial(is_read_from, dataset=dataset, folder=spec.folder)
+                )
+            is_former = (
+                run["quota"] == "proportional" and VARYING_QUOTAS not in run["method_version"]
+            )
+            what = "the rule for proportional quotas" if is_former else "a component"
+            cause = 0, f"its spec no longer gives that run, as {what} has changed since"
+    except InputError as error:
+        if re.search(r"<\w+>", str(dataset.source)):
+            return 2, f'the data of "{name}" was handed over in memory'
+        return 2, f'the data of "{name}" cannot be read ({str(error).rstrip(".")})'
+    return cause
 
 
 def _settings(row: dict[str, Any]) -> list[str]:

@@ -1,7 +1,7 @@
 """Finds out which parts of a store are whole, and reads them as if they were tidy and up to date."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
@@ -61,12 +61,12 @@ class Survey:
         return about | {"datasets": datasets | self.manifest.get("datasets", {})}
 
     @cached_property
-    def source_digests(self) -> dict[str, str]:
-        """By name, the hash of the source with which each of the user's components was last run."""
-        digests: dict[str, str] = {}
-        for name in self.folder.names("provenance"):
-            digests |= self.folder.read_json(f"provenance/{name}").get("source_digests", {})
-        return digests
+    def digests_by_attempt(self) -> dict[str, dict[str, str]]:
+        """For each attempt, whose name begins with its time, the hashes of the user's components."""
+        return {
+            name: self.folder.read_json(f"provenance/{name}").get("source_digests", {})
+            for name in self.folder.names("provenance")
+        }
 
     @cached_property
     def overlaps(self) -> dict[str, set[str]]:
@@ -210,3 +210,13 @@ def _verified(folder: Folder, name: str) -> Seal | str:
         if details is None or checksum(details) != expected:
             return f"{table}/{name} {'is missing' if details is None else 'does not match its checksum'}"
     return seal
+
+
+def last_source_digests(stores: Iterable[Survey]) -> dict[str, str]:
+    """Return by name the hash of the source with which each of the user's components was last run."""
+    attempts = {name: found for store in stores for name, found in store.digests_by_attempt.items()}
+    return {
+        component: digest
+        for name in sorted(attempts)
+        for component, digest in attempts[name].items()
+    }

@@ -18,7 +18,6 @@ import tenacity
 
 from cotrain_sweep.data.corpus import Corpus
 from cotrain_sweep.data.former_defaults import prepared_as
-from cotrain_sweep.data.sources import load_raw
 from cotrain_sweep.errors import InputError
 from cotrain_sweep.spec.reading import Spec
 from cotrain_sweep.spec.values import assignment
@@ -33,7 +32,7 @@ from cotrain_sweep.store.parts import (
     results_part,
 )
 from cotrain_sweep.store.schema import ERRORS, FORMAT_VERSION, TABLES, up_to_date
-from cotrain_sweep.store.survey import Survey
+from cotrain_sweep.store.survey import Survey, last_source_digests
 from cotrain_sweep.uris import REQUESTS_AT_ONCE
 
 LIBRARIES = (
@@ -80,8 +79,8 @@ def stored_names(found: Survey, corpora: Iterable[Corpus], spec: Spec) -> dict[s
 def _keys_that_differ(corpus_id: str, name: str, spec: Spec) -> str:
     dataset = next(dataset for dataset in spec.datasets if dataset.name == name)
     with suppress(InputError):  # a job's node need not have the files
-        if found := prepared_as(corpus_id, load_raw(dataset, spec.folder), dataset, spec.folder):
-            return " and ".join(assignment(key, value) for key, value in found[1].items())
+        for _, _, keys in prepared_as(corpus_id, dataset, spec.folder):
+            return " and ".join(assignment(key, value) for key, value in keys.items())
     return ""
 
 
@@ -189,7 +188,7 @@ class Writer:
         spec_name = f"specs/{checksum(spec.text.encode())[:12]}{spec.suffix}"
         self._folder.write(spec_name, spec.text.encode())
         # Also when an edit was undone, and the runs from before it count again.
-        if n_fits or any(self.found.source_digests.get(n) != d for n, d in source_digests.items()):
+        if n_fits or not source_digests.items() <= last_source_digests([self.found]).items():
             self._record(
                 self._about["attempt"],
                 {"spec": spec_name, "corpora": {c.name: c.id for c in corpora}}

@@ -10,7 +10,7 @@ from cotrain_sweep.decoding import decode
 from cotrain_sweep.errors import InputError, located
 from cotrain_sweep.spec.dataset import Dataset
 
-TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}%]+""")
+TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|%.*|[{}]|[^\s,{}]+""")
 ESCAPE = re.compile(r"\\(u[0-9a-fA-F]{4}|.)")
 CONTROL_LETTERS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 KINDS = {
@@ -69,7 +69,7 @@ def read_arff(data: bytes, dataset: Dataset) -> Table:
 def _lines(text: str) -> Iterator[tuple[int, list[str]]]:
     """Yield the number and the tokens of each line that has more than a comment."""
     for number, line in enumerate(text.split("\n"), 1):
-        if tokens := [token for token in TOKEN.findall(line) if token[0] != "%"]:
+        if tokens := [token for token in TOKEN.findall(line.rstrip("\x1a")) if token[0] != "%"]:
             yield number, tokens
 
 

@@ -32,8 +32,10 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
     text, notes = unfenced(decode(data, encoding))
     separator = dataset.separator or _likely_separator(text)
     text = MARKDOWN_RULE.sub(r"\1", text, count=1) if separator == "|" else text
-    quote = _likely_quote(text, separator) if dataset.quote is None else dataset.quote
     whole = data.decode(encoding).removeprefix("\ufeff")
+    if dataset.quote is None and _escapes_quotes(text, separator):
+        text, whole = text.replace('\\"', '""'), whole.replace('\\"', '""')
+    quote = _likely_quote(text, separator) if dataset.quote is None else dataset.quote
     rows = _with_spellings(list(_rows(text, separator, quote)), whole, separator, quote)
     table = table_of(with_row_names(rows, dataset), dataset)
     table.notes += notes
@@ -130,6 +132,22 @@ def _likely_separator(text: str) -> str:
     if identity(first) in TEXT_NAMES and max(scores.values()) < 0.9:  # a header of one column
         return "\t"
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+
+
+def _escapes_quotes(text: str, separator: str) -> bool:
+    """Return True if a quote mark in a field has a backslash before it, as R writes by default."""
+
+    def is_whole(candidate: str) -> bool:
+        with suppress(_BrokenQuote):
+            return bool(list(_rows(candidate, separator, '"')))
+        return False
+
+    return (
+        text.startswith('"')
+        and '\\"' in text
+        and not is_whole(text)
+        and is_whole(text.replace('\\"', '""'))
+    )
 
 
 def _has_single_quotes(text: str, separator: str) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.readers.header_rows import HeaderRows, Row, further_header_rows
-from cotrain_sweep.data.tables.guessing import UNSPACED
+from cotrain_sweep.data.tables.guessing import UNSPACED, counts_rows
 from cotrain_sweep.data.tables.numbers import MISSING
 from cotrain_sweep.data.tables.saved_forms import Spelled, as_written
 from cotrain_sweep.data.tables.table import Table, is_a_number
@@ -147,9 +147,9 @@ def with_row_names(rows: list[Row], dataset: Dataset) -> list[Row]:
     if not has_row_names or not _is_header(completed, body[:SAMPLE_ROWS]):
         return rows
     below = body[0][1]
-    is_a_title = any(map(_is_long, header)) or (
-        _is_telling(below, body[1][1], dataset) and not any(map(NUMBER.fullmatch, below))
-    )
+    is_a_title = (
+        any(map(_is_long, header)) and not counts_rows([cells[0] for _, cells in body])
+    ) or (_is_telling(below, body[1][1], dataset) and not any(map(NUMBER.fullmatch, below)))
     return rows if is_a_title else [*rows[:start], (line, completed), *body]
 
 

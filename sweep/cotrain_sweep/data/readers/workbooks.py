@@ -17,6 +17,7 @@ from cotrain_sweep.data.readers.header import (
     width,
 )
 from cotrain_sweep.data.readers.header_rows import Row
+from cotrain_sweep.data.tables.fingerprints import Fingerprint
 from cotrain_sweep.data.tables.saved_forms import Worksheet
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError, suggestion
@@ -42,6 +43,12 @@ def read_xlsx(data: bytes, dataset: Dataset) -> Table:
     strings = _strings_with_escapes(archive)
     read = {title: _rows(sheet, strings) for title, sheet in sheets.items()}
     tables = [title for title, rows in read.items() if sum(width(c) > 1 for _, c in rows) > 2]
+    ours = [
+        t
+        for t in tables
+        if any(Fingerprint.read(cell) for _, cells in read[t][:40] for cell in cells)
+    ]
+    tables = ours if len(ours) == 1 else tables  # the sheet that `label` wrote to
     if len(tables) > 1:
         raise InputError(
             f"the sheets {', '.join(tables)} all hold tables. Name one in dataset.sheet."

@@ -59,7 +59,11 @@ def without_added_columns(table: Table, in_use: Collection[str] = ()) -> Table:
     cells = {name: list(map(identity, table.columns[place])) for name, place in places.items()}
     prints = list(map(Fingerprint.read, cells.get("fingerprint", ())))
     was_asked = _has_passes(table, places, cells)
-    if not (any(prints) or was_asked or _has_usual_columns(table, cells)):
+    if not (
+        any(prints)
+        or (was_asked and {"ask", "iteration"} & places.keys())
+        or _has_usual_columns(table, cells)
+    ):
         return table
     ours, votes = _holding_what_we_write(table, places, cells, prints)
     ours -= kept
@@ -87,7 +91,8 @@ def without_added_columns(table: Table, in_use: Collection[str] = ()) -> Table:
         unclear_change=doubt,
     )
     note = f"Left aside, as written by `label`: {', '.join(earlier.places)}."
-    return replace(users, earlier=earlier, notes=[*table.notes, note])
+    doubts = [f"Warning: {doubt}."] * bool(doubt)
+    return replace(users, earlier=earlier, notes=[*table.notes, note, *doubts])
 
 
 def _unguarded(cell: Any) -> Any:
@@ -163,16 +168,24 @@ def _holding_what_we_write(
         for column in votes.values()
     )
     if any(prints):
-        marks = zip(prints, table.columns[first], strict=True)
-        share = np.mean(
-            [
-                mark.predicted in (TYPED, _hash(cell)) or not comparable(cell)
-                for mark, cell in marks
-                if mark
-            ]
-        )
-        is_ours = bool(share > (0.2 if is_ours else 0.9))
+        is_ours = _share_as_written(prints, table.columns[first]) > (0.2 if is_ours else 0.9)
     return ours | votes.keys() | ({first} if is_ours else set()), list(votes)
+
+
+def _share_as_written(prints: Sequence[Fingerprint | None], predicted: Sequence[Any]) -> float:
+    """Return the share of `predicted` that is as it was written, blank, or of a class that was renamed."""
+    pairs = {
+        (mark.predicted, _hash(cell)) for mark, cell in zip(prints, predicted, strict=True) if mark
+    }
+    pairs = {pair for pair in pairs if pair[0] != TYPED}
+    if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+        return 1.0
+    same = [
+        mark.predicted in (TYPED, _hash(cell)) or not comparable(cell)
+        for mark, cell in zip(prints, predicted, strict=True)
+        if mark
+    ]
+    return float(np.mean(same))
 
 
 def _votes_by_fingerprint(
@@ -245,19 +258,22 @@ def _check_rows_are_whole(
     users: Table, prints: Sequence[Fingerprint | None], typed: Collection[int]
 ) -> None:
     """A sort that leaves our columns out would give a typed label to another row."""
-    if not typed:
-        return
-    now = [hash_of(cells) for cells in zip(*users.columns[: users.n_own], strict=True)]
-    known = set(now)
-    moved = [
-        row
-        for row, mark in enumerate(prints)
-        if mark and mark.users_cells != now[row] and mark.users_cells in known
-    ]
-    if len(moved) > len(now) / 4:
+
+    def hashes(row: int) -> set[str]:
+        return {hash_of([column[row]]) for column in users.columns}
+
+    def has_changed(row: int) -> bool:
+        mark = prints[row]
+        return mark is not None and mark.longest_cell not in hashes(row)
+
+    doubtful = list(filter(has_changed, typed))
+    changed = list(filter(has_changed, range(len(prints)))) if doubtful else []
+    # An edited text is nowhere now, but one that has moved is in another row that has changed.
+    elsewhere = set().union(*map(hashes, changed))
+    if any(mark and mark.longest_cell in elsewhere for mark in map(prints.__getitem__, changed)):
         raise InputError(
-            f'the rows were sorted without the column "predicted", so the label typed into it at '
-            f"{users.place(min(typed))} may be another row's. Put such labels in your own column, and "
+            f'rows were sorted or deleted without the column "predicted", so the label typed into it at '
+            f"{users.place(min(doubtful))} may be another row's. Put such labels in your own column, and "
             'delete "predicted".'
         )
 

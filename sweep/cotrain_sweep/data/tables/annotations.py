@@ -17,16 +17,15 @@ def with_each_text_once(raw: RawData, table: Table) -> RawData:
     A text on which the annotators differ is unlabelled.
     """
     texts = [view for view in raw.views.values() if isinstance(view, list)]
-    if not texts or not (ids := table.matches("id")):
+    if not texts or not (ids := table.matches("id") or table.matches("_input_hash")):  # Prodigy's
         return raw
-    rows_by_id = defaultdict(list)
+    copies = defaultdict(list)
     for row, id_ in enumerate(map(identity, table.columns[ids[0]])):
-        rows_by_id[id_].append(row)
-    repeated = [rows for id_, rows in rows_by_id.items() if id_ and len(rows) > 1]
-    facts = [*texts, *([raw.parts] if raw.parts else [])]
-    if not repeated or any(
-        fact[row] != fact[rows[0]] for fact in facts for rows in repeated for row in rows
-    ):
+        if id_:
+            copies[
+                id_, raw.parts[row] if raw.parts else None, *(view[row] for view in texts)
+            ].append(row)
+    if not (repeated := [rows for rows in copies.values() if len(rows) > 1]):
         return raw
     labels, disputed = list(raw.labels), []
     for rows in repeated:
@@ -56,9 +55,11 @@ def with_typed_labels(raw: RawData, table: Table, dataset: Dataset) -> RawData:
     cells = unify(
         [names.get(tidy(cell), cell) for cell in typed.values()], dataset.unlabelled_mark or ()
     )
-    labels, only_there = list(raw.labels), set()
+    labels, only_there = list(raw.labels), set[int]()
     for row, label in zip(typed, with_aliases(cells, dataset.aliases), strict=True):
         given = labels[first := raw.repeats.get(row, row)]
+        if given == "-1" and label not in (None, "-1"):  # it may yet turn out to mean unlabelled
+            given, only_there = None, only_there | {row}
         if label and given and class_key(label) != class_key(given):
             raise InputError(
                 f'{table.place(row)} has the label "{given}", and "{label}" is typed into "predicted". '

@@ -19,7 +19,7 @@ from cotrain_sweep.data.tables.guessing import (
     repeats_labels,
 )
 from cotrain_sweep.data.tables.label_column import possible_labels, which_label
-from cotrain_sweep.data.tables.leaks import LEAK, leaking
+from cotrain_sweep.data.tables.leaks import LEAK, find_leaks
 from cotrain_sweep.data.tables.numbers import holds_numbers, numbers_in
 from cotrain_sweep.data.tables.stacking import FILE
 from cotrain_sweep.data.tables.table import ARRAY, Table
@@ -150,7 +150,7 @@ def _views_asked(
         columns = {
             p: table.columns[p] for p in sorted(named) if not holds_vectors(table.columns[p])
         }
-        leaks = leaking(columns, is_labelled) if len(columns) > 1 else []
+        leaks = find_leaks(columns, is_labelled).sure
         return roles, [
             f'Warning: "{table.names[place]}" {LEAK}, so it flatters every estimate. Leave it out.'
             for place in leaks

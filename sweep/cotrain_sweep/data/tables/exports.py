@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 from cotrain_sweep.data.labels import NoClass, identity, unify
@@ -15,6 +16,7 @@ from cotrain_sweep.errors import InputError
 
 MOST_FIELDS = 200  # a dict with more is data, such as counts of words
 LIST_OR_DICT = re.compile(r"""\[(\d*|[\['"].*)\]|\{(['"].*)?\}""")  # "[1, 5]" may name a range
+UNSUBMITTED = ("discarded", "draft")  # of the statuses of Argilla's responses
 ANSWERS = {"accept", "reject", "ignore", ""}  # Prodigy's
 
 
@@ -29,6 +31,7 @@ def with_fields(table: Table) -> Table:
     """With a column for each nested field, by its dotted name, and for a tool's labels."""
     own = zip(table.names[: table.n_own], table.columns, strict=False)
     table = table.with_derived(dict(field for name, cells in own for field in _fields(name, cells)))
+    table = table.with_derived(dict(_flat_responses(table)))
     answers = _answers(table)
     chosen = [place for place in table.matches("accept") if any(table.columns[place])]
     offered = {identity(cell) for place in table.matches("label") for cell in table.columns[place]}
@@ -60,8 +63,6 @@ def _fields(name: str, cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
         yield from _choices(cells)
     elif name == "responses" and isinstance(first, dict):
         yield from _responses(cells)
-    elif name.endswith(".responses") and isinstance(first, list):  # Argilla's, flattened
-        yield "label", [_agreed(cell) if isinstance(cell, list) else cell for cell in cells]
     elif isinstance(first, dict):
         keys = dict.fromkeys(key for cell in cells if isinstance(cell, dict) for key in cell)
         for key in keys if len(keys) <= MOST_FIELDS else ():
@@ -134,8 +135,7 @@ def _responses(cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
                 [
                     response["value"]
                     for response in (given if isinstance(given, list) else ())
-                    if _has(response, "value")
-                    and response.get("status") not in ("discarded", "draft")
+                    if _has(response, "value") and response.get("status") not in UNSUBMITTED
                 ]
             )
             for given in (row.get(question) for row in rows)
@@ -143,6 +143,33 @@ def _responses(cells: Sequence[Any]) -> Iterator[tuple[str, list[Any]]]:
         yield f"responses.{question}", column
         if len(questions) == 1:
             yield "label", column
+
+
+def _flat_responses(table: Table) -> Iterator[tuple[str, list[Any]]]:
+    """Argilla's export with a column for each list, if it has one question."""
+    questions = [p for p, name in enumerate(table.names) if name.endswith(".responses")]
+    if len(questions) != 1:
+        return
+    cells, status = (
+        table.columns[questions[0]],
+        table.matches(f"{table.names[questions[0]]}.status"),
+    )
+    statuses = table.columns[status[0]] if status else [None] * len(cells)
+    yield (
+        "label",
+        [
+            _agreed(
+                [
+                    value
+                    for value, state in zip_longest(cell, states or ())
+                    if state not in UNSUBMITTED
+                ]
+            )
+            if isinstance(cell, list)
+            else cell
+            for cell, states in zip(cells, statuses, strict=True)
+        ],
+    )
 
 
 def _from_json_text(cell: Any) -> Any:

@@ -14,7 +14,7 @@ from cotrain_sweep.ids import digest
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE)
 PATTERN = re.compile(
-    "c([0-9a-f]{6})([0-9a-f]{6}|-{6})([0-9a-f]{4})"
+    "c([0-9a-f]{6})([0-9a-f]{6}|-{6})([0-9a-f]{4})([0-9a-f]{6})"
 )  # no spreadsheet takes it for a number
 TYPED = "-" * 6
 
@@ -25,10 +25,13 @@ class Fingerprint(NamedTuple):
     users_cells: str
     predicted: str  # TYPED if that cell is the user's
     scores: str  # the confidence and the votes
+    longest_cell: str  # of the user's, by which the row is known when others of them change
 
     @classmethod
     def of(cls, users_cells: Iterable[Any], predicted: Any, scores: Iterable[Any]) -> Self:
-        return cls(hash_of(users_cells), hash_of([predicted]), hash_of(scores)[:4])
+        texts = list(map(comparable, users_cells))
+        longest = _hash_of_texts([max(texts, key=len)])
+        return cls(_hash_of_texts(texts), hash_of([predicted]), hash_of(scores)[:4], longest)
 
     @classmethod
     def read(cls, cell: Any) -> Self | None:
@@ -41,7 +44,11 @@ class Fingerprint(NamedTuple):
 
 def hash_of(cells: Iterable[Any]) -> str:
     """Hash the filled cells in any order, so that moving a column or adding an empty one is no change."""
-    return digest("\0".join(sorted(filter(None, map(comparable, cells)))))[:6]
+    return _hash_of_texts(map(comparable, cells))
+
+
+def _hash_of_texts(texts: Iterable[str]) -> str:
+    return digest("\0".join(sorted(filter(None, texts))))[:6]
 
 
 def comparable(cell: Any) -> str:

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from cotrain_core.arrays import Bools
+from cotrain_sweep.data.class_names import question
 from cotrain_sweep.data.labels import identity, tidy
 from cotrain_sweep.data.parts import TEST, TRAIN, parts_of
 from cotrain_sweep.data.tables.exports import holds_records
-from cotrain_sweep.data.tables.leaks import leaking, n_telling
+from cotrain_sweep.data.tables.leaks import UNLIKE, find_leaks
 from cotrain_sweep.data.tables.numbers import MISSING, holds_numbers
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.data.tables.vectors import holds_vectors, vectors_in
@@ -22,7 +23,6 @@ ID_NAME = re.compile(
     r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
 )
 NARROWEST_EMBEDDING = 16
-LETTER_DIGIT_OR_EMOJI = re.compile("[^\\W_]|[\u2600-\u27bf\U0001f000-\U0001faff]")
 # Thai, Lao, Myanmar, Khmer, kana and Han
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
 
@@ -34,10 +34,9 @@ def _sample(cells: Sequence[Any]) -> list[str]:
 
 
 def has_content(text: str) -> bool:
-    """Return False for a blank, for mere punctuation, and for a filler such as "n/a"."""
-    return bool(LETTER_DIGIT_OR_EMOJI.search(text)) and (
-        len(text) > 20 or identity(text) not in MISSING
-    )
+    """Return False for a blank, and for a filler such as "-" or "n/a"."""
+    text = text.strip()
+    return len(text) > 20 or identity(text).strip("-–—_.?* ") not in MISSING
 
 
 def holds_text(name: str, cells: Sequence[Any]) -> bool:
@@ -118,23 +117,42 @@ def _free_columns(table: Table, taken: set[int]) -> list[int]:
         if place not in taken
         and not ID_NAME.fullmatch(tidy(name))
         and _sample(table.columns[place])
+        and not counts_rows(table.columns[place])
     ]
 
 
+def counts_rows(cells: Sequence[Any]) -> bool:
+    """Return True for row numbers, from 0 or 1. In a file that is sorted by class they tell the label."""
+    first = tidy(cells[0])
+    numbers = enumerate(cells, int(first)) if first in ("0", "1") and len(cells) >= 10 else None
+    return numbers is not None and all(tidy(cell) == str(number) for number, cell in numbers)
+
+
 def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[int]:
-    """Return the columns of text or numbers that were filled in along with the labels."""
+    """Return the columns of text or numbers that were filled in along with the labels, or ask."""
     free = {place: table.columns[place] for place in _free_columns(table, taken)}
-    texts = [place for place, cells in free.items() if holds_text(table.names[place], cells)]
-    usable = {p: cells for p, cells in free.items() if p in texts or holds_numbers(cells)}
-    leaks = leaking(usable, is_labelled)
-    if texts and set(texts) <= set(leaks):
-        # People label only rows that have a text, so the text itself may look like a leak.
-        counts = {place: n_telling(free[place], is_labelled) for place in texts}
-        text = max(texts, key=lambda place: counts[place][1])
-        if counts[text][1] >= counts[text][0] or len(leaks) == len(usable):
-            leaks.remove(text)
-    # Beside a text, numbers are not used in any case.
-    return [place for place in leaks if place in texts] if set(texts) - set(leaks) else leaks
+    texts = {p: cells for p, cells in free.items() if holds_text(table.names[p], cells)}
+    numbers = {p: cells for p, cells in free.items() if p not in texts and holds_numbers(cells)}
+    sure, possible = find_leaks(texts | numbers, is_labelled)
+    if texts.keys() - set(sure):  # beside a text, numbers are not used in any case
+        sure, possible = (
+            [place for place in places if place in texts] for places in (sure, possible)
+        )
+        usable = [place for place in texts if place not in sure]
+    else:
+        usable = [place for place in numbers if place not in sure]
+    if not possible or len(possible) == len(usable):
+        return sure
+    without = [table.reference(place) for place in usable if place not in possible]
+    names = ", ".join(f'"{table.names[place]}"' for place in possible)
+    choices = {
+        answer: {"text": columns} if usable[0] in texts else {"views": {"all": columns}}
+        for answer, columns in (
+            ("it was: leave it out", without),
+            ("it was there before: use it", list(map(table.reference, usable))),
+        )
+    }
+    raise question(f"{names} {UNLIKE}. Was it filled in while labelling?", choices)
 
 
 def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:

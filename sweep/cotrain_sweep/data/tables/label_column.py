@@ -28,7 +28,7 @@ TELLING = [
 BOOKKEEPING = re.compile(
     r"\b(split|part|partition|subset|set|fold|batch|annotator|annotated|labell?er|labell?ed|rater|reviewer|"
     r"worker|coder|user|by|notes?|comments?|remarks?|date|time|id|hash|session|confidence)"
-    r"\W*(name|email|number|no|at|on|\d+)?$"
+    r"\W*(name|email|number|no|at|on)?$"
 )
 BY_A_MODEL = re.compile(r"\b(pred(s|icted|ictions?)?|model|auto|machine|pseudo|weak|suggested)\b")
 MOST_LISTED = 8
@@ -171,6 +171,14 @@ def sure_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int
     best = likeliest[0]
     name, has_blanks = identity(table.names[best]), _is_partly_filled(table.columns[best])
     rivals = [place for place in possible[1:] if _is_a_rival(table, place, best)]
+    if (
+        has_rows_to_label and not has_blanks
+    ):  # then any column with blanks is likelier, whatever its name
+        rivals += [
+            p
+            for p in _candidates(table, taken)
+            if p not in possible and _is_partly_filled(table.columns[p])
+        ]
     with_blanks = [place for place in rivals if _is_partly_filled(table.columns[place])]
     if name == "label":
         rivals = with_blanks if has_rows_to_label and not has_blanks else []
