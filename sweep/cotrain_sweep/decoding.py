@@ -23,7 +23,7 @@ OTHER_SCRIPTS = [
     "cp932",
     "cp949",
 ]
-# In Western texts, no other encoding was found to get more than 1.5 times Western's confidence.
+# For a Western text, the library's confidence in another encoding stays below this many times Western's.
 LEAD_OVER_WESTERN = 2.0
 LOW_CONFIDENCE = 0.1
 CLOSE_CALL = 0.95  # the share of the best confidence at which another encoding is as likely

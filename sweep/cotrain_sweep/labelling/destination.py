@@ -82,81 +82,108 @@ def _check_earlier_output(out: Path, opened: Opened) -> None:
 def _losses(output: Table, opened: Opened) -> Iterator[str]:
     """Describe each label and each change of the user's that is in `output` and not in the input."""
     source = users_table(opened.raw).with_class_names()
-    yield from _lost_cells(
+    comparison = _Comparison(
         output.with_class_names(), source, opened.raw, opened.dataset.unlabelled_mark or ()
     )
-    yield from (
-        f'"{text[:60]}" outside its table' for text in output.outside if text not in source.outside
-    )
-    beside = [
-        worksheets.contents_beside_the_table(table.saved_as)
-        if isinstance(table.saved_as, Worksheet)
-        else set()
-        for table in ((output, source) if isinstance(output.saved_as, Worksheet) else ())
-    ]
-    yield from (text[:100] for text in sorted(beside[0] - beside[1])) if beside else ()
+    yield from comparison.renamed_columns()
+    yield from comparison.lost_labels()
+    yield from comparison.lost_changes()
+    for text in output.outside:
+        if text not in source.outside:
+            yield f'"{text[:60]}" outside its table'
+    if isinstance(output.saved_as, Worksheet):
+        contents = worksheets.contents_beside_the_table(output.saved_as)
+        if isinstance(source.saved_as, Worksheet):
+            contents -= worksheets.contents_beside_the_table(source.saved_as)
+        yield from (text[:100] for text in sorted(contents))
 
 
-def _lost_cells(output: Table, source: Table, raw: RawData, marks: Sequence[Any]) -> Iterator[str]:
-    assert output.earlier
-    places = _places_in(source, output)
-    n_rows = len(source.places)
-    theirs = [list(map(comparable, column)) for column in output.columns]
-    ours = [
-        [""] * n_rows if p is None else list(map(comparable, source.columns[p])) for p in places
-    ]
-    unmatched = [
-        set(map(comparable, source.columns[p]))
-        for p in range(len(source.names))
-        if p not in places and source.names.count(source.names[p]) == 1
-    ]
-    for name, place, column in zip(output.names, places, theirs, strict=True):
-        if place is None and any(column) and set(column) in unmatched:
-            yield f'a column renamed to "{name}"'
-    label_place = source.find(raw.settled.get("label", "label"), "label")
-    label = places.index(label_place) if label_place in places else None
-    features = {name for names in raw.column_names.values() for name in names}
-    others = [n for n in range(len(places)) if n != label]
-    # A row is known by its texts or numbers, wherever it now stands.
-    known_by = [
-        n for n, p in enumerate(places) if p is not None and source.names[p] in features
-    ] or others
+class _Comparison:
+    """An earlier output beside the input. Both are held as comparable texts, in the output's columns."""
 
-    def cells(columns: list[list[str]], row: int, among: Sequence[int]) -> tuple[str, ...]:
-        return tuple(columns[n][row] for n in among)
+    def __init__(self, output: Table, source: Table, raw: RawData, marks: Sequence[Any]) -> None:
+        assert output.earlier
+        self._output, self._earlier, self._source, self._raw = output, output.earlier, source, raw
+        self._places = _places_in(source, output)
+        self._in_output = [list(map(comparable, column)) for column in output.columns]
+        self._in_source = [
+            [""] * len(source.places)
+            if place is None
+            else list(map(comparable, source.columns[place]))
+            for place in self._places
+        ]
+        self._label_in_source = source.find(raw.settled.get("label", "label"), "label")
+        self._label_columns = [
+            n for n, place in enumerate(self._places) if place == self._label_in_source
+        ]
+        self._other_columns = [
+            n for n, place in enumerate(self._places) if place != self._label_in_source
+        ]
+        self._no_label = {"", *ERROR_VALUES, *map(class_key, marks)}
 
-    labels = Counter(
-        (cells(ours, row, known_by), key)
-        for row, cell in enumerate(source.columns[label_place])
-        for key in {class_key(comparable(cell)), class_key(comparable(raw.labels[row]))}
-    )
-    no_label = {"", *ERROR_VALUES, *map(class_key, marks)}
-    prints, everything = output.earlier.fingerprints, range(len(places))
-    # Without a fingerprint, a blank label may be as we wrote it, and filled in the input since.
-    compared = everything if any(prints) else others
-    rows = {cells(ours, row, compared) for row in range(n_rows)}
-    for row in range(len(output.places)):
-        given = {
-            class_key(comparable(output.earlier.typed.get(row))),
-            "" if label is None else class_key(theirs[label][row]),
-        } - no_label
-        for key in given:
-            labels[cells(theirs, row, known_by), key] -= 1
-            if labels[cells(theirs, row, known_by), key] < 0:
-                yield f'the label "{key[:40]}" at {output.place(row)}'
-        is_changed = not any(prints[row : row + 1]) or prints[row] != hash_of(
-            column[row] for column in output.columns
+    def _labels_of(self, row: int) -> set[str]:
+        cells = [
+            comparable(self._earlier.typed.get(row)),
+            *_cells(self._in_output, row, self._label_columns),
+        ]
+        return set(map(class_key, cells)) - self._no_label
+
+    def renamed_columns(self) -> Iterator[str]:
+        source = self._source
+        unmatched = [
+            set(map(comparable, source.columns[place]))
+            for place, name in enumerate(source.names)
+            if place not in self._places and source.names.count(name) == 1
+        ]
+        for name, place, column in zip(
+            self._output.names, self._places, self._in_output, strict=True
+        ):
+            if place is None and any(column) and set(column) in unmatched:
+                yield f'a column renamed to "{name}"'
+
+    def lost_labels(self) -> Iterator[str]:
+        """A row is known by its texts or numbers, wherever it now stands."""
+        features = {name for names in self._raw.column_names.values() for name in names}
+        known_by = [
+            n
+            for n, place in enumerate(self._places)
+            if place is not None and self._source.names[place] in features
+        ] or self._other_columns
+        in_source = Counter(
+            (_cells(self._in_source, row, known_by), label)
+            for row, cell in enumerate(self._source.columns[self._label_in_source])
+            for label in {class_key(comparable(cell)), class_key(comparable(self._raw.labels[row]))}
         )
-        has_a_label_elsewhere = row in output.earlier.given and not given
-        if (is_changed or has_a_label_elsewhere) and cells(theirs, row, compared) not in rows:
-            new = (n for n in compared if theirs[n][row] and theirs[n][row] not in ours[n])
-            n = next(new, None)
-            what = (
-                "a change"
-                if n is None
-                else f'"{tidy(output.columns[n][row])[:40]}" in "{output.names[n]}"'
-            )
-            yield f"{what} at {output.place(row)}"
+        for row in range(len(self._output.places)):
+            for label in self._labels_of(row):
+                in_source[key := (_cells(self._in_output, row, known_by), label)] -= 1
+                if in_source[key] < 0:
+                    yield f'the label "{label[:40]}" at {self._output.place(row)}'
+
+    def lost_changes(self) -> Iterator[str]:
+        """A row that is not as it was written must be in the input, cell for cell."""
+        output, fingerprints = self._output, self._earlier.fingerprints
+        # Without fingerprints, a blank label may be as we wrote it, and filled in the input since.
+        compared = range(len(self._places)) if any(fingerprints) else self._other_columns
+        in_source = {
+            _cells(self._in_source, row, compared) for row in range(len(self._source.places))
+        }
+        for row, cells in enumerate(zip(*output.columns, strict=True)):
+            is_changed = not fingerprints or fingerprints[row] != hash_of(cells)
+            has_a_label_elsewhere = row in self._earlier.given and not self._labels_of(row)
+            if (is_changed or has_a_label_elsewhere) and _cells(
+                self._in_output, row, compared
+            ) not in in_source:
+                new_cells = (
+                    f'"{tidy(cells[n])[:40]}" in "{output.names[n]}"'
+                    for n in compared
+                    if self._in_output[n][row] not in ("", *self._in_source[n])
+                )
+                yield f"{next(new_cells, 'a change')} at {output.place(row)}"
+
+
+def _cells(columns: list[list[str]], row: int, among: Sequence[int]) -> tuple[str, ...]:
+    return tuple(columns[n][row] for n in among)
 
 
 def _places_in(source: Table, output: Table) -> list[int | None]:

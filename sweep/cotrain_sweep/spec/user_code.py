@@ -23,9 +23,8 @@ from cotrain_sweep.errors import InputError
 from cotrain_sweep.ids import digest
 
 OUR_PACKAGES = {"cotrain", "cotrain_core", "cotrain_sweep", "cotrain_cluster", "cotrain_analysis"}
-_imported: dict[
-    str, tuple[Path, str]
-] = {}  # each of the user's modules: its file and its hash then
+# Each of the user's modules that is imported: its file, and that file's hash at the time
+_imported: dict[str, tuple[Path, str]] = {}
 
 
 def import_attribute(name: str, folder: str) -> Any:
