@@ -222,9 +222,8 @@ def _array(cells: Sequence[Any], field: pa.Field | None) -> pa.Array:
     for kind in ([] if field is None else [field.type]) + [None] * is_of_one_kind:
         with suppress(pa.ArrowException, OverflowError, UnicodeError, TypeError):
             array = pa.array(values, kind)
-            pq.write_table(
-                pa.table({"trial": array[:1]}), pa.BufferOutputStream()
-            )  # it has no empty struct
+            # Parquet cannot hold all of Arrow's types, such as a struct without fields.
+            pq.write_table(pa.table({"trial": array[:1]}), pa.BufferOutputStream())
             return array
     texts = (None if value is None else str(value) for value in map(_flat, values))
     return pa.array(

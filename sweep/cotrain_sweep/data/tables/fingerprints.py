@@ -13,9 +13,8 @@ import numpy as np
 from cotrain_sweep.ids import digest
 
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d{1,3})?", re.IGNORECASE)
-PATTERN = re.compile(
-    "c([0-9a-f]{6})([0-9a-f]{6}|-{6})([0-9a-f]{4})([0-9a-f]{6})"
-)  # no spreadsheet takes it for a number
+# The first letter keeps a spreadsheet from taking it for a number.
+PATTERN = re.compile("c([0-9a-f]{6})([0-9a-f]{6}|-{6})([0-9a-f]{4})([0-9a-f]{6})")
 TYPED = "-" * 6
 
 
