@@ -54,7 +54,7 @@ class Probe:
         own = Opinions.on_unlabelled(algorithm, whole)
         parts = [
             Opinions.on_unlabelled(algorithm, task).on_last(
-                whole.n_labelled - task.n_labelled, len(own.votes)
+                task.n_unlabelled - whole.n_unlabelled, len(own.votes)
             )
             for task in folds
         ]

@@ -16,6 +16,8 @@ import cotrain
 import cotrain_analysis as analysis
 from cotrain_analysis.report import plotted
 from cotrain_analysis.report.content import content_of
+from cotrain_sweep.store.folder import Folder
+from cotrain_sweep.store.outputs import write_outputs
 from making import TINY, cli, sweep, tiny_spec
 
 AWKWARD = "=</script><img src=x onerror=alert(1)> 5% $x_& |"
@@ -178,9 +180,9 @@ def test_variants_are_no_data_sets_and_fewer_seeds_are_marked_and_stale_files_go
     grid = tiny_spec(seed=range(4), unlabelled=[40, 60, 80], test=80)["grid"]
     sweep({"dataset": TINY, "grid": [grid, grid | {"algorithm": "em", "seed": 0}]}, tmp_path)
     (tmp_path / "tables").mkdir()
-    for name in ("friedman.csv", "mine.csv"):
-        (tmp_path / "tables" / name).write_text("old")
-    (tmp_path / "report.json").write_text('{"files": ["tables/friedman.csv"]}')
+    (tmp_path / "tables/mine.csv").write_text("old")
+    earlier = {"tables/friedman.csv": b"old", "report.json": b'{"files": ["tables/friedman.csv"]}'}
+    write_outputs(Folder(tmp_path), earlier)
     assert cli("report", tmp_path).exit_code == 0
     assert (tmp_path / "tables/mine.csv").exists() and not (
         tmp_path / "tables/friedman.csv"

@@ -103,6 +103,14 @@ def test_copies_of_coin_flips_are_not_taken_for_skill(flags, copy):
     assert found["accept"]["rows"] < 15
 
 
+def test_the_advisor_and_label_take_copies_among_numbers():
+    frame = tickets(130, 30)[0][["label"]].assign(
+        **dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 130)), strict=True))
+    )
+    found, _ = labelled(pd.concat([frame, frame[:30], frame[:30]]))
+    assert found["labelled"] == 90 and found["accuracy"]["low"] < 0.55
+
+
 @given(
     st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=2, max_size=40),
     st.integers(2, 10),

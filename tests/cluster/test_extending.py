@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -19,7 +20,9 @@ def test_the_examples_of_the_manual_run_on_ray(tmp_path):
     runs = cotrain.load_results(tmp_path / "out").runs
     own = runs.query("algorithm == 'mine:Unanimous'")
     assert (
-        len(own) == 8 and set(own.algorithm_params) == {'{"threshold":0.95}'} and own.m.isna().all()
+        len(own) == 8
+        and {json.loads(text)["threshold"] for text in own.algorithm_params} == {0.95}
+        and own.m.isna().all()
     )
     measures = cotrain.load_results(tmp_path / "out").measures
     assert set(measures.fit_id) == set(runs.fit_id) and 0 < measures.value.max() < 0.7

@@ -24,7 +24,7 @@ def copied(uri, folder):
 
 
 def test_run_status_and_report_on_s3_with_data_from_s3(s3, tmp_path):
-    frame = pd.DataFrame({"label": ["a", "b"] * 60, "x": range(120), "z": [1, 5, 2] * 40})
+    frame = pd.DataFrame({"label": ["a", "b"] * 60, "x": range(0, 240, 2), "z": [1, 5, 2] * 40})
     Folder(s3.uri("data")).write("table.csv", frame.to_csv(index=False).encode())
     out = s3.uri("results")
     for k in (2, 4):

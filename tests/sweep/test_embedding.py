@@ -189,7 +189,7 @@ def test_a_model_that_cannot_be_had_gets_one_message_and_only_init_goes_on():
         (("plan", "asks.toml"), "could not be had"),  # the network dies half way
     ):
         ran = command(*arguments)
-        (line,) = ran.stderr.strip().splitlines()
+        (line,) = [line for line in ran.stderr.strip().splitlines() if "s so far" not in line]
         assert ran.returncode == 2 and words in line
     assert "Going on with words alone" in command("init", "things.csv").stdout
     assert "embed" not in Path("sweep.toml").read_text()
