@@ -424,6 +424,9 @@ def test_a_report_replaces_its_own_files_and_no_others(store):
         == cli("report", store, "--metric", "macro_f1").exit_code
         == 0
     )
+    (record := store / ".cotrain-written.json").rename("record")  # an equal report needs none
+    assert cli("report", store, "--metric", "macro_f1").exit_code == 0
+    Path("record").replace(record)
     (store / "methods.md").write_text("edited")
     result = cli("report", store)
     assert result.exit_code == 2 and "results/methods.md would be lost" in result.stderr

@@ -150,8 +150,13 @@ def write_report(content: Content, folder: Folder, library: str | None) -> list[
         # What an earlier report wrote, and this one has no grounds for, must not end up in a paper.
         earlier = folder.read_json("report.json").get("files", [])
         there = [f"{sub}/{name}" for sub in ("figures", "tables") for name in folder.names(sub)]
+        obsolete = [name for name in there if name in earlier and name not in files]
+        # A PDF has other bytes each time that it is made from the same SVG.
+        same_svg = [
+            name for name in there if name.endswith(".svg") and folder.read(name) == files.get(name)
+        ]
         kept = write_outputs(
-            folder, files, [name for name in there if name in earlier and name not in files]
+            folder, files, obsolete, [name.removesuffix("svg") + "pdf" for name in same_svg]
         )
     except OSError as error:
         raise InputError(

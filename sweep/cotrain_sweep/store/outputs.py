@@ -81,11 +81,15 @@ def _write_draft(folder: Folder, draft: str, data: bytes, like: str) -> None:
 
 
 def write_outputs(
-    folder: Folder, files: Mapping[str, bytes], obsolete: Collection[str] = ()
+    folder: Folder,
+    files: Mapping[str, bytes],
+    obsolete: Collection[str] = (),
+    up_to_date: Collection[str] = (),
 ) -> list[str]:
     """Write all of `files`, or none if that would lose something. Their checksums are kept beside them.
 
     Remove the files named in `obsolete` too, and return those that stay because they have changed.
+    A file named in `up_to_date` need not be written, so it is simply kept if it may be the user's.
     """
     written = folder.read_json(WRITTEN)
     seen = {name: read_existing(folder, name) for name in (*files, *obsolete)}
@@ -94,6 +98,7 @@ def write_outputs(
         data = seen[name]
         return not data or data == files.get(name) or _checksum(data) in str(written.get(name))
 
+    files = {name: data for name, data in files.items() if name not in up_to_date or is_ours(name)}
     if foreign := [shown(folder, name) for name in files if not is_ours(name)]:
         more = f" and {len(foreign) - MOST_NAMED} more" * (len(foreign) > MOST_NAMED)
         raise InputError(

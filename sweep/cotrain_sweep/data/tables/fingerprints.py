@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -63,7 +64,12 @@ def comparable(cell: Any) -> str:
         return " ".join(
             sorted(f"{key} {text}" for key, value in cell.items() if (text := comparable(value)))
         )
-    text = " ".join(str(cell).split()).lstrip("' ")
+    return _comparable_text(str(cell))
+
+
+@lru_cache(maxsize=256)  # classes and flags come again and again
+def _comparable_text(text: str) -> str:
+    text = " ".join(text.split()).lstrip("' ")
     if text[:1] + text[-1:] in ("[]", "{}"):
         with suppress(ValueError, RecursionError):
             return comparable(json.loads(text))
