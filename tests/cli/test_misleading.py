@@ -103,6 +103,7 @@ def test_copies_of_coin_flips_are_not_taken_for_skill(flags, copy):
     assert found["accept"]["rows"] < 15
 
 
+@pytest.mark.slow
 def test_the_advisor_and_label_take_copies_among_numbers():
     frame = tickets(130, 30)[0][["label"]].assign(
         **dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 130)), strict=True))

@@ -411,6 +411,7 @@ def store():
     return Path("results")
 
 
+@pytest.mark.slow
 def test_a_report_replaces_its_own_files_and_no_others(store):
     Path("paper/tables").mkdir(parents=True)
     for name in ("paper/methods.md", "paper/tables/results.tex"):
@@ -446,6 +447,7 @@ def test_explain_replaces_its_own_file_and_no_other(store):
     assert "note" in read("picks.xlsx")
 
 
+@pytest.mark.slow
 def test_a_report_in_little_address_space_says_which_figures_it_lacks(store, monkeypatch):
     monkeypatch.setenv("COTRAIN_CACHE", "cache")
     limited = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33)); import cotrain.__main__"

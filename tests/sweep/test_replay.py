@@ -189,6 +189,7 @@ def test_the_summary_names_the_round_where_it_went_wrong_and_the_classes_confuse
 
 
 @pytest.mark.parametrize("named", ["learner", "loader"])
+@pytest.mark.slow
 def test_a_stores_modules_are_imported_only_on_trust(named, tmp_path):
     (tmp_path / "theirs.py").write_text(
         "from pathlib import Path\nfrom sklearn.datasets import load_digits\n"
