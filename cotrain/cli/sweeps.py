@@ -120,11 +120,8 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
         from cotrain_sweep.store.writer import stored_names
 
         with ProgressBar() as bar:
-            planned, stored = (
-                make_plan(read_spec(spec), progress=bar.embedding, step=heartbeat.now),
-                {},
-            )
-        size, cores = planned.size, count_cpus()
+            planned = make_plan(read_spec(spec), progress=bar.embedding, step=heartbeat.now)
+        size, cores, stored = planned.size, count_cpus(), {}
         if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
             out = DEFAULT_OUT
         if out:

@@ -43,6 +43,11 @@ def class_key(cell: Any) -> str:
     return LEADING_ZEROS.sub("", identity(cell))
 
 
+def is_one_to_one(pairs: set[tuple[str, str]]) -> bool:
+    """Return True if each value goes with only one other, as where classes were renamed."""
+    return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
+
+
 class NoClass(InputError):
     def __init__(self, row: int, why: str) -> None:
         super().__init__(f"dataset.label: row {row + 1} {why}")

@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
+from cotrain_sweep.data.readers.workbooks import parsed_xml
 from cotrain_sweep.data.tables.saved_forms import Worksheet
 from cotrain_sweep.data.tables.table import Table
 from cotrain_sweep.errors import InputError
@@ -38,7 +39,7 @@ def edited_copy(table: Table, added: Mapping[str, Sequence[Any]]) -> tuple[bytes
     sheet = table.saved_as
     assert isinstance(sheet, Worksheet) and sheet.header_row
     archive = _archive(sheet)
-    root = _parsed(archive.read(sheet.part))
+    root = parsed_xml(archive.read(sheet.part))
     rows = dict(_numbered_rows(root))
     lines = [sheet.header_row, *table.places]
     earlier = {
@@ -104,10 +105,10 @@ def contents_beside_the_table(sheet: Worksheet) -> set[str]:
             found |= {f'"{cell}" in the sheet "{other.title}"' for cell in cells}
     for name in archive.namelist():
         if re.search(r"comments?\d*\.xml$", name, re.IGNORECASE):
-            notes = _parsed(archive.read(name)).iter("{*}text")
+            notes = parsed_xml(archive.read(name)).iter("{*}text")
             found |= {f'the comment "{"".join(note.itertext()).strip()}"' for note in notes}
         elif "worksheets/_rels/" in name:
-            links = _parsed(archive.read(name)).iterfind("*[@TargetMode='External']")
+            links = parsed_xml(archive.read(name)).iterfind("*[@TargetMode='External']")
             found |= {f"the link to {link.get('Target')}" for link in links}
     for folder, kind in OBJECTS.items():
         n_objects = sum(name.startswith(f"xl/{folder}") for name in archive.namelist())
@@ -130,7 +131,7 @@ def _marked_cells(archive: zipfile.ZipFile, sheet_xml: bytes) -> Counter[str]:
     counts: Counter[str] = Counter()
     if "xl/styles.xml" not in archive.namelist():
         return counts
-    styles = _parsed(archive.read("xl/styles.xml"))
+    styles = parsed_xml(archive.read("xl/styles.xml"))
     fills, fonts, formats = (
         styles.findall(f"{MAIN}{tag}/*") for tag in ("fills", "fonts", "cellXfs")
     )
@@ -156,12 +157,6 @@ def _marked_cells(archive: zipfile.ZipFile, sheet_xml: bytes) -> Counter[str]:
 
 def _archive(sheet: Worksheet) -> zipfile.ZipFile:
     return zipfile.ZipFile(io.BytesIO(sheet.workbook))
-
-
-def _parsed(xml: bytes) -> Any:
-    from lxml import etree
-
-    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
 
 
 def _numbered_rows(root: Any) -> Iterator[tuple[int, Any]]:

@@ -61,14 +61,19 @@ def read_xlsx(data: bytes, dataset: Dataset) -> Table:
     return replace(table, saved_as=Worksheet(data, part, table.header_line, margin))
 
 
+def parsed_xml(xml: bytes) -> Any:
+    from lxml import etree
+
+    return etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+
+
 def _strings_with_escapes(archive: zipfile.ZipFile) -> list[str] | None:
     """Return the shared strings where openpyxl would spoil them: it drops each "x005F_"."""
-    from lxml import etree
     from openpyxl.cell.text import Text
 
     for name in archive.namelist():
         if name.lower().endswith("sharedstrings.xml") and b"x005F_" in (xml := archive.read(name)):
-            items = etree.fromstring(xml, etree.XMLParser(resolve_entities=False))
+            items = parsed_xml(xml)
             return [Text.from_tree(item).content for item in items.iterfind("{*}si")]
     return None
 

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from cotrain_sweep.data.labels import identity, tidy
+from cotrain_sweep.data.labels import identity, is_one_to_one, tidy
 from cotrain_sweep.data.tables.fingerprints import TYPED, Fingerprint, comparable, hash_of
 from cotrain_sweep.data.tables.saved_forms import Dialect, Spelled, as_written
 from cotrain_sweep.data.tables.table import EarlierOutput, Table
@@ -178,7 +178,7 @@ def _share_as_written(prints: Sequence[Fingerprint | None], predicted: Sequence[
         (mark.predicted, _hash(cell)) for mark, cell in zip(prints, predicted, strict=True) if mark
     }
     pairs = {pair for pair in pairs if pair[0] != TYPED}
-    if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+    if is_one_to_one(pairs):
         return 1.0
     same = [
         mark.predicted in (TYPED, _hash(cell)) or not comparable(cell)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cotrain_sweep.data import limits
-from cotrain_sweep.data.labels import identity, tidy, unify
+from cotrain_sweep.data.labels import identity, is_one_to_one, tidy, unify
 from cotrain_sweep.data.parts import parts_of
 from cotrain_sweep.data.tables.exports import holds_records
 from cotrain_sweep.data.tables.guessing import holds_text
@@ -141,22 +141,24 @@ def _valued_like_labels(table: Table, taken: set[int]) -> list[int]:
     ]
 
 
+def _blank_labels(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns called `label` in which nobody has begun to label."""
+    free = (place for place in table.matches("label") if place not in taken)
+    return [place for place in free if not any(map(tidy, table.columns[place]))]
+
+
 def likeliest_labels(table: Table, taken: set[int]) -> list[int]:
     """Return the columns with the most telling name, or else those whose values could be labels."""
     for places in _named_like_labels(table, taken):
         if places:
             return places
-    if blank := [
-        p for p in table.matches("label") if p not in taken and not any(map(tidy, table.columns[p]))
-    ]:
-        return blank  # nobody has begun to label
-    return _valued_like_labels(table, taken)
+    return _blank_labels(table, taken) or _valued_like_labels(table, taken)
 
 
 def possible_labels(table: Table, taken: set[int]) -> list[int]:
     """Return every column that could hold the labels, the likeliest first."""
     named = [place for places in _named_like_labels(table, taken) for place in places]
-    found = [*likeliest_labels(table, taken), *named, *_valued_like_labels(table, taken)]
+    found = [*(named or _blank_labels(table, taken)), *_valued_like_labels(table, taken)]
     return list(dict.fromkeys(found)) or _candidates(table, taken)
 
 
@@ -171,9 +173,8 @@ def sure_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int
     best = likeliest[0]
     name, has_blanks = identity(table.names[best]), _is_partly_filled(table.columns[best])
     rivals = [place for place in possible[1:] if _is_a_rival(table, place, best)]
-    if (
-        has_rows_to_label and not has_blanks
-    ):  # then any column with blanks is likelier, whatever its name
+    lacks_blanks = has_rows_to_label and not has_blanks
+    if lacks_blanks:  # then any column with blanks is likelier, whatever its name
         rivals += [
             p
             for p in _candidates(table, taken)
@@ -181,11 +182,11 @@ def sure_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int
         ]
     with_blanks = [place for place in rivals if _is_partly_filled(table.columns[place])]
     if name == "label":
-        rivals = with_blanks if has_rows_to_label and not has_blanks else []
+        rivals = with_blanks if lacks_blanks else []
     elif has_rows_to_label and has_blanks:
         rivals = with_blanks
     is_telling = any(names.fullmatch(name) for names in TELLING)
-    if rivals or (has_rows_to_label and not has_blanks and not is_telling):
+    if rivals or (lacks_blanks and not is_telling):
         raise which_label(table, [best, *rivals])
     return best
 
@@ -196,7 +197,7 @@ def _is_a_rival(table: Table, place: int, best: int) -> bool:
     if _is_by_a_model(table, place):
         return False
     pairs = set(zip(map(str, cells), map(str, table.columns[best]), strict=True))
-    if all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True)):
+    if is_one_to_one(pairs):
         return False
     is_measured = holds_numbers(cells) and _classes(cells).total() == len(cells)
     return not is_measured or any(map(holds_text, table.names, table.columns))
