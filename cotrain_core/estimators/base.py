@@ -165,8 +165,18 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return StopRule(self.stop_on, self.stop_threshold, self.patience) if self.stop_on else None
 
     def _checked(self, X: Any, *, reset: bool) -> Matrix:
-        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
-        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
+        tags = get_tags(self).input_tags
+        # Members that draw their columns at random might all miss a negative one, so the learner's
+        # own check is not enough. Views that the user lists may leave such a column out on purpose.
+        uses_all_columns = isinstance(getattr(self, "views", ""), str)
+        return validate_data(
+            self,
+            X,
+            reset=reset,
+            accept_sparse="csr",
+            ensure_all_finite="allow-nan" if tags.allow_nan else True,
+            ensure_non_negative=reset and tags.positive_only and uses_all_columns,
+        )
 
     def _task(self, features: Features, has_label: Any, labels: Ints) -> Task:
         seed = seed_of(self.random_state)

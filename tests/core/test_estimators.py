@@ -257,3 +257,11 @@ def test_with_three_views_disagreement_is_the_mean_over_pairs():
     X, y, _ = data()
     two, three = (CoTrainingClassifier(views=v, k=0).fit(X, y) for v in (VIEWS, [VIEWS[0], *VIEWS]))
     assert three.history_.disagreement[0] == pytest.approx(two.history_.disagreement[0] * 2 / 3)
+
+
+@pytest.mark.parametrize("estimator", [cotrain.RascoClassifier, cotrain.CoForestClassifier])
+def test_negative_values_are_refused_whichever_columns_the_members_draw(estimator):
+    X = np.array([[-1.0, 1], [-1, 1]])
+    for seed in range(20):
+        with pytest.raises(ValueError, match="Negative values"):
+            estimator(MultinomialNB(), members=3, features=0.5, random_state=seed).fit(X, [1, 2])
