@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 from cotrain_core.features.views import Form
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from environments import run_in
 from sslearn_side import measure, ours
 from tasks import SHORT, spec_of

@@ -13,9 +13,9 @@ from design import HERE, SOURCES, blocks
 from sklearn import datasets
 
 import cotrain
-from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.plan.defaults import REFERENCE_LEARNER
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_core.methods.defaults import REFERENCE_LEARNER
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.sources import load_raw
 
 METRICS = ["accuracy", "balanced_accuracy"]
 

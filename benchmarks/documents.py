@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.sources import load_raw
 
 WORDS_PER_DOCUMENT = 150
 

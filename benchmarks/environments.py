@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cotrain_cluster.session import ONE_THREAD
+from cotrain_cluster.local_cluster import ONE_THREAD
 
 HERE = Path(__file__).parent
 REQUIREMENTS = {

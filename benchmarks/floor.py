@@ -8,9 +8,9 @@ import numpy as np
 
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.layout import LANES
-from cotrain_sweep.execution.fitting import Fitter
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.execution.fitter import Fitter
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from tasks import LONG, spec_of
 
 if __name__ == "__main__":

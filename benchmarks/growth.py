@@ -5,9 +5,9 @@ import tracemalloc
 
 from threadpoolctl import threadpool_limits
 
-from cotrain_sweep.execution.fitting import Fitter
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.execution.fitter import Fitter
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from speed import TURNS, time_sweep
 from tasks import spec_of
 

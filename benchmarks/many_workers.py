@@ -13,11 +13,11 @@ import time
 from contextlib import contextmanager
 from types import SimpleNamespace
 
-from cotrain_cluster.session import local_ray
+from cotrain_cluster.local_cluster import local_ray
 from cotrain_sweep.execution.batch import Batch, Outcome, cost_class, run_batch
 from cotrain_sweep.execution.driver import Listener, run_plan
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.parts import Part, part_name
 

@@ -8,7 +8,7 @@ from documents import write_documents
 from measuring import cost_of
 
 PREPARE = (
-    "import sys; from cotrain_sweep.labelling.opening import open_data; open_data(sys.argv[1], {})"
+    "import sys; from cotrain_corpus.inferred_dataset import open_data; open_data(sys.argv[1], {})"
 )
 
 if __name__ == "__main__":

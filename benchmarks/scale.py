@@ -20,8 +20,8 @@ from scipy import sparse
 import cotrain
 from cotrain_cluster.launch import open_ray
 from cotrain_sweep.execution.driver import Listener, run_plan
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
 from measuring import cost_of
 from tasks import LONG, spec_of

@@ -23,10 +23,10 @@ from threadpoolctl import threadpool_limits
 
 from cotrain_sweep.execution.driver import Listener, run_plan
 from cotrain_sweep.execution.executor import open_serial
-from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.results import Results
 from environments import run_in

@@ -4,9 +4,9 @@ import tempfile
 import time
 
 from cotrain_cluster.launch import open_ray
-from cotrain_cluster.session import count_cpus, environment, local_ray
+from cotrain_cluster.local_cluster import count_cpus, environment, local_ray
 from cotrain_sweep.execution.driver import Listener, run_plan
-from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.store.folder import Folder
 
 

@@ -20,10 +20,10 @@ np.save("vectors.npy", vectors)
 """
 IDLE = """
 from pathlib import Path
-import cotrain_sweep.data.readers.formats, cotrain_sweep.data.tables.columns
-from cotrain_sweep.data.facts import warnings
-from cotrain_sweep.data.sources import load_corpus
-from cotrain_sweep.spec.dataset import Dataset
+import cotrain_corpus.readers.formats, cotrain_corpus.tables.columns
+from cotrain_corpus.diagnostics import warnings
+from cotrain_corpus.sources import load_corpus
+from cotrain_corpus.dataset import Dataset
 """
 LOAD = (
     IDLE + "warnings(load_corpus(Dataset(source={!r}, label='label', views={{'v': {!r}}}), Path()))"

@@ -7,7 +7,9 @@ RUN apt-get update && apt-get install -y --no-install-recommends wget && rm -rf 
 COPY pyproject.toml constraints.txt README.md LICENSE /src/
 COPY cotrain /src/cotrain
 COPY cotrain_core /src/cotrain_core
+COPY corpus /src/corpus
 COPY sweep /src/sweep
+COPY labelling /src/labelling
 COPY cluster/cotrain_cluster /src/cluster/cotrain_cluster
 COPY analysis/cotrain_analysis /src/analysis/cotrain_analysis
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src && rm -rf /src

@@ -15,9 +15,9 @@ _ESTIMATORS = (
 _HOMES = {
     "run_sweep": "cotrain.api",
     "load_results": "cotrain.api",
-    "replay": "cotrain_sweep.replaying.replay",
+    "replay": "cotrain_sweep.replay.replay",
     "collaborative_ability": "cotrain_core.measures.ca",
-    "ca_measures": "cotrain_sweep.store.derived",
+    "ca_measures": "cotrain_sweep.store.derived_measures",
     "Algorithm": "cotrain_core.algorithms.base",
     "Iteration": "cotrain_core.algorithms.base",
     "Learner": "cotrain_core.learners.base",
@@ -27,9 +27,9 @@ _HOMES = {
     "View": "cotrain_core.features.task",
     **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
     "LabelledKFold": "cotrain_core.estimators.folds",
-    "TextLabeller": "cotrain_sweep.labelling.estimator",
-    "InputError": "cotrain_sweep.errors",
-    "StoreError": "cotrain_sweep.errors",
+    "TextLabeller": "cotrain_labelling.text_labeller",
+    "InputError": "cotrain_core.common.errors",
+    "StoreError": "cotrain_core.common.errors",
 }
 __all__ = list(_HOMES)
 

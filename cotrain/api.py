@@ -6,16 +6,16 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cotrain.heartbeat import Heartbeat
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 from cotrain_sweep.store.folder import Folder, Location
 from cotrain_sweep.store.results import Results
 
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
-    from cotrain_sweep.data.corpus import Corpus
+    from cotrain_core.features.corpus import Corpus
     from cotrain_sweep.execution.driver import Summary
-    from cotrain_sweep.spec.reading import SpecSource
+    from cotrain_sweep.spec import SpecSource
 
 
 def run_sweep(
@@ -38,12 +38,12 @@ def run_sweep(
     """
     deadline = time.monotonic() + budget_seconds(budget)
     from cotrain.progress import ProgressBar
-    from cotrain_cluster.joining import check_form
     from cotrain_cluster.launch import open_ray
+    from cotrain_cluster.remote_cluster import check_form
     from cotrain_sweep.execution.driver import run_plan
     from cotrain_sweep.execution.executor import open_serial
-    from cotrain_sweep.plan.planning import make_plan
-    from cotrain_sweep.spec.reading import read_spec
+    from cotrain_sweep.plan.plan import make_plan
+    from cotrain_sweep.spec import read_spec
 
     if serial and (workers is not None or address is not None):
         raise InputError("--serial runs without Ray. Drop it, or drop --workers and --address.")

@@ -7,9 +7,9 @@ from typing import Self
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
+from cotrain_core.common.escaping import printable
 from cotrain_sweep.execution.driver import Listener
-from cotrain_sweep.plan.planning import Count
-from cotrain_sweep.spreadsheet import printable
+from cotrain_sweep.plan.plan import Count
 
 LOG_SECONDS = 10.0
 EMBEDDED = "texts embedded"

@@ -12,7 +12,7 @@ from numba import njit
 _CORE = Path(__file__).parent
 SOURCES = [
     *sorted(_CORE.glob("engine/kernel/*.py")),
-    *(_CORE / name for name in ("arrays.py", "jit.py", "ranking.py", "features/layout.py")),
+    *(_CORE / name for name in ("arrays.py", "jit.py", "scores.py", "features/layout.py")),
 ]
 EDITION = hashlib.sha256(b"".join(path.read_bytes() for path in SOURCES)).hexdigest()[:10]
 

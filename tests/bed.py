@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from cotrain_cluster import session
+from cotrain_cluster import local_cluster
 from making import wait_until
 
 ROOT = Path(__file__).parents[1]
@@ -115,9 +115,13 @@ class Bed:
         (shared / "hosts").write_text("127.0.0.1 localhost\n" + names)
         self.env = (
             os.environ
-            | {name: value for name, value in session.QUIET.items() if name.startswith(OUTWARD)}
             | {
-                session.LOOPBACK_ONLY: "1",
+                name: value
+                for name, value in local_cluster.QUIET.items()
+                if name.startswith(OUTWARD)
+            }
+            | {
+                local_cluster.LOOPBACK_ONLY: "1",
                 "RAY_AUTH_MODE": "token",
                 "RAY_AUTH_TOKEN": secrets.token_hex(32),
                 # Ray's own patience with a silent node would cost a minute.

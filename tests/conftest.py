@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from cotrain_sweep.data.preparation import models
+from cotrain_corpus.preparation import embedding_models
 
 settings.register_profile(
     "quick",
@@ -31,8 +31,8 @@ def private_environment(tmp_path_factory):
 def model():
     """The real default model. Tests download nothing, so `make models` must have fetched it."""
     try:
-        models.embedder_for(True, Path()).embed(["at hand"])
-    except models.ModelUnavailable:
+        embedding_models.embedder_for(True, Path()).embed(["at hand"])
+    except embedding_models.ModelUnavailable:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             "needs the default model: make models"
         )

@@ -9,7 +9,7 @@ import tempfile
 from contextlib import contextmanager
 from pathlib import Path
 
-from cotrain_cluster import session
+from cotrain_cluster import local_cluster
 
 
 class LittleCluster:
@@ -36,12 +36,12 @@ class LittleCluster:
 def little_cluster():
     """While it lasts, this process's environment holds its token."""
     private = {
-        session.LOOPBACK_ONLY: "0",
+        local_cluster.LOOPBACK_ONLY: "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
     with (
-        session.environment(session.QUIET | private, overrule=True),
+        local_cluster.environment(local_cluster.QUIET | private, overrule=True),
         tempfile.TemporaryDirectory(dir="/tmp") as home,
     ):
         Path(home, "ray_bootstrap_config.yaml").write_text("{}")  # or Ray looks up cloud metadata
@@ -81,7 +81,7 @@ def serve():
         print("\n=null", flush=True)
     started = set(psutil.Process().children(recursive=True))
     cluster.shutdown()
-    session.end_processes(started)
+    local_cluster.end_processes(started)
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ from cotrain.cli import main
 from cotrain_core.features.task import Task, View
 from cotrain_core.features.views import Features
 from cotrain_core.learners.naive_bayes import Multinomial
-from cotrain_sweep.labelling.opening import read_data
+from cotrain_corpus.inferred_dataset import read_data
 from cotrain_sweep.store import schema
 
 TINY = {"source": "synthetic", "rows": 200, "vocabulary": 100, "words": 15}

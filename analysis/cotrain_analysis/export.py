@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from cotrain_sweep.spreadsheet import inert
+from cotrain_core.common.escaping import inert
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

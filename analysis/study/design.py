@@ -11,10 +11,10 @@ from pathlib import Path
 import pandas as pd
 
 import cotrain
-from cotrain_sweep.data.parts import TEST, TRAIN
-from cotrain_sweep.data.sources import load_corpus
-from cotrain_sweep.labelling.candidates import CANDIDATES, ROUNDS, Candidate
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_core.features.corpus import TEST, TRAIN
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.sources import load_corpus
+from cotrain_labelling.candidates import CANDIDATES, ROUNDS, Candidate
 
 HERE = Path(__file__).parent
 SOURCES = tomllib.loads((HERE / "sources.toml").read_text())

@@ -15,9 +15,9 @@ import cotrain
 from cotrain_analysis import Sweep
 from cotrain_analysis.export import csv_text
 from cotrain_analysis.intervals import mean_of
-from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.plan.defaults import picks_per_class
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_core.methods.defaults import picks_per_class
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.sources import load_raw
 
 HERE, DATA = Path(__file__).parent, Path(os.environ["COTRAIN_DATA"])
 LABELS_PER_CLASS, UNLABELLED, TEST, SEEDS = (5, 20), 1000, 400, 5

@@ -7,7 +7,7 @@ from cotrain_analysis.forecast.inputs import comparisons
 from cotrain_analysis.intervals import ANY, POSITIVE, SHARE, Estimate, mean_of
 from cotrain_analysis.statistics.association import auc
 from cotrain_analysis.statistics.decisions import SHENS_RULE, SHENS_THRESHOLD, best_elsewhere
-from cotrain_sweep.labelling.candidates import CANDIDATES, REFERENCE
+from cotrain_labelling.candidates import CANDIDATES, REFERENCE
 
 # A fixed rule that co-trains takes the first of these that the data set allows.
 USUAL = ["co-training-embedding", "co-training-natural", "co-training-random"]

@@ -7,7 +7,7 @@ from cotrain_analysis import Sweep
 from cotrain_analysis.forecast.inputs import METRICS, methods_of
 from cotrain_analysis.sweeps import pairing
 from cotrain_analysis.sweeps.details import comparisons_at_end
-from cotrain_sweep.labelling.candidates import CANDIDATES, REFERENCE
+from cotrain_labelling.candidates import CANDIDATES, REFERENCE
 
 CELL = ["dataset", "algorithm", "split", "learner", "doc_length", "labelled"]
 RIVALS = {

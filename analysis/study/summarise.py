@@ -16,8 +16,8 @@ from outcomes import outcomes
 
 from cotrain_analysis import Sweep
 from cotrain_analysis.export import STYLE, csv_text, figure_bytes
-from cotrain_analysis.forecast.fitting import fit_models, forecast_from, out_of_fold
 from cotrain_analysis.forecast.inputs import ANCHORS, METRICS
+from cotrain_analysis.forecast.regression import fit_models, forecast_from, out_of_fold
 from cotrain_analysis.forecast.rule import RULE_FILE, Rule
 from cotrain_analysis.intervals import means_by
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import numpy as np
 from design import SOURCES, blocks
 
-from cotrain_sweep.data.preparation.embedding import looks_english
-from cotrain_sweep.data.preparation.markup import visible_text
-from cotrain_sweep.data.sources import load_raw
-from cotrain_sweep.spec.dataset import Dataset
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.preparation.embeddings import looks_english
+from cotrain_corpus.preparation.markup import visible_text
+from cotrain_corpus.sources import load_raw
 
 ROWS, FEWEST_OF_A_CLASS = 1500, 10
 

@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from cotrain import TextLabeller
-from cotrain_sweep.data.preparation.embedding import embedded
-from cotrain_sweep.data.preparation.models import embedder_for
+from cotrain_corpus.preparation.embedding_models import embedder_for
+from cotrain_corpus.preparation.embeddings import embedded
 
 SEEDS, BATCHES = 5, 4
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Iterator
 from importlib import metadata, util
 from pathlib import Path
 
-from cotrain_sweep.data.packing import pack
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.plan.planning import Plan
-from cotrain_sweep.spec.user_code import OUR_PACKAGES, source_files
-from cotrain_sweep.uris import is_uri
+from cotrain_core.common.errors import InputError
+from cotrain_core.methods.user_code import OUR_PACKAGES, source_files
+from cotrain_corpus.corpus_file import pack
+from cotrain_corpus.uris import is_uri
+from cotrain_sweep.plan.plan import Plan
 
 SPEC, CORPORA, START = "sweep.toml", "cotrain-corpora", "start_cotrain.py"
 MAX_BYTES = 100 * 2**20  # Ray's limit on a working directory

@@ -11,7 +11,7 @@ from ray import exceptions
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from cotrain_cluster.demand import Demand
-from cotrain_sweep.data.corpus import Corpus
+from cotrain_core.features.corpus import Corpus
 from cotrain_sweep.execution.batch import Batch, Outcome, run_batch, without_secrets
 from cotrain_sweep.execution.executor import Loss, Lost
 

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING, Any
 
 import requests
 
-from cotrain_cluster import session
-from cotrain_sweep.errors import InputError
+from cotrain_cluster import local_cluster
+from cotrain_core.common.errors import InputError
 
 if TYPE_CHECKING:
-    from cotrain_sweep.plan.planning import Plan
+    from cotrain_sweep.plan.plan import Plan
 
 POLL_SECONDS = 0.5
 OUT_KEY = "cotrain_out"
@@ -36,7 +36,7 @@ class Jobs:
     """A cluster's Jobs API."""
 
     def __init__(self, address: str) -> None:
-        from cotrain_sweep.uris import check_no_secret
+        from cotrain_corpus.uris import check_no_secret
 
         check_no_secret(address)
         if not address.startswith(("http://", "https://")):
@@ -48,8 +48,8 @@ class Jobs:
         # Ray would let these two overrule the address that was asked for.
         elsewhere = {"RAY_ADDRESS": "", "RAY_API_SERVER_ADDRESS": ""}
         with (
-            session.environment(session.QUIET),
-            session.environment(elsewhere, overrule=True),
+            local_cluster.environment(local_cluster.QUIET),
+            local_cluster.environment(elsewhere, overrule=True),
             self._asking(),
         ):
             from ray.job_submission import JobSubmissionClient
@@ -111,7 +111,7 @@ class Jobs:
         include: Sequence[Path] = (),
     ) -> str:
         from cotrain_cluster import bundle
-        from cotrain_sweep.uris import is_uri
+        from cotrain_corpus.uris import is_uri
 
         # The job's working directory is temporary, so a relative path is taken from the home folder.
         out = out if is_uri(out) or out.startswith("~") else str("~" / PurePosixPath(out))

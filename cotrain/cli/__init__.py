@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from cotrain.cli import cluster, explaining, labelling, own_data, results, store, sweeps
-from cotrain_sweep.errors import InputError, NoAnswer, StoreError
-from cotrain_sweep.spreadsheet import printable
+from cotrain.cli import cluster, explain, label, own_data, results, store, sweeps
+from cotrain_core.common.errors import InputError, NoAnswer, StoreError
+from cotrain_core.common.escaping import printable
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -40,9 +40,9 @@ class _Commands(click.Group):
         *sweeps.COMMANDS,
         *results.COMMANDS,
         *own_data.COMMANDS,
-        labelling.label,
+        label.label,
         store.store,
-        explaining.explain,
+        explain.explain,
         *cluster.COMMANDS,
     ],
     context_settings={"help_option_names": ["-h", "--help"]},

@@ -6,12 +6,11 @@ from typing import Any
 import click
 
 from cotrain.cli.output import METRICS, interval, points, print_table
-from cotrain_analysis.forecast.advice import advise, no_advice
 from cotrain_analysis.forecast.rule import Rule
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.labelling.candidates import CANDIDATES, REFERENCE, Candidate
-from cotrain_sweep.labelling.probing import probe, why_not
-from cotrain_sweep.spec.values import toml
+from cotrain_core.common.values import toml
+from cotrain_core.features.corpus import Corpus
+from cotrain_labelling.advisor import advise, no_advice, probe, why_not
+from cotrain_labelling.candidates import CANDIDATES, REFERENCE, Candidate
 
 
 def advice_for(

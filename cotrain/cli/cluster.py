@@ -67,9 +67,9 @@ def submit(
     from cotrain.progress import ProgressBar
     from cotrain_cluster.bundle import requirements
     from cotrain_cluster.jobs import Jobs
-    from cotrain_sweep.plan.planning import make_plan
-    from cotrain_sweep.spec.reading import read_spec
-    from cotrain_sweep.uris import check_no_secret
+    from cotrain_corpus.uris import check_no_secret
+    from cotrain_sweep.plan.plan import make_plan
+    from cotrain_sweep.spec import read_spec
 
     check_no_secret(out)
     budget_seconds(limits["budget"])
@@ -138,7 +138,7 @@ def stop(job_id: str, address: str) -> None:
 @click.option("--out", required=True, metavar="DIR", help="A folder on this machine.")
 def fetch(job_id: str, address: str, out: str) -> None:
     """Copy its results from the head node."""
-    from cotrain_cluster.fetching import fetch
+    from cotrain_cluster.job_results import fetch
     from cotrain_cluster.jobs import Jobs
     from cotrain_sweep.store.folder import Folder
 

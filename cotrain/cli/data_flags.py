@@ -4,15 +4,16 @@ import functools
 import sys
 import tomllib
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from cotrain.cli.output import cell
-from cotrain_sweep.errors import InputError, Question
+from cotrain_core.common.errors import InputError, Question, suggestion
 
 if TYPE_CHECKING:
-    from cotrain_sweep.labelling.opening import Opened
+    from cotrain_corpus.inferred_dataset import Opened
 
 
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -72,11 +73,12 @@ def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
     from cotrain.progress import ProgressBar
-    from cotrain_sweep.labelling.opening import open_data
+    from cotrain_corpus.inferred_dataset import open_data
 
+    spec_block = _from_spec(data, keys.get("name")) if data.lower().endswith(".toml") else None
     try:
         with ProgressBar() as bar:
-            return open_data(data, keys, bar.embedding, **options)
+            return open_data(data, keys, bar.embedding, spec_block=spec_block, **options)
     except Question as question:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
@@ -99,3 +101,18 @@ def key_and_value(setting: str) -> tuple[str, Any]:
         return key, value
     except RecursionError:
         raise InputError(f"--set {key}: the value is nested too deeply.") from None
+
+
+def _from_spec(path: str, name: str | None) -> tuple[dict[str, Any], Path]:
+    from cotrain_sweep.spec import read_spec
+
+    spec = read_spec(path)
+    datasets = {dataset.name: dataset for dataset in spec.datasets}
+    if name is None and len(datasets) > 1:
+        raise InputError(
+            f"{path} has several data sets. Choose one with --name: {', '.join(datasets)}."
+        )
+    if name is not None and name not in datasets:
+        raise InputError(f'--name: {path} has no "{name}". {suggestion(name, datasets)}')
+    dataset = datasets[name or next(iter(datasets))]
+    return {key: getattr(dataset, key) for key in dataset.model_fields_set}, spec.folder

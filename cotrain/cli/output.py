@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cotrain_sweep.spreadsheet import printable
+from cotrain_core.common.escaping import printable
 
 if TYPE_CHECKING:
-    from cotrain_sweep.data.corpus import Corpus
+    from cotrain_core.features.corpus import Corpus
 
 MAX_LISTED = 25
 
@@ -56,7 +56,7 @@ def interval(low: float, high: float, sign: str = "+") -> str:
 
 
 def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = True) -> None:
-    from cotrain_sweep.data.facts import facts, warnings
+    from cotrain_corpus.diagnostics import facts, warnings
 
     def listed(sizes: dict[str, int]) -> str:
         shown = [f"{name[:40]} ({size:,})" for name, size in sizes.items()]

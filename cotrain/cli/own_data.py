@@ -8,7 +8,7 @@ import click
 
 from cotrain.cli.data_flags import data_options, embed_options, opened_data
 from cotrain.cli.output import json_option, metric_option, print_corpus, print_json
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 
 SPEC = Path("sweep.toml")
 
@@ -20,8 +20,8 @@ SPEC = Path("sweep.toml")
 @json_option
 def init(data: str, keys: dict[str, Any], embed: str | bool | None, as_json: bool) -> None:
     """Look at DATA, and write a sweep.toml for it. Without DATA, write an example."""
-    from cotrain_sweep.data.facts import facts, warnings
-    from cotrain_sweep.labelling.starter import starter_spec
+    from cotrain_corpus.diagnostics import facts, warnings
+    from cotrain_sweep.starter_spec import starter_spec
 
     if SPEC.exists() or SPEC.is_symlink():
         raise InputError(f"{SPEC} exists already. Move it away, or work in another folder.")

@@ -6,7 +6,7 @@ from cotrain.cli.output import interval, points, print_table
 from cotrain_analysis.export import figure_bytes
 from cotrain_analysis.papers import PAPERS
 from cotrain_analysis.papers.figures import draw
-from cotrain_sweep.store.outputs import write_outputs
+from cotrain_sweep.store.output_files import write_outputs
 from cotrain_sweep.store.results import Results
 
 

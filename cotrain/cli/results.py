@@ -8,7 +8,7 @@ from pathlib import PurePath
 import click
 
 from cotrain.cli.output import cell, json_option, metric_option, print_json
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
 
@@ -37,7 +37,7 @@ def status(out: str, as_json: bool) -> None:
 def _chart_library() -> str | None:
     """Bundling it takes seconds, so it is kept."""
     from cotrain_analysis.report.drawing import chart_library
-    from cotrain_sweep.data.kept import keep, recall
+    from cotrain_corpus.cache import keep, recall
 
     name = f"scripts/vega-{version('vl-convert-python')}"
     if kept := recall(name):

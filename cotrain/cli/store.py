@@ -7,7 +7,7 @@ from functools import partial
 import click
 
 from cotrain.cli.output import print_table
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 
 _note = partial(click.echo, err=True)
 
@@ -34,10 +34,10 @@ def store() -> None:
 @click.option("--out", required=True, metavar="DIR", help="A new folder, or a store to add to.")
 def merge(sources: tuple[str, ...], out: str) -> None:
     """Put the runs of several stores into one, each run once."""
-    from cotrain_sweep.store import upkeep
+    from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
 
-    upkeep.merge(list(map(Folder, sources)), Folder(out), _note)
+    maintenance.merge(list(map(Folder, sources)), Folder(out), _note)
     _say_what_is_in(out)
 
 
@@ -50,21 +50,21 @@ def merge(sources: tuple[str, ...], out: str) -> None:
 @click.option("--yes", is_flag=True, help="Do it. Without this, it only says what would go.")
 def drop(location: str, yes: bool, **wanted: tuple[str, ...]) -> None:
     """Remove the runs of some data sets or algorithms."""
-    from cotrain_sweep.store import upkeep
+    from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
     if not any(wanted.values()):
         raise InputError("say what to drop, with --dataset, --algorithm or both.")
     folder = Folder(location).require_results()
-    _, runs = upkeep.chosen(survey(folder), wanted)
+    _, runs = maintenance.chosen(survey(folder), wanted)
     counts = Counter(zip(*runs.to_pydict().values(), strict=True))
     print_table(
         ["dataset", "algorithm", "runs"], ([*key, f"{n:,}"] for key, n in sorted(counts.items()))
     )
     if not yes:
         return click.echo(f"These {len(runs):,} runs would go. Nothing is changed without --yes.")
-    upkeep.drop(folder, wanted, _note)
+    maintenance.drop(folder, wanted, _note)
     click.echo(f"Dropped these {len(runs):,} runs.")
     _say_what_is_in(location)
 
@@ -73,10 +73,10 @@ def drop(location: str, yes: bool, **wanted: tuple[str, ...]) -> None:
 @click.argument("location", metavar="DIR")
 def compact(location: str) -> None:
     """Rewrite a store as few large parts."""
-    from cotrain_sweep.store import upkeep
+    from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
 
-    upkeep.compact(Folder(location), _note)
+    maintenance.compact(Folder(location), _note)
     _say_what_is_in(location)
 
 
@@ -84,12 +84,12 @@ def compact(location: str) -> None:
 @click.argument("location", metavar="DIR")
 def verify(location: str) -> None:
     """Check every file against its checksum. Changes nothing."""
-    from cotrain_sweep.store import upkeep
+    from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
     found = survey(Folder(location).require_results(), hash_all=True)
-    faults = upkeep.faults(found)
+    faults = maintenance.faults(found)
     for fault in faults:
         click.echo(f"Damaged: {fault}.")
     click.echo(f"{location}: {found.n_runs:,} runs in {_parts(len(found.whole))} are whole.")

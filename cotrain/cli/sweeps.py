@@ -68,7 +68,7 @@ def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -
 @click.option("--prepared", type=Path, hidden=True, help="The corpora that `submit` sent along.")
 def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
     """Run what DIR lacks of the sweep in SPEC (by default sweep.toml)."""
-    from cotrain_sweep.data.packing import unpack
+    from cotrain_corpus.corpus_file import unpack
 
     corpora = map(unpack, prepared.glob("*.npz") if prepared else ())
     sweep_then(lambda: print_gains(out), spec, out, _prepared=corpora, **executor)
@@ -79,7 +79,7 @@ def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
 @executor_options
 def demo(out: str, **executor: Any) -> None:
     """Run a sweep on data that needs no download, and write its report."""
-    from cotrain_sweep.spec.presets import preset
+    from cotrain_sweep.presets import preset
 
     def show() -> None:
         print_gains(out)
@@ -97,7 +97,7 @@ def demo(out: str, **executor: Any) -> None:
 def reproduce(paper: str, out: str, **executor: Any) -> None:
     """Run a paper's experiments, and print our figures beside theirs."""
     from cotrain.cli.reproduction import print_reproduction
-    from cotrain_sweep.spec.presets import preset
+    from cotrain_sweep.presets import preset
 
     sweep_then(lambda: print_reproduction(paper, out), preset(paper), out, **executor)
 
@@ -110,11 +110,11 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     """Check SPEC, count its runs and fits, and estimate time and disk."""
     with Heartbeat("Reading the spec") as heartbeat:
         from cotrain.progress import ProgressBar
-        from cotrain_cluster.session import count_cpus
-        from cotrain_sweep.data.facts import facts, warnings
+        from cotrain_cluster.local_cluster import count_cpus
+        from cotrain_corpus.diagnostics import facts, warnings
         from cotrain_sweep.execution.estimate import estimate
-        from cotrain_sweep.plan.planning import make_plan
-        from cotrain_sweep.spec.reading import read_spec
+        from cotrain_sweep.plan.plan import make_plan
+        from cotrain_sweep.spec import read_spec
         from cotrain_sweep.store.folder import EMPTY_PART, Folder
         from cotrain_sweep.store.survey import survey
         from cotrain_sweep.store.writer import stored_names
@@ -163,7 +163,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
 @click.command()
 def datasets() -> None:
     """List the built-in data sets."""
-    from cotrain_sweep.data.built_in.catalogue import BUILT_IN
+    from cotrain_corpus.built_in.catalogue import BUILT_IN
 
     print_table(
         ["source", "at hand", "what it is", "credit"],

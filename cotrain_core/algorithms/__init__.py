@@ -10,10 +10,10 @@ from cotrain_core.algorithms.baselines import (
 )
 from cotrain_core.algorithms.blend.algorithm import Blend
 from cotrain_core.algorithms.co_training import CoTraining, SequentialCoTraining
-from cotrain_core.algorithms.recent.afresh import CoTrainingAfresh
-from cotrain_core.algorithms.recent.smoothing import SmoothedRidge
-from cotrain_core.algorithms.recent.spreading import LabelSpreading
-from cotrain_core.algorithms.recent.threshold import ThresholdSelfTraining
+from cotrain_core.algorithms.recent.co_training_afresh import CoTrainingAfresh
+from cotrain_core.algorithms.recent.label_spreading import LabelSpreading
+from cotrain_core.algorithms.recent.smoothed_ridge import SmoothedRidge
+from cotrain_core.algorithms.recent.threshold_self_training import ThresholdSelfTraining
 from cotrain_core.algorithms.relatives.co_boost import CoBoost
 from cotrain_core.algorithms.relatives.co_forest import CoForest
 from cotrain_core.algorithms.relatives.co_testing import CoTesting, RandomLabelling
@@ -22,7 +22,7 @@ from cotrain_core.algorithms.relatives.em import CoEm, Em
 from cotrain_core.algorithms.relatives.rasco import Rasco
 from cotrain_core.algorithms.relatives.tri_training import TriTraining
 from cotrain_core.algorithms.relatives.uncertainty_reduction import UncertaintyReduction
-from cotrain_core.algorithms.variations import TwoLearners, TwoSeedSets
+from cotrain_core.algorithms.vct import TwoLearners, TwoSeedSets
 
 ALGORITHMS: dict[str, type[Algorithm]] = {
     "supervised": Supervised,

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from cotrain_core.algorithms.teaching import Role, Teaching, TeachingPlan
+from cotrain_core.algorithms.teaching_plan import Role, Teaching, TeachingPlan
 from cotrain_core.features.task import Task
 
 

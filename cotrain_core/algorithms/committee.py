@@ -11,7 +11,7 @@ from cotrain_core.algorithms.base import Iteration
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Member, Task
 from cotrain_core.features.views import Features, Form
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 ROWS_AT_A_TIME = 20_000  # bounds the copies that scoring makes
 

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.teaching import POOL_EMPTY, Teaching, TeachingPlan, train
+from cotrain_core.algorithms.teaching_plan import POOL_EMPTY, Teaching, TeachingPlan, train
 from cotrain_core.arrays import Ints
 from cotrain_core.engine.kernel import bernoulli, loop, multinomial, svm
 from cotrain_core.engine.kernel.state import (

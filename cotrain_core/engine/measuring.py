@@ -16,7 +16,7 @@ from cotrain_core.engine.score_block import ScoreBlock
 from cotrain_core.features.task import Member
 from cotrain_core.measures.base import Measure, Scored
 from cotrain_core.measures.ca import Thresholds
-from cotrain_core.ranking import rounded
+from cotrain_core.scores import rounded
 
 ACCURACIES = ("accuracy", "balanced_accuracy", "macro_f1", "accuracy_1", "accuracy_2", "both_wrong")
 ON_VALIDATION = tuple(f"validation_{name}" for name in ACCURACIES[:3])

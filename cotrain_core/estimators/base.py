@@ -16,7 +16,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, v
 from cotrain_core import streams
 from cotrain_core.algorithms.base import NO_CHANGE, Algorithm
 from cotrain_core.algorithms.committee import Committee
-from cotrain_core.algorithms.teaching import POOL_EMPTY
+from cotrain_core.algorithms.teaching_plan import POOL_EMPTY
 from cotrain_core.arrays import UNLABELLED, Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
 from cotrain_core.estimators.arguments import (
@@ -35,9 +35,9 @@ from cotrain_core.features.views import Features
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.scikit import ScikitLearner
 from cotrain_core.measures.ca import Thresholds
-from cotrain_core.measures.stopping import NEVER
+from cotrain_core.measures.stop_rule import NEVER
 from cotrain_core.quotas import Quota
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 CHOICES = {"quota": get_args(Quota), "select": get_args(Select)}
 # In scikit-learn's words:

@@ -14,7 +14,7 @@ from cotrain_core.engine.score_block import ScoreBlock
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.task import Task
 from cotrain_core.measures.ca import COUNTS, MEASURES, CollaborativeAbility, Thresholds
-from cotrain_core.measures.stopping import NEVER, stopping_iteration
+from cotrain_core.measures.stop_rule import NEVER, stopping_iteration
 
 SIGNALS = {"ca": "ca", "agreement": "disagreement"}
 

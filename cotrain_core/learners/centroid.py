@@ -7,9 +7,9 @@ import numpy as np
 
 from cotrain_core.arrays import Floats
 from cotrain_core.learners.base import LinearModel, Trainer
+from cotrain_core.learners.incremental_trainers import Summing
 from cotrain_core.learners.linear import Linear
 from cotrain_core.learners.rows import unit_length
-from cotrain_core.learners.updating import Summing
 
 
 @dataclass(frozen=True)

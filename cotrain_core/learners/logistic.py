@@ -8,8 +8,8 @@ import numpy as np
 from cotrain_core.arrays import Floats
 from cotrain_core.component import check_range
 from cotrain_core.learners.base import Trainer
+from cotrain_core.learners.incremental_trainers import Dual
 from cotrain_core.learners.linear import Linear
-from cotrain_core.learners.updating import Dual
 
 LAST_STEP = 1e-3  # once a step moves no score by more, what is left is far less
 MAX_STEPS = 100

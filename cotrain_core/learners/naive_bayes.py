@@ -9,7 +9,7 @@ import numpy as np
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
 from cotrain_core.learners.base import Learner, LinearModel, Model, Trainer
-from cotrain_core.learners.updating import Summing
+from cotrain_core.learners.incremental_trainers import Summing
 
 
 @dataclass(frozen=True)

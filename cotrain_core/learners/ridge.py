@@ -9,8 +9,8 @@ from scipy.linalg import cholesky, solve_triangular
 from cotrain_core.arrays import Floats
 from cotrain_core.component import check_range
 from cotrain_core.learners.base import Trainer
+from cotrain_core.learners.incremental_trainers import Dual
 from cotrain_core.learners.linear import Linear
-from cotrain_core.learners.updating import Dual
 
 
 class _Trainer(Dual):

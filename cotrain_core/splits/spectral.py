@@ -16,7 +16,7 @@ from cotrain_core.arrays import Bools, Floats, Ints, Matrix
 from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Task, View
 from cotrain_core.features.views import Form
-from cotrain_core.ranking import predicted, rounded
+from cotrain_core.scores import predicted, rounded
 from cotrain_core.splits.simple import Random
 
 

@@ -17,7 +17,7 @@ import cotrain_analysis as analysis
 from cotrain_analysis.report import plotted
 from cotrain_analysis.report.content import content_of
 from cotrain_sweep.store.folder import Folder
-from cotrain_sweep.store.outputs import write_outputs
+from cotrain_sweep.store.output_files import write_outputs
 from making import TINY, cli, sweep, tiny_spec
 
 AWKWARD = "=</script><img src=x onerror=alert(1)> 5% $x_& |"

@@ -8,7 +8,7 @@ from cotrain.cli.reproduction import print_reproduction
 from cotrain_analysis.intervals import median_interval
 from cotrain_analysis.papers import PAPERS
 from cotrain_analysis.papers.paper import Claim
-from cotrain_sweep.spec.presets import preset
+from cotrain_sweep.presets import preset
 from making import sweep
 
 VERDICTS = {

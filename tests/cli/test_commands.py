@@ -66,7 +66,7 @@ def test_a_folder_without_results_is_bad_input(command, tmp_path):
 
 def test_plan_counts_the_largest_grid_without_walking_through_it(tmp_path, monkeypatch):
     (tmp_path / "huge.toml").write_text(TINY_TOML + "[grid]\nseed = { start = 0, stop = 20000000 }")
-    monkeypatch.setattr("cotrain_sweep.plan.planning.Plan.missing", None)
+    monkeypatch.setattr("cotrain_sweep.plan.plan.Plan.missing", None)
     monkeypatch.setattr("cotrain.heartbeat.FIRST_SECONDS", 0)
     result = cli("plan", tmp_path / "huge.toml", "--json")
     found = json.loads(result.stdout)

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import cotrain
-from cotrain_sweep.labelling.candidates import CANDIDATES
+from cotrain_labelling.candidates import CANDIDATES
 from making import cli, sweep, tiny_spec
 
 VOCABULARY = {"Sport": "goal match team coach win", "=Politics": "vote party senate law tax"}

@@ -7,9 +7,9 @@ import shutil
 import pytest
 
 from cotrain_cluster import bundle
-from cotrain_sweep.data.packing import unpack
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_corpus.corpus_file import unpack
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from little_cluster import little_cluster
 from making import assert_same_rows, python, snapshot, status, sweep, wait_until
 

@@ -11,9 +11,9 @@ PROBE = """
 import json, os, sys, psutil
 import ray  # before cotrain, as in a notebook: its settings must still take hold
 import cotrain
-from cotrain_cluster.session import local_ray
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_cluster.local_cluster import local_ray
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 
 before = dict(os.environ)
 with local_ray(1):

@@ -7,7 +7,7 @@ import pytest
 from pyarrow import fs
 
 import cotrain
-from cotrain_sweep.store import locking
+from cotrain_sweep.store import lock
 from cotrain_sweep.store.folder import Folder
 from making import assert_same_rows, cli, snapshot, status, sweep, tiny_spec, wait_until
 
@@ -55,12 +55,12 @@ def test_the_server_away_for_a_while_and_a_second_writer(s3, calm, trouble, laun
 
 
 def test_a_dead_writers_lease_expires_and_it_cannot_write_again(s3, monkeypatch):
-    monkeypatch.setattr(locking, "EXPIRY_SECONDS", 1.5)
+    monkeypatch.setattr(lock, "EXPIRY_SECONDS", 1.5)
     folder = Folder(s3.uri("lease"))
-    cut_off, notes = locking._Lease(folder), []
+    cut_off, notes = lock._Lease(folder), []
     cut_off.acquire(notes.append)
     began = time.monotonic()
-    with locking.locked(folder, notes.append):
+    with lock.locked(folder, notes.append):
         assert notes and time.monotonic() - began > 1
     with pytest.raises(cotrain.StoreError, match="taken over"):
         cut_off.renew()

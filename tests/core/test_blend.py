@@ -12,10 +12,10 @@ from sklearn.linear_model import RidgeClassifier
 from sklearn.preprocessing import normalize, scale
 
 import naive
-from cotrain_core.algorithms.blend import asking, neighbourhood, shares
+from cotrain_core.algorithms.blend import neighbourhood, queries, shares
 from cotrain_core.algorithms.blend.algorithm import Blend
+from cotrain_core.algorithms.blend.members import SMOOTHED, TAUGHT, parts_of
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
-from cotrain_core.algorithms.blend.parts import SMOOTHED, TAUGHT, parts_of
 from cotrain_core.algorithms.calibration import shift_to
 from making import make_task
 
@@ -193,7 +193,7 @@ def test_each_row_asked_for_lowers_the_weighted_variance_most(seed):
         return (doubts * (K - K[:, known] @ solved).diagonal())[9:].sum()
 
     known, is_open = list(range(9)), np.arange(50) % 7 > 0
-    picks = asking.most_telling(Neighbourhood(task_of(views, y, 9)), doubts, is_open, 6)
+    picks = queries.most_telling(Neighbourhood(task_of(views, y, 9)), doubts, is_open, 6)
     assert len(picks) == 6
     for pick in picks:
         rows = np.setdiff1d(np.flatnonzero(is_open), known)

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import naive
 from cotrain import ca_measures, collaborative_ability
-from cotrain_core.measures.stopping import stopping_iteration
+from cotrain_core.measures.stop_rule import stopping_iteration
 from making import sweep, tiny_spec
 
 confidences = st.lists(st.tuples(*[st.floats(0.5, 1)] * 2), min_size=1).map(

@@ -20,9 +20,9 @@ from cotrain_core.algorithms.relatives.boosting import best_rule
 from cotrain_core.features.layout import Compressed
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
-from cotrain_core.ranking import confidence, lead, predicted
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_core.scores import confidence, lead, predicted
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import TINY, assert_same_rows, make_task, sweep, tiny_spec, word_counts
 
 seeds = st.integers(0, 1000)

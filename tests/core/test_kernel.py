@@ -14,7 +14,7 @@ from sklearn.naive_bayes import BernoulliNB, MultinomialNB
 import naive
 from cotrain_core import jit
 from cotrain_core.algorithms import ALGORITHMS
-from cotrain_core.algorithms.teaching import Teaching
+from cotrain_core.algorithms.teaching_plan import Teaching
 from cotrain_core.engine import compiled
 from cotrain_core.engine.kernel import tally
 from cotrain_core.engine.measuring import Hidden, highest_bar, measure

@@ -15,7 +15,7 @@ from sklearn.preprocessing import normalize
 
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.features.views import Features, Form
-from cotrain_core.learners import LEARNERS, updating
+from cotrain_core.learners import LEARNERS, incremental_trainers
 from cotrain_core.learners.rows import Rows, times
 from making import make_task, word_counts
 
@@ -50,7 +50,7 @@ def test_updates_agree_with_scikit_learn_trained_afresh(
     X, y = np.hstack(views), np.where(np.arange(60) % 7 == 6, 0, y)
     learner = LEARNERS[name](**{} if name == "complement-nb" else {"class_weight": class_weight})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(updating, "MOST_IN_GRAM", most_in_gram)
+        patch.setattr(incremental_trainers, "MOST_IN_GRAM", most_in_gram)
         trainer = learner.trainer(learner, learner.prepare(form(X)), n_classes, 0)
     growing = [np.arange(size) for size in (6, 15, 15, 16, 45)]
     for rows in (*growing, np.arange(30, 48), np.arange(30, 60)):

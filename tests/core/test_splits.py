@@ -6,9 +6,9 @@ from sklearn.metrics import mutual_info_score
 
 from cotrain_core.splits import SPLITS
 from cotrain_core.splits.spectral import conditional_mutual_information
-from cotrain_sweep.execution.fitting import Fitter
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.execution.fitter import Fitter
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import make_task, sweep, tiny_spec, word_counts
 
 

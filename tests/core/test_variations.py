@@ -10,7 +10,7 @@ from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.measuring import Hidden, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.measures.ca import Thresholds
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 from making import make_task, word_counts
 
 

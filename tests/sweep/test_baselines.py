@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 import cotrain
 import cotrain_analysis as analysis
 from cotrain_core.engine.trajectory import trajectory
-from cotrain_sweep.execution.fitting import Fitter
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.execution.fitter import Fitter
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import TINY, cli, snapshot, sweep, tiny_spec, word_counts
 
 SKEWED = TINY | {"n_classes": 4, "imbalance": 9}

@@ -9,8 +9,8 @@ import cotrain
 from cotrain_sweep.execution.batch import Failure, Outcome, run_batch
 from cotrain_sweep.execution.driver import Listener, run_plan
 from cotrain_sweep.execution.executor import Loss, Lost
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
 from making import tiny_spec
 

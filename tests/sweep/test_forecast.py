@@ -12,11 +12,11 @@ import cotrain_analysis as analysis
 from cotrain_analysis.forecast.inputs import STORED
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.calibration import folds_of
-from cotrain_sweep.execution.forecasting import Forecaster
-from cotrain_sweep.labelling.choosing import method_for
+from cotrain_core.forecast.forecaster import Forecaster
+from cotrain_labelling.model_selection import method_for
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import TINY, assert_same_rows, cli, snapshot, sweep, tiny_spec, word_counts
 
 FORECAST = {"forecast": True}

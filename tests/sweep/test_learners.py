@@ -5,7 +5,7 @@ import pytest
 from cotrain import InputError
 from cotrain_core.algorithms import ALGORITHMS, Algorithm
 from cotrain_core.learners.base import Learner
-from cotrain_sweep.spec.components import resolve
+from cotrain_core.methods.components import resolve
 from making import sweep, tiny_spec
 
 LOGISTIC = "sklearn.linear_model:LogisticRegression"
@@ -51,7 +51,7 @@ def test_a_default_learner_keeps_its_parameters(tmp_path):
     (tmp_path / "defaults.py").write_text(
         "from dataclasses import dataclass\n"
         "from cotrain import Learner\n"
-        "from cotrain_core.algorithms.variations import TwoLearners\n"
+        "from cotrain_core.algorithms.vct import TwoLearners\n"
         "from cotrain_core.learners.svm import LinearSvm\n"
         "class Own(LinearSvm): pass\n"
         "@dataclass(frozen=True)\n"

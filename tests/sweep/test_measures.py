@@ -8,8 +8,8 @@ from sklearn.naive_bayes import MultinomialNB
 import cotrain
 import cotrain_analysis as analysis
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import assert_same_rows, cli, snapshot, sweep, tiny_spec, word_counts
 
 

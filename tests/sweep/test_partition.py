@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from cotrain_core.quotas import sainte_lague
-from cotrain_sweep.data.sources import load_corpus
+from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.sources import load_corpus
 from cotrain_sweep.plan.partitions import partition, resolve_sizes
-from cotrain_sweep.spec.dataset import Dataset
 from making import TINY
 
 SKEWED = load_corpus(Dataset(**TINY, n_classes=3, imbalance=8), Path())

@@ -7,11 +7,11 @@ from cotrain import InputError
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.splits import SPLITS
-from cotrain_sweep.execution.fitting import Fitter
+from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.plan import fits
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import TINY, tiny_spec
 
 

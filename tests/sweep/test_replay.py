@@ -13,9 +13,9 @@ import cotrain
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.trajectory import general_trajectory, trajectory
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.replaying.story import story_of
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.replay.story import story_of
+from cotrain_sweep.spec import read_spec
 from making import cli, make_task, python, sweep, tiny_spec, word_counts
 
 SPEC = """

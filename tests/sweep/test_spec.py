@@ -1,7 +1,7 @@
 import pytest
 
 from cotrain import InputError
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.spec import read_spec
 from making import TINY_TOML, cli, snapshot, sweep, tiny_spec
 
 

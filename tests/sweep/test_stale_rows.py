@@ -170,7 +170,7 @@ def test_in_a_notebook_what_a_component_uses_counts_and_nothing_else():
     script = (
         HEAD
         + """
-from cotrain_sweep.spec.components import resolve
+from cotrain_core.methods.components import resolve
 SCALE = 1
 class Own(Multinomial):
     def prepare(self, X): return SCALE * X

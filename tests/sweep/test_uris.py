@@ -1,7 +1,7 @@
 import pytest
 
 from cotrain import InputError
-from cotrain_sweep.uris import check_no_secret
+from cotrain_corpus.uris import check_no_secret
 
 
 @pytest.mark.parametrize(

@@ -12,8 +12,8 @@ import cotrain_analysis as analysis
 import naive
 from cotrain_core.features.views import Features, Form
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.plan.planning import make_plan
-from cotrain_sweep.spec.reading import read_spec
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
 from making import sweep, tiny_spec, word_counts
 
 (WORDS, _), Y = word_counts(0, 200)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import pandas as pd
 
 from cotrain_analysis.intervals import mean_over_seeds, median_interval
-from cotrain_sweep.store.derived import ca_measures
+from cotrain_sweep.store.derived_measures import ca_measures
 from cotrain_sweep.store.results import Results
 
 Selection: TypeAlias = Mapping[str, Any]  # values of columns of `runs`

@@ -18,10 +18,10 @@ from cotrain_analysis.report.drawing import LIMITED, charts_as_svg
 from cotrain_analysis.report.findings import findings, what_to_add
 from cotrain_analysis.report.headlines import METRIC_NAMES, headlines
 from cotrain_analysis.report.plotted import plotted
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.spreadsheet import printable
+from cotrain_core.common.errors import InputError
+from cotrain_core.common.escaping import printable
 from cotrain_sweep.store.folder import Folder
-from cotrain_sweep.store.outputs import write_outputs
+from cotrain_sweep.store.output_files import write_outputs
 
 MAX_ROWS_SHOWN, MOST_BYTES_LINKED = 200, 100_000
 

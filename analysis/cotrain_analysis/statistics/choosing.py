@@ -7,7 +7,7 @@ import pandas as pd
 from cotrain_analysis.intervals import means_by
 from cotrain_analysis.sweeps.settings import ASKING, BASELINES, LEARNER, SETTINGS, method_names
 from cotrain_analysis.sweeps.sweep import Source, Sweep
-from cotrain_sweep.errors import InputError, suggestion
+from cotrain_core.common.errors import InputError, suggestion
 
 # These follow from other axes, or decide which rows are judged.
 FOLLOWERS = {"learner": LEARNER, "algorithm": ["split", "split_params"]}

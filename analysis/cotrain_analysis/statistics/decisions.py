@@ -7,7 +7,7 @@ import pandas as pd
 
 from cotrain_analysis.intervals import ANY, POSITIVE, Estimate, Floats, Units, mean_of
 from cotrain_analysis.sweeps.sweep import Source, Sweep
-from cotrain_sweep.store.derived import NEVER, stopping_iteration
+from cotrain_sweep.store.derived_measures import NEVER, stopping_iteration
 
 SHENS_THRESHOLD = 0.3
 SHENS_RULE = f"CA > {SHENS_THRESHOLD}"

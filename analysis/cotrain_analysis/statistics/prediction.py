@@ -10,7 +10,7 @@ from cotrain_analysis.statistics.association import auc, rank_correlation
 from cotrain_analysis.sweeps.settings import with_params
 from cotrain_analysis.sweeps.signals import FORETELLERS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 
 BEFORE_ANY_RUN = {"labels": "labels per class", "settings": "the settings alone"}
 TARGETS = ("gain", "exchange", "over_self_training")

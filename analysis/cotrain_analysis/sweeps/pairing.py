@@ -31,10 +31,7 @@ def pairs_in(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.D
         pairs.run_id[pairs.role.str.startswith("self-training")]
     )
     if lacks.any() and runs.algorithm.isin(BASELINES).any():
-        from cotrain_sweep.store.inference import (
-            MEMBERS,
-            inferred_baselines,
-        )  # slow, and rarely needed
+        from cotrain_sweep.store.inferred_baselines import MEMBERS, inferred_baselines
 
         datasets = [facts for store in stores for facts in store.datasets.values()]
         ca = (part for store in stores for part in store.parts("ca", MEMBERS))

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from cotrain_sweep.spec import axes
+from cotrain_core.methods import axes
 
 BASELINES = (
     "supervised", "all-labels", "supervised-with-validation", "self-training", "no-exchange",

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from cotrain_sweep.store.derived import ca_measures
+from cotrain_sweep.store.derived_measures import ca_measures
 
 EARLY_ITERATIONS = 10
 WINDOWS = {"start": "at iteration 0", "early": "over the first ten", "whole": "over the whole fit"}

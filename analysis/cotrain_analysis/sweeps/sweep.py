@@ -28,8 +28,8 @@ from cotrain_analysis.sweeps.settings import (
     superseded,
     with_params,
 )
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec.axes import VARYING_QUOTAS
+from cotrain_core.common.errors import InputError
+from cotrain_core.methods.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 from cotrain_sweep.store.survey import last_source_digests

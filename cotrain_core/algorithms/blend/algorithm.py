@@ -9,17 +9,17 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.algorithms.blend.members import ALONE, SMOOTHED, TAUGHT, Part, parts_of
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
-from cotrain_core.algorithms.blend.parts import ALONE, SMOOTHED, TAUGHT, Part, parts_of
 from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
 from cotrain_core.algorithms.calibration import folds_of, shift_to, with_copies
 from cotrain_core.algorithms.committee import kappa
-from cotrain_core.algorithms.recent.smoothing import Smoothed
+from cotrain_core.algorithms.recent.smoothed_ridge import Smoothed
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner, LinearModel
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 FOLDS = 10
 LEEWAY = 0.1  # the standard deviation of a weight around its forecast; the forecasts add up to 1

@@ -5,7 +5,7 @@ import numpy as np
 from cotrain_core.arrays import Floats
 from cotrain_core.features.layout import Compressed
 from cotrain_core.jit import entry
-from cotrain_core.ranking import RESOLUTION
+from cotrain_core.scores import RESOLUTION
 
 
 @entry

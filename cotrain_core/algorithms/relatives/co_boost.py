@@ -14,7 +14,7 @@ from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner, LinearModel
 from cotrain_core.learners.naive_bayes import Bernoulli, NaiveBayes
-from cotrain_core.ranking import rounded
+from cotrain_core.scores import rounded
 
 PRESENCE = Bernoulli()  # only for how it prepares rows: a weak rule asks if a feature is there
 

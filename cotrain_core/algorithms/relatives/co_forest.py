@@ -13,7 +13,7 @@ from cotrain_core.algorithms.relatives.sampling import bootstrap, sample, subspa
 from cotrain_core.arrays import Bools, Ints
 from cotrain_core.component import check_count, check_range
 from cotrain_core.features.task import Task
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 
 def out_of_bag_error(votes: Ints, unseen: Bools, labels: Ints, n_classes: int) -> float:

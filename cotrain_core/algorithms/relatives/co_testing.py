@@ -8,11 +8,11 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.teaching import POOL_EMPTY
+from cotrain_core.algorithms.teaching_plan import POOL_EMPTY
 from cotrain_core.arrays import Ints
 from cotrain_core.component import DataFacts
 from cotrain_core.features.task import Member, Task
-from cotrain_core.ranking import confidence, predicted
+from cotrain_core.scores import confidence, predicted
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from cotrain_core.features.task import Task
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Bernoulli
 from cotrain_core.learners.svm import LinearSvm
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 Z = 1.959964  # for 95% intervals
 

@@ -12,7 +12,7 @@ from cotrain_core.component import check_range
 from cotrain_core.features.task import Member, Task, View
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import NaiveBayes
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 TOLERANCE = 1e-6  # of the posteriors, from one round to the next
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from cotrain_core.algorithms.relatives.sampling import subspace
-from cotrain_core.algorithms.teaching import Role, Teaching, TeachingPlan
+from cotrain_core.algorithms.teaching_plan import Role, Teaching, TeachingPlan
 from cotrain_core.component import check_count, check_range
 from cotrain_core.features.task import Task
 

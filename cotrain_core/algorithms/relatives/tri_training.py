@@ -12,7 +12,7 @@ from cotrain_core.algorithms.base import Algorithm, Iteration
 from cotrain_core.algorithms.committee import Vote
 from cotrain_core.algorithms.relatives.sampling import bootstrap, sample
 from cotrain_core.features.task import Task
-from cotrain_core.ranking import predicted
+from cotrain_core.scores import predicted
 
 
 def rows_allowed(error: float, n_agreed: int, last_error: float, last_size: int) -> int:

@@ -7,11 +7,11 @@ from typing import ClassVar
 import numpy as np
 
 from cotrain_core.algorithms.co_training import CoTraining
-from cotrain_core.algorithms.teaching import Pool
+from cotrain_core.algorithms.teaching_plan import Pool
 from cotrain_core.arrays import Ints
 from cotrain_core.component import check_count
 from cotrain_core.features.task import Member, Task
-from cotrain_core.ranking import confidence, lead
+from cotrain_core.scores import confidence, lead
 
 
 @dataclass(frozen=True)

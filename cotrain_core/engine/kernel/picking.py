@@ -6,7 +6,7 @@ from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.kernel.leading import best_two
 from cotrain_core.engine.kernel.state import LABEL, ROW, SET, TEACHER, Picking
 from cotrain_core.jit import inner, leaf
-from cotrain_core.ranking import RESOLUTION
+from cotrain_core.scores import RESOLUTION
 
 
 @leaf

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from cotrain_core.arrays import Bools, Floats, Ints
 from cotrain_core.engine.kernel.leading import best_two
 from cotrain_core.jit import entry, inner
-from cotrain_core.ranking import RESOLUTION
+from cotrain_core.scores import RESOLUTION
 
 Votes = NDArray[np.int32]
 

@@ -11,14 +11,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cotrain_core.arrays import Floats
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.execution.fitting import Fitter
-from cotrain_sweep.execution.forecasting import Forecaster
+from cotrain_core.features.corpus import Corpus, Partition
+from cotrain_core.forecast.forecaster import Forecaster
+from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.execution.rows import Rows
 from cotrain_sweep.execution.time_limit import TimedOut, time_limit
 from cotrain_sweep.execution.warm_up import warm_up
 from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey
-from cotrain_sweep.plan.partitions import Partition, partition
+from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.store.parts import Part
 
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|_KEY")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection
 from dataclasses import replace
 from itertools import count
 
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome
 from cotrain_sweep.execution.executor import Executor, Loss, Lost
 from cotrain_sweep.plan.fits import Fit

@@ -6,19 +6,19 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.data.facts import facts, warnings
-from cotrain_sweep.errors import StoreError
+from cotrain_core.common.errors import StoreError
+from cotrain_core.features.corpus import Corpus
+from cotrain_corpus.diagnostics import facts, warnings
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
-from cotrain_sweep.execution.batching import Batcher
+from cotrain_sweep.execution.batcher import Batcher
 from cotrain_sweep.execution.blame import Blame
 from cotrain_sweep.execution.executor import Executor, Lost
 from cotrain_sweep.execution.rows import axis_values, table_of
 from cotrain_sweep.plan.fits import Fit
-from cotrain_sweep.plan.planning import Count, Plan
+from cotrain_sweep.plan.plan import Count, Plan
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import Folder
-from cotrain_sweep.store.locking import locked
+from cotrain_sweep.store.lock import locked
 from cotrain_sweep.store.parts import Part, errors_part
 from cotrain_sweep.store.survey import Survey, survey
 from cotrain_sweep.store.writer import Writer, stored_names

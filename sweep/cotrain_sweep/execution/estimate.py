@@ -9,8 +9,8 @@ import numpy as np
 from cotrain_core import streams
 from cotrain_sweep.execution.batch import Batch, run_batch
 from cotrain_sweep.plan.fits import Fit
-from cotrain_sweep.plan.planning import Plan
-from cotrain_sweep.store.holdings import StoredFit
+from cotrain_sweep.plan.plan import Plan
+from cotrain_sweep.store.stored_fits import StoredFit
 
 SAMPLE_SIZE = 60
 SAMPLE_SECONDS = 2.0

@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 
 from threadpoolctl import threadpool_limits
 
-from cotrain_sweep.data.corpus import Corpus
+from cotrain_core.features.corpus import Corpus
 from cotrain_sweep.execution.batch import Batch, Outcome, run_batch
 
 

@@ -10,23 +10,16 @@ import pyarrow as pa
 from cotrain_core.algorithms.base import NO_CHANGE
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.measuring import CA_SETS, Measured
+from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.ca import CollaborativeAbility, Thresholds
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.execution.fitting import last_iterations, thresholds_of
-from cotrain_sweep.plan.fits import (
-    FORECAST,
-    Fit,
-    Method,
-    fit_id,
-    fit_identity,
-    run_id,
-    version_suffix,
-)
-from cotrain_sweep.spec import axes
-from cotrain_sweep.spec.axes import Reading
+from cotrain_core.methods import axes
+from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.method import Method
+from cotrain_sweep.execution.fitter import last_iterations, thresholds_of
+from cotrain_sweep.plan.fits import FORECAST, Fit, fit_id, fit_identity, run_id, version_suffix
 from cotrain_sweep.store import schema
-from cotrain_sweep.store.holdings import StoredFit
 from cotrain_sweep.store.parts import Part, results_part
+from cotrain_sweep.store.stored_fits import StoredFit
 
 NO_PAIR = (None, None)
 

@@ -10,7 +10,8 @@ from filelock import FileLock
 
 from cotrain_core import jit
 from cotrain_core.algorithms.relatives.rasco import Rasco
-from cotrain_core.algorithms.variations import TwoLearners
+from cotrain_core.algorithms.vct import TwoLearners
+from cotrain_core.common.ids import digest
 from cotrain_core.engine.compiled import KINDS
 from cotrain_core.engine.measuring import Hidden, measure
 from cotrain_core.engine.trajectory import trajectory
@@ -18,9 +19,8 @@ from cotrain_core.features.task import Task, View
 from cotrain_core.features.views import Features
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Multinomial
-from cotrain_sweep.ids import digest
-from cotrain_sweep.plan import defaults
-from cotrain_sweep.plan.fits import Method
+from cotrain_core.methods import defaults
+from cotrain_core.methods.method import Method
 
 
 def _tiny_fit(first: Learner, second: Learner, together: bool) -> None:

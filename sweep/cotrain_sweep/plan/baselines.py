@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.method import Context, Method, built_in
+from cotrain_core.methods.view_learners import is_by_view
 from cotrain_core.quotas import Picks
-from cotrain_sweep.plan.by_view import is_by_view
-from cotrain_sweep.plan.fits import Method, Pairing, has_varying_quotas
-from cotrain_sweep.plan.methods import Context, built_in, reading_of
+from cotrain_sweep.plan.fits import Pairing, has_varying_quotas
+from cotrain_sweep.plan.grid import reading_of
 from cotrain_sweep.plan.partitions import Sizes
-from cotrain_sweep.spec.axes import Reading
 
 WITHOUT_ROUNDS = ("supervised", "all-labels", "supervised-with-validation")
 

@@ -4,66 +4,24 @@ A partition (corpus, sizes, seed) and a `Method` make a fit. A fit and a `Readin
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.common.ids import digest
 from cotrain_core.forecast import VERSION
-from cotrain_core.learners.base import Learner
 from cotrain_core.measures.base import Measure
+from cotrain_core.methods import axes
+from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.components import Named
+from cotrain_core.methods.method import Method
 from cotrain_core.quotas import Picks
-from cotrain_core.splits.base import Split
-from cotrain_sweep.ids import digest
-from cotrain_sweep.plan.by_view import is_by_view
 from cotrain_sweep.plan.partitions import Sizes
-from cotrain_sweep.spec import axes
-from cotrain_sweep.spec.axes import Reading
-from cotrain_sweep.spec.components import Named
-from cotrain_sweep.store.holdings import StoredFit
+from cotrain_sweep.store.stored_fits import StoredFit
 
 # Among a fit's measures, it stands for all the signals, which come from fits of their own.
 FORECAST: Named[Any] = Named(Measure, "forecast", "{}", f"forecast {VERSION}", VERSION)
-
-
-@dataclass(frozen=True)
-class Method:
-    """What is done with a partition."""
-
-    algorithm: Named[Algorithm]
-    learner: Named[Learner]  # or one for each view, as its `learners`
-    split: Named[Split] | None
-    views: tuple[int, ...] | None  # those of the corpus that it uses, if not all
-    input_form: str | None
-    settings: tuple[tuple[str, Any], ...]  # those of `axes.SETTINGS` that it uses
-
-    @cached_property
-    def point(self) -> dict[str, Any]:
-        """Every axis of a method. One that it ignores is None."""
-        settings = dict(self.settings)
-        return {a.name: getattr(self, a.name, settings.get(a.name)) for a in axes.METHOD}
-
-    @cached_property
-    def identity(self) -> str:
-        return axes.identity(self.point)
-
-    @property
-    def learners(self) -> list[Learner]:
-        """Every one that it trains."""
-        return learners_of(self.algorithm, self.learner)
-
-
-def first_learners(learner: Named[Learner]) -> list[Learner]:
-    """The one on the `learner` axis, or that of each view."""
-    return [
-        own.component for own in (learner.learners.values() if is_by_view(learner) else [learner])
-    ]
-
-
-def learners_of(algorithm: Named[Algorithm], learner: Named[Learner]) -> list[Learner]:
-    return [own for first in first_learners(learner) for own in algorithm.component.learners(first)]
 
 
 class Pairing(NamedTuple):

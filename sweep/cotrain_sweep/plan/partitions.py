@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.arrays import Ints
+from cotrain_core.common.errors import InputError
+from cotrain_core.features.corpus import PARTS, TEST, TRAIN, VALIDATION, Corpus, Partition
+from cotrain_core.methods import axes
 from cotrain_core.quotas import sainte_lague
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.data.parts import PARTS, TEST, TRAIN, VALIDATION
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec import axes
 
 LABELS_PER_CLASS = 5  # the default of `labelled`
 
@@ -33,13 +32,6 @@ class Sizes:
     @property
     def point(self) -> dict[str, Any]:
         return {axis.name: getattr(self, axis.name) for axis in axes.PARTITION}
-
-
-class Partition(NamedTuple):
-    labelled: Ints
-    unlabelled: Ints
-    validation: Ints
-    test: Ints
 
 
 def resolve_sizes(

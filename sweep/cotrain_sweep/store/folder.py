@@ -9,9 +9,9 @@ from typing import Any, Self, TypeAlias
 
 from pyarrow import fs
 
-from cotrain_sweep.errors import InputError
+from cotrain_core.common.errors import InputError
+from cotrain_corpus.uris import open_location
 from cotrain_sweep.store.schema import FORMAT_VERSION
-from cotrain_sweep.uris import open_location
 
 Location: TypeAlias = str | os.PathLike[str]
 MANIFEST = "cotrain.json"

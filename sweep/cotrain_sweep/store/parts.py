@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cotrain_sweep.store import holdings
+from cotrain_sweep.store import stored_fits
 from cotrain_sweep.store.schema import FORMAT_VERSION
 
 DETAIL_TABLES = ("iterations", "ca", "baselines", "measures")
@@ -57,7 +57,7 @@ def encode(table: pa.Table, metadata: Any = None, **options: Any) -> bytes:
 
 def results_part(
     tables: Mapping[str, pa.Table],
-    held: Mapping[str, holdings.StoredFit],
+    held: Mapping[str, stored_fits.StoredFit],
     builds_on: Iterable[str],
     replaces: Iterable[str] = (),
 ) -> Part:
@@ -68,7 +68,7 @@ def results_part(
     }
     checksums = {name: checksum(data) for name, data in files.items()}
     seal = Seal(FORMAT_VERSION, len(tables["runs"]), checksums, sorted(builds_on), sorted(replaces))
-    files["runs"] = encode(tables["runs"], seal._asdict() | {"fits": holdings.to_json(held)})
+    files["runs"] = encode(tables["runs"], seal._asdict() | {"fits": stored_fits.to_json(held)})
     return Part(part_name(files["runs"]), files, seal)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
-from cotrain_sweep.spec import axes
+from cotrain_core.methods import axes
 
 FORMAT_VERSION = 2
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()

@@ -11,11 +11,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.store import holdings, schema
+from cotrain_core.common.errors import InputError
+from cotrain_sweep.store import schema, stored_fits
 from cotrain_sweep.store.folder import MANIFEST, Folder
-from cotrain_sweep.store.holdings import StoredFit
 from cotrain_sweep.store.parts import DETAIL_TABLES, Seal, checksum, part_name, read_seal
+from cotrain_sweep.store.stored_fits import StoredFit
 
 
 @dataclass
@@ -103,8 +103,8 @@ class Survey:
 
     def holdings(self, name: str) -> dict[str, StoredFit]:
         if self.whole[name].format > 1:
-            return holdings.from_json(read_seal(self._checked("runs", name))[1])
-        from cotrain_sweep.store.inference import holdings_of
+            return stored_fits.from_json(read_seal(self._checked("runs", name))[1])
+        from cotrain_sweep.store.inferred_baselines import holdings_of
 
         return holdings_of(self._rows("runs", name), self._rows("baselines", name))
 
@@ -126,7 +126,7 @@ class Survey:
 
     @cached_property
     def _inferred_baselines(self) -> pa.Table:
-        from cotrain_sweep.store.inference import MEMBERS, inferred_baselines
+        from cotrain_sweep.store.inferred_baselines import MEMBERS, inferred_baselines
 
         runs = first_of_each([self._rows("runs", name) for name in self.whole], "runs").to_pandas()
         pairs = inferred_baselines(

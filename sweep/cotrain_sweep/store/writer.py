@@ -16,12 +16,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import tenacity
 
-from cotrain_sweep.data.corpus import Corpus
-from cotrain_sweep.data.former_defaults import prepared_as
-from cotrain_sweep.errors import InputError
-from cotrain_sweep.spec.reading import Spec
-from cotrain_sweep.spec.values import assignment
+from cotrain_core.common.errors import InputError
+from cotrain_core.common.values import assignment
+from cotrain_core.features.corpus import Corpus
+from cotrain_corpus.uris import REQUESTS_AT_ONCE
+from cotrain_sweep.spec import Spec
 from cotrain_sweep.store.folder import DRAFT, EMPTY_PART, MANIFEST, PART
+from cotrain_sweep.store.former_defaults import prepared_as
 from cotrain_sweep.store.parts import (
     DETAIL_TABLES,
     Part,
@@ -33,7 +34,6 @@ from cotrain_sweep.store.parts import (
 )
 from cotrain_sweep.store.schema import ERRORS, FORMAT_VERSION, TABLES, up_to_date
 from cotrain_sweep.store.survey import Survey, last_source_digests
-from cotrain_sweep.uris import REQUESTS_AT_ONCE
 
 LIBRARIES = (
     "cotrain",

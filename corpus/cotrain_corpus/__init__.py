@@ -1,0 +1,1 @@
+"""From a [[dataset]] block to a corpus: readers, column roles, text preparation and built-in data."""

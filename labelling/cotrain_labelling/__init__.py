@@ -1,0 +1,1 @@
+"""Labels a user's data: `TextLabeller`, its estimates, the advisor, and the file that it writes."""

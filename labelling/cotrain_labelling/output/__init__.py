@@ -1,0 +1,1 @@
+"""Writes a user's table with the predicted labels, and loses nothing of theirs."""

@@ -1,1 +1,0 @@
-"""What lies behind `init`, `advise` and `label`."""

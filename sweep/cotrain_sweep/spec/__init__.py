@@ -1,1 +1,0 @@
-"""What a sweep's TOML file may say."""
