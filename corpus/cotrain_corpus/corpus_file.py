@@ -1,13 +1,14 @@
 """A prepared corpus as a file, to be sent to a cluster. It holds no pickle."""
 
 import json
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import TRAIN, Corpus
 from cotrain_core.features.views import Features
 
@@ -17,6 +18,7 @@ CSR = ("data", "indices", "indptr")
 def pack(corpus: Corpus, path: Path) -> None:
     about = {field.name: getattr(corpus, field.name) for field in fields(Corpus)}
     features = about.pop("features")
+    about["notes"] = [asdict(note) for note in corpus.notes]
     arrays: dict[str, Any] = {
         n: about.pop(n) for n in list(about) if isinstance(about[n], np.ndarray)
     }
@@ -38,6 +40,7 @@ def unpack(path: Path) -> Corpus:
             else sparse.csr_array(tuple(kept[f"{view}.{name}"] for name in CSR), shape=shape)
             for view, shape in enumerate(shapes)
         ]
+        about["notes"] = [Note(**note) for note in about["notes"]]
         about |= {name: tuple(value) for name, value in about.items() if isinstance(value, list)}
         about |= {field.name: kept[field.name] for field in fields(Corpus) if field.name in kept}
     training = None if about["parts"] is None else np.flatnonzero(about["parts"] == TRAIN)

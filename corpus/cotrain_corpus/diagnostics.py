@@ -9,6 +9,7 @@ from scipy import sparse
 
 from cotrain_core.arrays import UNLABELLED
 from cotrain_core.common.labels import identity
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import PARTS, Corpus
 
 TINY_CLASS = 10
@@ -29,33 +30,45 @@ def facts(corpus: Corpus) -> dict[str, Any]:
     }
 
 
-def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[str]:
+def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
     of_testing = (_tiny_classes, _duplicates) if for_a_study else (_lone_labels,)
     checks = (_minus_one_as_a_class, *of_testing, _empty_views, _giveaways)
     return [warning for check in checks for warning in check(corpus)]
 
 
-def _minus_one_as_a_class(corpus: Corpus) -> Iterator[str]:
+def _minus_one_as_a_class(corpus: Corpus) -> Iterator[Note]:
     if "-1" in map(identity, corpus.classes) and len(corpus.classes) > 2:
-        yield '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.'
-
-
-def _tiny_classes(corpus: Corpus) -> Iterator[str]:
-    sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
-    if tiny := [f'"{name[:40]}" ({size})' for name, size in sizes if size < TINY_CLASS]:
-        yield (
-            f"Tiny classes: {', '.join(tiny[:8])}{', ...' * (len(tiny) > 8)}. Their accuracy is "
-            "mostly chance. Mend mistyped labels, or choose others with `classes`."
+        yield Note(
+            "minus-one-class",
+            '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.',
+            "warning",
         )
 
 
-def _lone_labels(corpus: Corpus) -> Iterator[str]:
+def _tiny_classes(corpus: Corpus) -> Iterator[Note]:
+    sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
+    if tiny := [f'"{name[:40]}" ({size})' for name, size in sizes if size < TINY_CLASS]:
+        yield (
+            Note(
+                "tiny-classes",
+                f"Tiny classes: {', '.join(tiny[:8])}{', ...' * (len(tiny) > 8)}. Their accuracy is "
+                "mostly chance. Mend mistyped labels, or choose others with `classes`.",
+                "warning",
+            )
+        )
+
+
+def _lone_labels(corpus: Corpus) -> Iterator[Note]:
     sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
     if lone := [f'"{name[:40]}"' for name, size in sizes if size == 1]:
-        yield f"Only one label: {', '.join(lone[:8])}{', ...' * (len(lone) > 8)}. Mend it if it is mistyped."
+        yield Note(
+            "single-label",
+            f"Only one label: {', '.join(lone[:8])}{', ...' * (len(lone) > 8)}. Mend it if it is mistyped.",
+            "warning",
+        )
 
 
-def _duplicates(corpus: Corpus) -> Iterator[str]:
+def _duplicates(corpus: Corpus) -> Iterator[Note]:
     start, column, value = corpus.features.by_row
     arrays = [array for array in corpus.features.arrays if array is not None]
     rows = [
@@ -65,22 +78,30 @@ def _duplicates(corpus: Corpus) -> Iterator[str]:
     ]
     if n_repeats := len(rows) - len(set(rows)):
         yield (
-            f"Duplicate documents, once prepared: {n_repeats:,}. Copies that fall into both "
-            "training and test rows flatter accuracy."
+            Note(
+                "duplicates",
+                f"Duplicate documents, once prepared: {n_repeats:,}. Copies that fall into both "
+                "training and test rows flatter accuracy.",
+                "warning",
+            )
         )
 
 
-def _empty_views(corpus: Corpus) -> Iterator[str]:
+def _empty_views(corpus: Corpus) -> Iterator[Note]:
     features = corpus.features
     for view, (name, array) in enumerate(zip(corpus.view_names, features.arrays, strict=True)):
         entries = slice(*features.by_column.start[features.bounds[view : view + 2]])
         rows = features.by_column.other[entries].view(np.int32)
         filled = np.count_nonzero(np.bincount(rows) if array is None else array.any(axis=1))
         if n_empty := features.n_rows - filled:
-            yield f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.'
+            yield Note(
+                "empty-view",
+                f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.',
+                "warning",
+            )
 
 
-def _giveaways(corpus: Corpus) -> Iterator[str]:
+def _giveaways(corpus: Corpus) -> Iterator[Note]:
     rows, features = np.flatnonzero(corpus.labels != UNLABELLED), corpus.features
     dense = [
         v
@@ -111,7 +132,15 @@ def _giveaways(corpus: Corpus) -> Iterator[str]:
             len(rows) > len(sizes)
             and (vectors[rows[:500]] == vectors[first_of_class[y[:500]]]).all()
         ):
-            yield f'The view "{corpus.view_names[view]}" is the same within each class. Is it a copy of the label?'
+            yield Note(
+                "label-in-features",
+                f'The view "{corpus.view_names[view]}" is the same within each class. Is it a copy of the label?',
+                "warning",
+            )
     for column, label in list(found.items())[:5]:
         what = "the label" if label < 0 else f'the class "{corpus.classes[label]}"'
-        yield f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?"
+        yield Note(
+            "label-in-features",
+            f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?",
+            "warning",
+        )

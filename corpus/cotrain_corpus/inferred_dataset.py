@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cotrain_core.common.errors import InputError, located
+from cotrain_core.common.notes import Note
 from cotrain_core.common.values import shown
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.dataset import (
@@ -103,7 +104,11 @@ def open_data(
         keys = {**keys, "unlabelled_mark": -1}
         dataset = parse_block(Dataset, "dataset", keys)
         raw.table.notes.append(
-            "Warning: -1 is taken to mean unlabelled. If it is a class, set unlabelled_mark = []."
+            Note(
+                "guessed-unlabelled-mark",
+                "-1 is taken to mean unlabelled. If it is a class, set unlabelled_mark = [].",
+                "warning",
+            )
         )
         raw = users_data(raw.table, dataset, folder)
 
@@ -120,7 +125,7 @@ def open_data(
                 name: view_columns(view).columns for name, view in (block.views or {}).items()
             }
             said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
-            read = replace(picked_anew(block), notes=[*raw.notes, f"Views: {said}."])
+            read = replace(picked_anew(block), notes=[*raw.notes, Note("views", f"Views: {said}.")])
         block = block if for_a_sweep else block.model_copy(update={"part": False})
         read = read if for_a_sweep else _without_rows_that_lack_text(read)
         with located(data):
@@ -144,7 +149,10 @@ def open_data(
     if embed is None and not second:
         if for_blend and CHARACTER_VIEW not in raw.views and not _is_english(dataset, texts):
             keys = {**keys, "character_view": keys.get("character_view", CHARACTERS)}
-        hint = "No embedding: the default model is for English. --embed MODEL names another."
+        hint = Note(
+            "no-embedding",
+            "No embedding: the default model is for English. --embed MODEL names another.",
+        )
         raw = replace(raw, notes=[*raw.notes, hint] if raw.table else raw.notes)
     try:
         return opened(second)
@@ -152,7 +160,14 @@ def open_data(
         if embed is not None or dataset.embed or raw.embeddings:
             raise
         raw = replace(
-            raw, notes=[*raw.notes, f"Going on with words alone: {str(error).partition(': ')[2]}"]
+            raw,
+            notes=[
+                *raw.notes,
+                Note(
+                    "model-unavailable",
+                    f"Going on with words alone: {str(error).partition(': ')[2]}",
+                ),
+            ],
         )
         return opened({})
 
@@ -170,7 +185,7 @@ def read_data(
             return table
         place = sure_label(table, taken_by(dataset, table), has_rows_to_label=has_rows_to_label)
         label = table.reference(place)
-        note = f"The labels are taken to be in {shown(label)}."
+        note = Note("guessed-label", f"The labels are taken to be in {shown(label)}.")
         return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
 
     return keys, dataset, load_raw(dataset, folder, with_label)
@@ -212,7 +227,10 @@ def _without_rows_that_lack_text(raw: RawData) -> RawData:
     skipped = {row for row, texts in enumerate(rows) if not any(map(has_content, texts))}
     if not 0 < len(skipped) < len(raw.labels):
         return raw
-    note = f"{len(skipped):,} rows have no text. They get no label, and count for nothing."
+    note = Note(
+        "rows-without-text",
+        f"{len(skipped):,} rows have no text. They get no label, and count for nothing.",
+    )
     return replace(raw, skipped=skipped, notes=[*raw.notes, note])
 
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Embed
 from cotrain_corpus.tables.table import Table
 
@@ -24,7 +25,7 @@ class RawData:
     typed: Collection[int] = frozenset()  # rows whose label stands only in the column `predicted`
     skipped: Collection[int] = frozenset()  # rows with nothing to learn from or to label
     column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
-    notes: Sequence[str] = ()  # what the user should know of the reading
+    notes: Sequence[Note] = ()  # what the user should know of the reading
     table: Table | None = None  # that it was picked out of
     # Each row's official part, if it seems to have one, and the `part` that would ask for these
     parts: Sequence[int | None] = ()

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
-from cotrain.cli.output import METRICS, interval, points, print_table
+from cotrain.cli.output import interval, points, print_table
 from cotrain_analysis.forecast.rule import Rule
+from cotrain_core.common.metrics import METRICS
 from cotrain_core.common.values import toml
 from cotrain_core.features.corpus import Corpus
 from cotrain_labelling.advisor import advise, no_advice, probe, why_not

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from cotrain_core.common.escaping import printable
+from cotrain_core.common.metrics import METRICS
 
 if TYPE_CHECKING:
     from cotrain_core.features.corpus import Corpus
@@ -14,7 +15,7 @@ if TYPE_CHECKING:
 MAX_LISTED = 25
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
-METRICS = {"accuracy": "accuracy", "balanced_accuracy": "balanced accuracy", "macro_f1": "macro-F1"}
+
 metric_option = click.option(
     "--metric", type=click.Choice(list(METRICS)), default="accuracy", show_default=True
 )
@@ -68,8 +69,7 @@ def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = Tru
         f"{len(corpus.classes)} classes: {listed(found['classes'])}",
         f"views, with their features: {listed(found['views'])}",
         *([f"labelled rows by part: {listed(found['parts'])}"] if "parts" in found else []),
-        *corpus.notes,
-        *(f"Warning: {warning}" for warning in warnings(corpus, for_a_study=for_a_study)),
+        *map(str, (*corpus.notes, *warnings(corpus, for_a_study=for_a_study))),
     ]
     click.echo(printable("\n  ".join(lines)), err=err)
 

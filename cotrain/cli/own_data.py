@@ -9,6 +9,7 @@ import click
 from cotrain.cli.data_flags import data_options, embed_options, opened_data
 from cotrain.cli.output import json_option, metric_option, print_corpus, print_json
 from cotrain_core.common.errors import InputError
+from cotrain_core.common.notes import notes_as_json
 
 SPEC = Path("sweep.toml")
 
@@ -41,9 +42,8 @@ def init(data: str, keys: dict[str, Any], embed: str | bool | None, as_json: boo
         raise InputError(f"{SPEC} cannot be written here ({error.strerror}).") from None
     click.echo(f"Wrote {SPEC}. Next: cotrain run", err=as_json)
     if as_json:
-        noted = [own.replace("Warning: ", "") for own in corpus.notes if "Warning: " in own]
-        more = {"label": opened.keys.get("label"), "notes": corpus.notes}
-        print_json(facts(corpus) | more | {"warnings": noted + warnings(corpus)})
+        notes = notes_as_json([*corpus.notes, *warnings(corpus)])
+        print_json(facts(corpus) | {"label": opened.keys.get("label")} | notes)
 
 
 @click.command()

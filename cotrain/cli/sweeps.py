@@ -111,6 +111,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     with Heartbeat("Reading the spec") as heartbeat:
         from cotrain.progress import ProgressBar
         from cotrain_cluster.local_cluster import count_cpus
+        from cotrain_core.common.notes import notes_as_json
         from cotrain_corpus.diagnostics import facts, warnings
         from cotrain_sweep.execution.estimate import estimate
         from cotrain_sweep.plan.plan import make_plan
@@ -138,7 +139,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
         "done": size.runs - missing.runs,
         "fits_to_do": missing.fits,
         "datasets": {
-            c.name: facts(c) | {"notes": c.notes, "warnings": warnings(c)}
+            c.name: facts(c) | notes_as_json([*c.notes, *warnings(c)])
             for c in (planned.corpora.values() if as_json else ())
         },
         "left_out": planned.left_out,

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotrain_core.arrays import UNLABELLED, Ints
+from cotrain_core.common.notes import Note
 from cotrain_core.features.copies import copies_of_texts, exact_copies
 from cotrain_core.features.views import Features
 
@@ -26,7 +27,7 @@ class Corpus:
     view_names: tuple[str, ...]
     is_text: bool
     feature_names: NDArray[np.uint8]  # UTF-8, a line each: as an array, workers need no copy
-    notes: tuple[str, ...]  # what the user should know of how it was read
+    notes: tuple[Note, ...]  # what the user should know of how it was read
     parts: Ints | None = None  # each row's place in `parts.PARTS`
     scaled: tuple[str, ...] = ()  # the names of the views whose numbers were scaled
     models: tuple[dict[str, str], ...] = ()  # each embedded view's model, revision and prompt

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted, c
 
 from cotrain_core.arrays import Bools, Floats, Matrix
 from cotrain_core.common.labels import class_key, identity, unify
+from cotrain_core.common.notes import Note
 from cotrain_core.estimators.arguments import encode_classes, seed_of
 from cotrain_core.estimators.base import check_choice
 from cotrain_core.features.views import Features
@@ -87,7 +88,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.ask_ = np.flatnonzero(is_kept)[
             rows_to_ask(corpus, labelling, n_to_ask, ~sample.is_asked, seed)
         ]
-        self.notes_ = notes + [note for note in corpus.notes if not note.startswith("Views:")]
+        self.notes_ = [str(note) for note in (*notes, *corpus.notes) if note.code != "views"]
         named = replace(corpus, classes=tuple(map(str, self.classes_)))
         raw = replace(opened.raw, labels=[None] * len(y))  # no row is of another class
         self.summary_ = summary_of(raw, named, labelling) | {
@@ -159,7 +160,7 @@ def _joined(cells: Any, columns: list[int] | None) -> list[str]:
     return list(map("\n".join, cells if columns is None else cells[:, columns]))
 
 
-def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | None, list[str]]:
+def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | None, list[Note]]:
     """Return the columns that were not filled in along with the labels, or None for all; and notes."""
     columns = dict(enumerate(cells.T.tolist()))
     leaks, possible = find_leaks(columns, has_label)
@@ -169,7 +170,10 @@ def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | N
             f'The column "{names[place]}" {UNLIKE}. If it was filled in while labelling, drop it. If '
             "it was there before, join the columns into one text."
         )
-    notes = [f'"{names[place]}" {LEAK}, and is left out.' for place in leaks]
+    notes = [
+        Note("leaking-column-dropped", f'"{names[place]}" {LEAK}, and is left out.')
+        for place in leaks
+    ]
     return [place for place in columns if place not in leaks] if leaks else None, notes
 
 

@@ -102,7 +102,7 @@ def test_texts_cut_short_and_another_language_are_told_also_from_the_cache(model
     frame = pd.DataFrame({"label": ["a", "b", "a"], "text": [*german, "Das ist sehr lang. " * 200]})
     for _ in range(2):
         cut, language = load(frame, views=VIEWS).notes
-        assert "1 of 3 texts are too long" in cut and "English model" in language
+        assert "1 of 3 texts are too long" in cut.text and language.code == "not-english"
     assert load(views=VIEWS).notes == ()
 
 
@@ -273,7 +273,7 @@ def test_another_model_by_name_or_from_a_folder(model):
         np.testing.assert_allclose(
             corpus.features.arrays[1], theirs.encode(list(frame.text)), atol=1e-5
         )
-        assert "1 of 97 texts" in corpus.notes[-1] and corpus.id != load(frame, embed=True).id
+        assert "1 of 97 texts" in corpus.notes[-1].text and corpus.id != load(frame, embed=True).id
     assert embedding_models.embedder_for(name, Path()).is_english
     shutil.copy("saved/config.json", "saved/changed.json")
     assert load(frame, embed="saved").id != corpus.id

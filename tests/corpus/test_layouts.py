@@ -457,7 +457,7 @@ def test_a_class_seen_once_makes_no_header_and_a_question_no_row(first, n_rows, 
 def test_a_header_that_could_be_a_row_is_reported(first, keys, is_doubted, tmp_path):
     source = saved(tmp_path, {"x.csv": f"{first}\n{LABELLED.to_csv(index=False, header=False)}"})
     notes = read_raw(source, tmp_path, **keys).notes
-    assert any("set header = false" in own for own in notes) == is_doubted
+    assert any(note.code == "guessed-header" for note in notes) == is_doubted
 
 
 @pytest.mark.parametrize("colour", ["{}", "\x1b[1m{}\x1b[0m"])

@@ -57,7 +57,7 @@ def test_files_and_folders_name_their_parts(tmp_path):
             [10, 10],
             [20, 20],
         ]
-        assert "set part = true" in load(tmp_path / source).notes[-1]
+        assert "set part = true" in load(tmp_path / source).notes[-1].text
 
 
 def test_the_newsgroups_have_their_by_date_parts(corpora):

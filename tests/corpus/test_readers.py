@@ -155,7 +155,7 @@ def test_a_first_row_without_its_label_is_no_title(tmp_path):
 @pytest.mark.parametrize(("label", "n_rows"), [("?", 41), ("NaN", 41), ("about 0", 40)])
 def test_an_odd_first_label_among_numbers_loses_no_row_in_silence(label, n_rows, tmp_path):
     raw = read(saved(tmp_path, delimited([(label, "we have no word at all"), *NUMBERED])))
-    assert len(raw.labels) == n_rows and any("set header =" in own for own in raw.notes)
+    assert len(raw.labels) == n_rows and any("set header =" in note.text for note in raw.notes)
 
 
 @pytest.mark.parametrize(
@@ -170,7 +170,7 @@ def test_the_guess_leaves_out_ids_and_says_so():
     frame = pd.DataFrame({"UserId": range(9), "size": "1 065,5", "Team": ["a", "b", None] * 3})
     raw = read(frame.assign(Priority=["low", "high", "low"] * 3), label="Team")
     assert raw.views["all"].tolist() == [[1065.5]] * 9
-    assert "Not used: UserId, Priority" in raw.notes[0]
+    assert "Not used: UserId, Priority" in raw.notes[0].text
 
 
 def test_labels_in_lists():
@@ -239,7 +239,7 @@ def test_a_copy_of_the_labels_is_no_feature(name, copy, tmp_path):
     copied.drop(columns="target")[::-1].to_csv(tmp_path / "more.csv", index=False)
     views = {"more": {"source": str(tmp_path / "more.csv")}}
     raw = read(main, id="id", views=views)
-    assert raw.column_names == {"more": ["a"]} and "repeats the labels" in raw.notes[1]
+    assert raw.column_names == {"more": ["a"]} and "repeats the labels" in raw.notes[1].text
     assert read(copied, label="target").column_names == {"all": ["a"]}
     if copy is str:
         with pytest.raises(InputError, match="takes in the label column"):
@@ -281,7 +281,7 @@ def test_class_folders_in_a_folder_or_an_archive_with_clutter(tmp_path):
         assert set(zip(raw.labels, raw.views["text"], strict=True)) == set(
             zip(LABELS, TEXTS, strict=True)
         )
-        assert len(raw.notes) == 1 and "LICENSE" in raw.notes[0]
+        assert len(raw.notes) == 1 and "LICENSE" in raw.notes[0].text
     assert set(tmp_path.rglob("*")) == before
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from cotrain_core.arrays import UNLABELLED, Ints, Matrix
 from cotrain_core.common.errors import InputError, located, suggestion
 from cotrain_core.common.labels import class_key, identity, tidy
+from cotrain_core.common.notes import Note
 from cotrain_core.common.values import shown
 from cotrain_core.features.corpus import TRAIN, Corpus
 from cotrain_core.features.views import Features
@@ -67,7 +68,7 @@ def prepare(
             models.append({"view": name, **described(embedder)})
             terms = [""] * matrix.shape[1]
             identities.append(own)
-            notes += [f'The view "{name}": {note}' for note in more]
+            notes += [note.about(f'The view "{name}"') for note in more]
         elif isinstance(view, list):
             texts = [view[row] for row in rows]
             matrix, terms = term_counts(texts, dataset.for_view(name), training)
@@ -94,8 +95,11 @@ def prepare(
         names += terms
     if scaled_views and dataset.scale is None:
         notes.append(
-            f"The numbers of {', '.join(scaled_views)} are scaled column by column. To leave them as "
-            "they are, set scale = false."
+            Note(
+                "scaled",
+                f"The numbers of {', '.join(scaled_views)} are scaled column by column. To leave them as "
+                "they are, set scale = false.",
+            )
         )
     features = Features.of(
         matrices, [n for n, name in enumerate(raw.views) if name in raw.embeddings], training
@@ -152,11 +156,14 @@ def _with_added_views(raw: RawData, dataset: Dataset) -> RawData:
 
 def _with_parts(
     raw: RawData, dataset: Dataset, rows: list[int]
-) -> tuple[list[int], Ints | None, list[str]]:
+) -> tuple[list[int], Ints | None, list[Note]]:
     """The rows that can be used, their parts, and notes."""
     is_offered = bool(raw.parts) and are_official(raw.parts, raw.labels)
     if not dataset.part:
-        note = f"Its train and test parts are pooled. To keep them apart, set part = {shown(raw.part_key)}."
+        note = Note(
+            "pooled-parts",
+            f"Its train and test parts are pooled. To keep them apart, set part = {shown(raw.part_key)}.",
+        )
         return rows, None, [note] * (is_offered and "part" not in dataset.model_fields_set)
     if not is_offered:
         strays = (row for row, part in enumerate(raw.parts) if part is None and raw.labels[row])
@@ -172,8 +179,9 @@ def _with_parts(
             + "A column, or with `true` the names of files or folders, must say train, validation (dev, val) or test."
         )
     usable = _usable(raw, rows)
-    note = (
-        f"{len(rows) - len(usable):,} rows outside the train part have no label, and are not used."
+    note = Note(
+        "unlabelled-outside-train",
+        f"{len(rows) - len(usable):,} rows outside the train part have no label, and are not used.",
     )
     parts = np.array([raw.parts[row] or TRAIN for row in usable], dtype=np.int64)
     return usable, parts, [note] * (len(usable) < len(rows))

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypeAlias
 import chardet
 import numpy as np
 
+from cotrain_core.common.notes import Note
 from cotrain_corpus.cache import cache_folder, sealed, unsealed
 from cotrain_corpus.preparation.embedding_models import Embedder, Vectors
 
@@ -20,7 +21,7 @@ MOST_CHARACTERS = 50_000  # far past what any model reads; tokenising more would
 class Embedded(NamedTuple):
     vectors: Vectors
     identity: bytes  # of the texts and the model: the floats differ a little between machines
-    notes: list[str]
+    notes: list[Note]
 
 
 def looks_english(texts: Sequence[str]) -> bool:
@@ -58,12 +59,19 @@ def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = 
     notes = []
     if n_cut := sum(found[key][1] for key in keys):
         notes.append(
-            f"{n_cut:,} of {len(keys):,} texts are too long for the model, which sees only their beginning."
+            Note(
+                "truncated-texts",
+                f"{n_cut:,} of {len(keys):,} texts are too long for the model, which sees only their beginning.",
+            )
         )
     if not looks_english(texts) and model.is_english:
         notes.append(
-            f"Warning: {model.name} is an English model, and these texts do not look English. Name a "
-            'multilingual one, such as "paraphrase-multilingual-MiniLM-L12-v2".'
+            Note(
+                "not-english",
+                f"{model.name} is an English model, and these texts do not look English. Name a "
+                'multilingual one, such as "paraphrase-multilingual-MiniLM-L12-v2".',
+                "warning",
+            )
         )
     whole = np.frombuffer(b"".join(found[key][0] for key in keys), dtype=np.float32)
     identity = hashlib.sha256(b"".join([model.revision.encode(), *keys])).digest()

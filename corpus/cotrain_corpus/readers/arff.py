@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.labels import identity
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.tables.table import Table
@@ -52,7 +53,7 @@ def read_arff(data: bytes, dataset: Dataset) -> Table:
     named = [name for name in nominal if identity(name).strip("@") in ("class", "label")]
     label = named[:1] or [attributes[-1].name] * (attributes[-1].kind == "nominal")
     notes = [
-        f'As in Weka, the labels are taken to be in "{name}".'
+        Note("guessed-label", f'As in Weka, the labels are taken to be in "{name}".')
         for name in label
         if not dataset.label
     ]
@@ -60,7 +61,7 @@ def read_arff(data: bytes, dataset: Dataset) -> Table:
         [attribute.name for attribute in attributes],
         list(zip(*rows, strict=True)),
         places,
-        notes + ["The rows' weights are not used."] * is_weighted,
+        notes + [Note("ignored-weights", "The rows' weights are not used.")] * is_weighted,
         {"label": label[0]} if label else {},
         ignored=[attribute.name for attribute in attributes if attribute.kind == "date"],
     )

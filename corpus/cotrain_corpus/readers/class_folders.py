@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.labels import identity
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.official_splits import part_in
@@ -35,18 +36,29 @@ def read_class_folders(files: Mapping[str, bytes], dataset: Dataset) -> Table:
                 )
     if n_loose := len(files) - sum(map(len, texts.values())):
         example = next(n for n in files if len(paths.get(n, ())) < 2 + (are_parts or are_views))
-        notes.append(f"Files in no class folder are passed over: {n_loose:,}, such as {example}.")
+        notes.append(
+            Note(
+                "skipped-files",
+                f"Files in no class folder are passed over: {n_loose:,}, such as {example}.",
+            )
+        )
     if {"file", "label"} & texts.keys():
         raise InputError('a view\'s folder may not be called "file" or "label". Rename it.')
 
     rows = sorted(set().union(*texts.values()), key=lambda row: (identity(row[0]), row))
     if are_views:
         notes.append(
-            f"The trees {', '.join(texts)} hold the same file names, so each is a view. If they are "
-            "classes instead, move their files up out of the subfolders."
+            Note(
+                "folders-as-views",
+                f"The trees {', '.join(texts)} hold the same file names, so each is a view. If they are "
+                "classes instead, move their files up out of the subfolders.",
+            )
         )
         notes += [
-            f"{view} lacks {len(rows) - len(own):,} documents, which are empty in that view."
+            Note(
+                "missing-documents",
+                f"{view} lacks {len(rows) - len(own):,} documents, which are empty in that view.",
+            )
             for view, own in texts.items()
             if len(own) < len(rows)
         ]

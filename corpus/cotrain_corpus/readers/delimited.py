@@ -10,6 +10,7 @@ from itertools import islice
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity
+from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode, detect_encoding
@@ -39,10 +40,13 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
     rows = _with_spellings(list(_rows(text, separator, quote)), whole, separator, quote)
     table = table_of(with_row_names(rows, dataset), dataset)
     table.notes += notes
-    table.outside = [*table.outside, *notes]
+    table.outside = [*table.outside, *(note.text for note in notes)]
     if not dataset.encoding and not encoding.lower().startswith(("utf", "ascii")):
         table.notes.append(
-            f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
+            Note(
+                "guessed-encoding",
+                f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`.",
+            )
         )
     line_end = re.search("\r\n|\n|\r", whole)
     table.saved_as = Dialect(

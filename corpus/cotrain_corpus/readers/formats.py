@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cotrain_core.common.errors import InputError, located
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import NOT_TEXT
 from cotrain_corpus.raw_data import RawData
@@ -81,7 +82,7 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
     ):
         found = with_card(found, first.resolve())
     if beside := [name for name in files if name not in data_files]:
-        notes.append(f"Passed over, as no data: {', '.join(beside[:8])}.")
+        notes.append(Note("skipped-files", f"Passed over, as no data: {', '.join(beside[:8])}."))
     return replace(found, notes=[*found.notes, *notes])
 
 

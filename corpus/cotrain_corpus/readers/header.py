@@ -8,6 +8,7 @@ from typing import Any
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 from cotrain_corpus.readers.header_rows import HeaderRows, Row, further_header_rows
 from cotrain_corpus.tables.column_roles import UNSPACED, counts_rows
@@ -46,7 +47,7 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
             "begin. Set dataset.header to the header's line, or to false."
         )
     notes = [
-        f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".'
+        Note("title-row", f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".')
         for line, cells in rows[:start]
     ]
     body, outside = rows[start + has_header :], rows[:start]
@@ -54,7 +55,10 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
     if has_header:
         roles = further_header_rows(rows[start], body, dataset)
         outside, body = outside + body[: roles.n_rows], body[roles.n_rows :]
-        notes += [f"Line {line} is taken for a part of the header." for line, _ in outside[start:]]
+        notes += [
+            Note("extra-header-row", f"Line {line} is taken for a part of the header.")
+            for line, _ in outside[start:]
+        ]
         header = rows[start][1]
         used = max(min(width(cells), len(header)) for _, cells in rows[start:])
         names = [
@@ -63,17 +67,28 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
         ]
         if dataset.header is None and body and not _is_telling(header, body[0][1], dataset):
             notes.append(
-                f"Line {rows[start][0]} is taken for the header. If it is data, set header = false."
+                Note(
+                    "guessed-header",
+                    f"Line {rows[start][0]} is taken for the header. If it is data, set header = false.",
+                )
             )
         repeats = [line for line, cells in body if cells == header]
         if repeats:
-            notes.append(f"The header comes again, and is passed over, at line {repeats[0]}.")
+            notes.append(
+                Note(
+                    "repeated-header",
+                    f"The header comes again, and is passed over, at line {repeats[0]}.",
+                )
+            )
             body = [row for row in body if row[1] != header]
     else:
         names = [f"column {n}" for n in range(1, _usual_width(body) + 1)]
         if dataset.header is None and not dataset.columns:
             notes.append(
-                f"Line {body[0][0]} is taken for data. If it is a header, set header = true."
+                Note(
+                    "guessed-no-header",
+                    f"Line {body[0][0]} is taken for data. If it is a header, set header = true.",
+                )
             )
     if dataset.columns:
         if len(dataset.columns) != len(names) and (
@@ -93,8 +108,11 @@ def table_of(rows: list[Row], dataset: Dataset) -> Table:
             )
     if short := [line for line, cells in body if len(cells) < len(names)]:
         notes.append(
-            f"{len(short):,} rows, the first at line {short[0]}, have too few fields; the rest count "
-            "as blank. Is a line break in a field without quotes?"
+            Note(
+                "short-rows",
+                f"{len(short):,} rows, the first at line {short[0]}, have too few fields; the rest count "
+                "as blank. Is a line break in a field without quotes?",
+            )
         )
     columns: list[Sequence[Any]] = list(zip_longest(*(cells[: len(names)] for _, cells in body)))
     columns += [[None] * len(body)] * (len(names) - len(columns))

@@ -41,7 +41,7 @@ def read_json(data: bytes, dataset: Dataset) -> Table:
         if all(isinstance(row, dict) for row in values.values()):
             table.saved_as = JsonRows(texts)
     table.notes += notes
-    table.outside = [*table.outside, *notes]
+    table.outside = [*table.outside, *(note.text for note in notes)]
     return table
 
 

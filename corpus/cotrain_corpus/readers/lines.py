@@ -8,6 +8,7 @@ from typing import Any
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.escaping import COLOURS
 from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.official_splits import WORDS, part_in
@@ -60,18 +61,28 @@ def read_lines(files: Mapping[str, bytes], dataset: Dataset) -> Table:
         rows = {name: _fasttext(own) for name, own in lines.items()}
     elif all(begin_with_labels(own[:100]) for own in lines.values()):
         rows = {name: _after_labels(name, own) for name, own in lines.items()}
-        notes.append("The first word of each line is taken for its label.")
+        notes.append(
+            Note("label-in-first-word", "The first word of each line is taken for its label.")
+        )
     elif any(map(holds_labels, lines)):
         for name in [name for name in lines if words_of(name)[-1:] == [MAPPING]]:
             names = dict(line.split(maxsplit=1) for line in lines.pop(name) if line.strip())
         rows = _parallel(lines)
         if unread := [name for name in lines if name not in rows and not holds_labels(name)]:
             notes.append(
-                f"Passed over, as their parts have other files of texts: {', '.join(unread[:8])}."
+                Note(
+                    "skipped-files",
+                    f"Passed over, as their parts have other files of texts: {', '.join(unread[:8])}.",
+                )
             )
     else:
         rows = _by_class(lines)
-        notes.append("Each line is taken for a text, and its file's name for its class.")
+        notes.append(
+            Note(
+                "class-in-file-name",
+                "Each line is taken for a text, and its file's name for its class.",
+            )
+        )
     places = [(name, line) for name, own in rows.items() for line in own]
     if not places:
         raise InputError("it is empty. Check the path, or export it again.")

@@ -11,6 +11,7 @@ from scipy.io import loadmat
 
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_core.common.labels import identity, unify
+from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
@@ -34,7 +35,10 @@ def read_svmlight(files: Mapping[str, bytes], dataset: Dataset) -> RawData:
     ]
     if dataset.unlabelled_mark is None and set(y) == {-1, 0, 1}:
         raw = from_arrays(X, y, dataset.model_copy(update={"unlabelled_mark": [0]}))
-        note = "As in SVM-light, 0 means unlabelled. If it is a class, set unlabelled_mark = []."
+        note = Note(
+            "guessed-unlabelled-mark",
+            "As in SVM-light, 0 means unlabelled. If it is a class, set unlabelled_mark = [].",
+        )
         return replace(raw, notes=[note], parts=parts)
     return replace(from_arrays(X, y, dataset), parts=parts)
 
@@ -114,7 +118,10 @@ def from_arrays(views: Any, y: Any, dataset: Dataset) -> RawData:
     if dataset.unlabelled_mark is None and "-1" in labels and len(set(labels) - {None}) > 2:
         labels = unify(labels, [-1])
         notes.append(
-            "As in scikit-learn, -1 means unlabelled. If it is a class, set unlabelled_mark = []."
+            Note(
+                "guessed-unlabelled-mark",
+                "As in scikit-learn, -1 means unlabelled. If it is a class, set unlabelled_mark = [].",
+            )
         )
     checked = {str(name): _checked(str(name), view, len(y)) for name, view in views.items()}
     return RawData(checked, labels, notes=notes)

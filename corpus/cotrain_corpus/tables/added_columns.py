@@ -13,6 +13,7 @@ import numpy as np
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import as_it_was
 from cotrain_core.common.labels import identity, is_one_to_one, tidy
+from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.fingerprints import TYPED, Fingerprint, comparable, hash_of
 from cotrain_corpus.tables.saved_forms import Dialect, Spelled, as_written
 from cotrain_corpus.tables.table import EarlierOutput, Table
@@ -90,8 +91,10 @@ def without_added_columns(table: Table, in_use: Collection[str] = ()) -> Table:
         fingerprints=[mark.users_cells if mark else "" for mark in prints],
         unclear_change=doubt,
     )
-    note = f"Left aside, as written by `label`: {', '.join(earlier.places)}."
-    doubts = [f"Warning: {doubt}."] * bool(doubt)
+    note = Note(
+        "earlier-output", f"Left aside, as written by `label`: {', '.join(earlier.places)}."
+    )
+    doubts = [Note("edited-output", f"{doubt}.", "warning")] * bool(doubt)
     return replace(users, earlier=earlier, notes=[*table.notes, note, *doubts])
 
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import class_key, identity, tidy, unify
+from cotrain_core.common.notes import Note
 from cotrain_corpus.class_names import with_aliases
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.raw_data import RawData
@@ -36,12 +37,19 @@ def with_each_text_once(raw: RawData, table: Table) -> RawData:
             labels[row] = agreed
     repeats = {row: rows[0] for rows in repeated for row in rows[1:]}
     notes = [
-        f"Ids come again with their texts, so {len(labels):,} rows count as {len(labels) - len(repeats):,}."
+        Note(
+            "repeated-ids",
+            f"Ids come again with their texts, so {len(labels):,} rows count as {len(labels) - len(repeats):,}.",
+        )
     ]
     if disputed:
         notes.append(
-            f"Warning: {len(disputed):,} rows have several labels and are unlabelled, the first at "
-            f"{table.place(disputed[0])}."
+            Note(
+                "conflicting-labels",
+                f"{len(disputed):,} rows have several labels and are unlabelled, the first at "
+                f"{table.place(disputed[0])}.",
+                "warning",
+            )
         )
     return replace(raw, labels=labels, repeats=repeats, notes=[*raw.notes, *notes])
 
@@ -67,5 +75,8 @@ def with_typed_labels(raw: RawData, table: Table, dataset: Dataset) -> RawData:
             )
         labels[first] = given or label
         only_there |= {row} if label and not raw.labels[first] else set()
-    note = f'{len(typed):,} values that were typed into "predicted" count as your labels.'
+    note = Note(
+        "typed-labels",
+        f'{len(typed):,} values that were typed into "predicted" count as your labels.',
+    )
     return replace(raw, labels=unify(labels), typed=only_there, notes=[*raw.notes, note])

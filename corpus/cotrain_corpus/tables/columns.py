@@ -8,6 +8,7 @@ import numpy as np
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.escaping import ERROR_VALUES
 from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.notes import Note
 from cotrain_core.common.values import shown
 from cotrain_corpus import limits
 from cotrain_corpus.class_names import with_aliases
@@ -50,7 +51,7 @@ def from_table(
         if wanted.source:
             named = {"label": None, "text": wanted.columns or None, "views": None, "part": False}
             own = read_other(wanted.source, dataset.model_copy(update=named))
-            notes += [f"{wanted.source}: {note}" for note in own.notes]
+            notes += [note.about(wanted.source) for note in own.notes]
             with located(wanted.source):
                 rows = _matching_rows(table, own, dataset)
         places = (
@@ -62,7 +63,12 @@ def from_table(
                 is_namesake = identity(name) == identity(table.names[label])
                 if is_namesake or repeats_labels(cells, labels, rows):
                     places.remove(place)
-                    notes.append(f'{wanted.source}: "{name}" repeats the labels, and is left out.')
+                    notes.append(
+                        Note(
+                            "copy-of-labels",
+                            f'{wanted.source}: "{name}" repeats the labels, and is left out.',
+                        )
+                    )
             elif (
                 place == label
                 if rows is None
@@ -97,11 +103,14 @@ def from_table(
         used |= {name.partition(".")[0] for name in used - set(table.names[: table.n_own])}
         unused = [name for name in table.names[: table.n_own] if name and name not in used]
         notes.append(
-            f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."
-            + (
-                f" Not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}."
-                if unused
-                else ""
+            Note(
+                "guessed-columns",
+                f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."
+                + (
+                    f" Not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}."
+                    if unused
+                    else ""
+                ),
             )
         )
     parts, part_key = _parts(table, dataset)
@@ -135,7 +144,7 @@ def taken_by(dataset: Dataset, table: Table) -> set[int]:
 
 def _views_asked(
     table: Table, dataset: Dataset, taken: set[int], labels: Sequence[str | None]
-) -> tuple[dict[str, Any], list[str]]:
+) -> tuple[dict[str, Any], list[Note]]:
     """`text` or `views`: from the spec, else from the reader, else guessed. With notes."""
     is_labelled = np.array([label is not None for label in labels])
     given = {key: getattr(dataset, key) for key in ("text", "views") if getattr(dataset, key)}
@@ -152,7 +161,11 @@ def _views_asked(
         }
         leaks = find_leaks(columns, is_labelled).sure
         return roles, [
-            f'Warning: "{table.names[place]}" {LEAK}, so it flatters every estimate. Leave it out.'
+            Note(
+                "leaking-column",
+                f'"{table.names[place]}" {LEAK}, so it flatters every estimate. Leave it out.',
+                "warning",
+            )
             for place in leaks
         ]
     copies = {n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels)}
@@ -160,7 +173,10 @@ def _views_asked(
         place for name in (*table.lacking, *table.ignored, FILE) for place in table.matches(name)
     }
     leaks = leaking_columns(table, taken | copies | unfit, is_labelled)
-    notes = [f'"{table.names[place]}" {LEAK}, and is left out.' for place in leaks]
+    notes = [
+        Note("leaking-column-dropped", f'"{table.names[place]}" {LEAK}, and is left out.')
+        for place in leaks
+    ]
     return guess_views(table, {*taken, *copies, *unfit, *leaks}), notes
 
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import NoClass, identity, unify
+from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.saved_forms import Dialect
 from cotrain_corpus.tables.table import Table
 
@@ -205,7 +206,7 @@ def read_for_labels(table: Table, place: int) -> set[str]:
 
 def labels_in(
     table: Table, place: int, marks: Sequence[Any]
-) -> tuple[list[str | None], dict[str, str], list[str]]:
+) -> tuple[list[str | None], dict[str, str], list[Note]]:
     """The labels; each class's number, if the file names numbered classes; and notes."""
     name, notes = table.names[place], []
     cells = list(map(_from_json_text, table.columns[place]))
@@ -217,7 +218,10 @@ def labels_in(
         ]
         if n_void := sum(answer in void for answer in answers):
             notes.append(
-                f"{n_void:,} rows whose answer is {' or '.join(sorted(void))} count as unlabelled."
+                Note(
+                    "rejected-answers",
+                    f"{n_void:,} rows whose answer is {' or '.join(sorted(void))} count as unlabelled.",
+                )
             )
     try:
         labels = unify(cells, marks)

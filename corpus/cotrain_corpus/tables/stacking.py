@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.notes import Note
 from cotrain_corpus.official_splits import part_in
 from cotrain_corpus.tables.column_roles import holds_text
 from cotrain_corpus.tables.label_column import likeliest_labels
@@ -24,7 +25,7 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         return next(iter(tables.values()))
     main, matched = _main(tables)
     columns: list[list[Any]] = [[] for _ in range(main.n_own)]
-    notes = [f"{name}: {note}" for name, table in tables.items() for note in table.notes]
+    notes = [note.about(name) for name, table in tables.items() for note in table.notes]
     lacking: dict[str, str] = {}
     files = []
     for name, table in tables.items():
@@ -32,7 +33,9 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         if extra := [
             own for n, own in enumerate(table.names[: table.n_own]) if n not in theirs.values()
         ]:
-            notes.append(f"{name} also has {', '.join(extra[:8])}, which is not used.")
+            notes.append(
+                Note("extra-columns", f"{name} also has {', '.join(extra[:8])}, which is not used.")
+            )
         for place, column in enumerate(columns):
             column.extend(
                 table.columns[theirs[place]] if place in theirs else [None] * len(table.places)
@@ -42,7 +45,10 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         ]:
             lacking |= dict.fromkeys(missing, name)
             notes.append(
-                f"{name} lacks {', '.join(missing[:8])}: its {len(table.places):,} rows are blank there."
+                Note(
+                    "missing-columns",
+                    f"{name} lacks {', '.join(missing[:8])}: its {len(table.places):,} rows are blank there.",
+                )
             )
         files += [name] * len(table.places)
     # A key goes into a spec, and so must hold for every file.

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_core.common.labels import identity
+from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, Worksheet
 
 ARRAY = "(array)"  # the one column of a file that holds only vectors, whose rows go by order
@@ -34,7 +35,7 @@ class Table:
     names: list[str]
     columns: list[Sequence[Any]]  # a cell is None where the file has nothing
     places: Sequence[Any]  # of each row, for messages: a line's number, or a description
-    notes: list[str] = field(default_factory=list)  # what the user should know of the reading
+    notes: list[Note] = field(default_factory=list)  # what the user should know of the reading
     settled: dict[str, Any] = field(default_factory=dict)  # spec keys that it was read with
     parts: Sequence[int | None] = ()  # of each row, as the name of its file or folder tells
     saved_as: "Dialect | Worksheet | JsonRows | pa.Schema | None" = None

@@ -14,6 +14,7 @@ from typing import Any
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import with_xlsx_escapes
+from cotrain_core.common.notes import Note
 from cotrain_corpus.readers.workbooks import parsed_xml
 from cotrain_corpus.tables.saved_forms import Worksheet
 from cotrain_corpus.tables.table import Table
@@ -31,7 +32,7 @@ def can_be_edited(table: Table) -> bool:
     return b"macroEnabled.main" not in _archive(sheet).read("[Content_Types].xml")
 
 
-def edited_copy(table: Table, added: Mapping[str, Sequence[Any]]) -> tuple[bytes, list[str]]:
+def edited_copy(table: Table, added: Mapping[str, Sequence[Any]]) -> tuple[bytes, list[Note]]:
     """Return the table's workbook with the columns `added`, in place of any earlier ones; and notes."""
     from lxml import etree
     from openpyxl.utils import get_column_letter, range_boundaries
@@ -84,7 +85,10 @@ def edited_copy(table: Table, added: Mapping[str, Sequence[Any]]) -> tuple[bytes
     has_a_filter = any(
         root.find(f"{MAIN}{tag}") is not None for tag in ("autoFilter", "tableParts")
     )
-    note = "The sheet's filter or table ends before the new columns. Extend it before you sort."
+    note = Note(
+        "short-filter",
+        "The sheet's filter or table ends before the new columns. Extend it before you sort.",
+    )
     return file.getvalue(), [note] * (has_a_filter and not earlier)
 
 

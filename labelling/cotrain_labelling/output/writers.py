@@ -18,6 +18,7 @@ import pyarrow.parquet as pq
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import inert, with_xlsx_escapes
+from cotrain_core.common.notes import Note
 from cotrain_corpus.readers.frames import class_names
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, as_written
 from cotrain_corpus.tables.table import Table
@@ -30,7 +31,7 @@ XLSX_DIGITS = 15
 
 class Encoded(NamedTuple):
     data: bytes
-    notes: Sequence[str] = ()  # what the user should know of the writing
+    notes: Sequence[Note] = ()  # what the user should know of the writing
 
 
 def check_writable(path: Path, table: Table | None = None) -> None:
@@ -95,7 +96,10 @@ def _delimited(table: Table, added: Columns, *, is_tsv: bool) -> Encoded:
         data = ("\ufeff" * source.has_byte_order_mark + text).encode(source.encoding)
     except UnicodeEncodeError:  # half an emoji, or files of several encodings
         data = ("\ufeff" * source.has_byte_order_mark + text).encode(errors="backslashreplace")
-    note = f"{n_guarded:,} cells that a spreadsheet would run as formulas have a leading '."
+    note = Note(
+        "guarded-formulas",
+        f"{n_guarded:,} cells that a spreadsheet would run as formulas have a leading '.",
+    )
     return Encoded(data, [note] * (n_guarded > 0))
 
 

@@ -90,7 +90,7 @@ def run_plan(
 def _notes(plan: Plan, stored_names: Mapping[str, str], found: Survey) -> Iterator[str]:
     for corpus in plan.corpora.values():
         yield from (f"{corpus.name}: {note}" for note in corpus.notes)
-        yield from (f"{corpus.name}: Warning: {warning}" for warning in warnings(corpus))
+        yield from (f"{corpus.name}: {warning}" for warning in warnings(corpus))
         if stored_names.get(corpus.id, corpus.name) != corpus.name:
             yield f'"{corpus.name}" is stored as "{stored_names[corpus.id]}", and stays so.'
     yield from (f"Left out: {reason}." for reason in plan.left_out)
