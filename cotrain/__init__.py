@@ -12,9 +12,11 @@ _ESTIMATORS = (
     "UncertaintyReduction", "TriTraining", "Democratic", "Rasco", "CoForest",
     "ThresholdSelfTraining", "LabelSpreading", "SmoothedRidge", "CoTrainingAfresh",
 )  # fmt: skip
-_HOMES = {
+_MODULE_BY_NAME = {
     "run_sweep": "cotrain.api",
     "load_results": "cotrain.api",
+    "load_corpus": "cotrain.api",
+    "read_dataset": "cotrain.api",
     "replay": "cotrain_sweep.replay.replay",
     "collaborative_ability": "cotrain_core.measures.ca",
     "ca_measures": "cotrain_sweep.store.derived_measures",
@@ -28,18 +30,20 @@ _HOMES = {
     **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
     "LabelledKFold": "cotrain_core.estimators.folds",
     "TextLabeller": "cotrain_labelling.text_labeller",
+    "Candidate": "cotrain_labelling.candidates",
+    "CANDIDATES": "cotrain_labelling.candidates",
     "InputError": "cotrain_core.common.errors",
     "StoreError": "cotrain_core.common.errors",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULE_BY_NAME)
 
 
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version("cotrain")
-    if name not in _HOMES:
+    if name not in _MODULE_BY_NAME:
         raise AttributeError(f"module 'cotrain' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+    return getattr(import_module(_MODULE_BY_NAME[name]), name)
 
 
 def __dir__() -> list[str]:

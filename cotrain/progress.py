@@ -8,24 +8,34 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 
 from cotrain_core.common.escaping import printable
+from cotrain_core.common.notes import Note
 from cotrain_sweep.execution.driver import Listener
 from cotrain_sweep.plan.plan import Count
 
-LOG_SECONDS = 10.0
-EMBEDDED = "texts embedded"
+SECONDS_BETWEEN_LOG_LINES = 10.0
+TEXTS_EMBEDDED = "texts embedded"
 
 
 class ProgressBar(Listener):
+    """A context that shows how many texts are embedded, and then how many fits are done.
+
+    If `shown` is False, it prints the notes alone.
+    """
+
     def __init__(self, *, shown: bool = True) -> None:
         self._shown = shown
         self._console = Console(
             stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True
         )
-        self._live = shown and self._console.is_terminal
+        self._draws_bar = shown and self._console.is_terminal
         self._bar = Progress(BarColumn(), TextColumn("{task.description}"), console=self._console)
-        self._done, self._total, self._noun = 0, 0, ""
-        self._first: tuple[float, int] | None = None
-        self._logged_at = 0.0
+        self._n_done = 0
+        self._n_total = 0
+        self._unit = ""
+        # The time and the count of the first advance. The pace is measured from there, as start-up
+        # says nothing about it.
+        self._first_advance: tuple[float, int] | None = None
+        self._last_logged = 0.0
 
     def __enter__(self) -> Self:
         return self
@@ -34,37 +44,53 @@ class ProgressBar(Listener):
         if self._bar.tasks:
             self._bar.stop()
 
-    def note(self, message: str) -> None:
-        self._console.print(printable(message))
+    def note(self, note: Note | str) -> None:
+        self._print(str(note))
 
     def begin(self, planned: Count, missing: Count) -> None:
         if self._shown:
-            self.note(
+            self._print(
                 f"{planned.runs:,} runs from {planned.fits:,} fits; {missing.fits:,} fits to do."
             )
         self._start(missing.fits, "fits")
 
     def embedding(self, n_done: int, n_texts: int) -> None:
-        if self._noun != EMBEDDED or self._done == self._total:
-            self._start(n_texts, EMBEDDED)
-        self.advance(n_done - self._done)
-
-    def _start(self, total: int, noun: str) -> None:
-        self._done, self._total, self._noun, self._first = 0, total, noun, None
-        if self._live and total:
-            self._bar.add_task("starting", total=total)
-            self._bar.start()
+        """Show that `n_done` of a view's `n_texts` are embedded."""
+        is_new_view = self._unit != TEXTS_EMBEDDED or self._n_done == self._n_total
+        if is_new_view:
+            self._start(n_texts, TEXTS_EMBEDDED)
+        self.advance(n_done - self._n_done)
 
     def advance(self, n_fits: int) -> None:
-        self._done += n_fits
+        self._n_done += n_fits
         now = time.monotonic()
-        self._first = self._first or (now, self._done)  # start-up says nothing of the pace
-        text = f"{self._done:,} of {self._total:,} {self._noun}"
-        if self._first[1] < self._done < self._total:
-            pace = (now - self._first[0]) / (self._done - self._first[1])
-            text += f", {timedelta(seconds=round(pace * (self._total - self._done)))} left"
-        if self._live:
-            self._bar.update(self._bar.task_ids[-1], completed=self._done, description=text)
-        elif self._shown and (now - self._logged_at > LOG_SECONDS or self._done == self._total):
-            self._logged_at = now
-            self.note(text)
+        text = self._describe(now)
+        is_due = now - self._last_logged > SECONDS_BETWEEN_LOG_LINES
+        if self._draws_bar:
+            self._bar.update(self._bar.task_ids[-1], completed=self._n_done, description=text)
+        elif self._shown and (is_due or self._n_done == self._n_total):
+            self._last_logged = now
+            self._print(text)
+
+    def _start(self, n_total: int, unit: str) -> None:
+        self._n_done = 0
+        self._n_total = n_total
+        self._unit = unit
+        self._first_advance = None
+        if self._draws_bar and n_total:
+            self._bar.add_task("starting", total=n_total)
+            self._bar.start()
+
+    def _describe(self, now: float) -> str:
+        if self._first_advance is None:
+            self._first_advance = (now, self._n_done)
+        first_time, first_count = self._first_advance
+        text = f"{self._n_done:,} of {self._n_total:,} {self._unit}"
+        if not first_count < self._n_done < self._n_total:
+            return text
+        seconds_each = (now - first_time) / (self._n_done - first_count)
+        time_left = timedelta(seconds=round(seconds_each * (self._n_total - self._n_done)))
+        return f"{text}, {time_left} left"
+
+    def _print(self, text: str) -> None:
+        self._console.print(printable(text))

@@ -8,28 +8,29 @@ from typing import Any
 import click
 
 from cotrain.cli import cluster, explain, label, own_data, results, store, sweeps
+from cotrain.cli.output import BAD_INPUT, INTERRUPTED, SOME_FAILED
 from cotrain_core.common.errors import InputError, NoAnswer, StoreError
 from cotrain_core.common.escaping import printable
 
-BAD_INPUT, INTERRUPTED = 2, 130
-
 
 class _Commands(click.Group):
+    """Turns the errors that a user can put right into a message and an exit status."""
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
         except (InputError, StoreError) as error:
             click.echo(printable(f"Error: {error}"), err=True)
             if isinstance(error, NoAnswer):
-                os._exit(BAD_INPUT)
-            sys.exit(BAD_INPUT if isinstance(error, InputError) else sweeps.SOME_FAILED)
+                os._exit(BAD_INPUT)  # a usual exit would wait for the remote store's client
+            sys.exit(BAD_INPUT if isinstance(error, InputError) else SOME_FAILED)
         except BrokenPipeError:
             raise  # as after `| head`; click ends quietly
         except OSError as error:  # a full disk, or a remote store that went away
             click.echo(f"Error: {error}", err=True)
-            sys.exit(sweeps.SOME_FAILED)
+            sys.exit(SOME_FAILED)
         except KeyboardInterrupt:
-            signal.signal(signal.SIGINT, signal.SIG_IGN)  # another would end in a traceback
+            signal.signal(signal.SIGINT, signal.SIG_IGN)  # a second Ctrl-C would end in a traceback
             click.echo("\nInterrupted. What was finished is kept: run again to go on.", err=True)
             sys.exit(INTERRUPTED)
 

@@ -3,35 +3,49 @@
 import sys
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import click
 
-from cotrain.cli.output import json_option, print_json
+from cotrain.cli.output import (
+    BAD_INPUT,
+    INTERRUPTED,
+    SOME_FAILED,
+    json_option,
+    print_json,
+    print_to_stderr,
+)
 from cotrain.cli.sweeps import budget_option, timeout_option
+
+if TYPE_CHECKING:
+    from cotrain_cluster.jobs import Jobs
 
 address_option = click.option(
     "--address", required=True, metavar="URL", help="The Ray dashboard, such as http://HOST:8265."
 )
-say = partial(click.echo, err=True)
-AFTER_FAILURE = (
+ADVICE_AFTER_FAILURE = (
     "Results on the head node come here with `cotrain job fetch`. If a file or a module of yours was "
     "missing there, submit again with --include PATH or --pip PACKAGE."
 )
 
 
-def _follow(jobs: Any, job_id: str) -> None:
+def _follow(jobs: "Jobs", job_id: str) -> NoReturn:
+    """Print a job's output until it ends, and exit with the status that a local run would have."""
     try:
-        info = jobs.follow(job_id, partial(say, nl=False))
+        info = jobs.follow(job_id, partial(click.echo, err=True, nl=False))
     except KeyboardInterrupt:
-        say(f"\nThe job goes on. To end it: cotrain job stop {job_id} --address {jobs.address}")
-        sys.exit(130)
-    say(f"{job_id}: {info['status']}")
-    if info["status"] == "FAILED":
-        say(info["message"] if info["exit_status"] is None else AFTER_FAILURE)
-    sys.exit(
-        {"SUCCEEDED": 0, "STOPPED": 130}.get(info["status"], 2 if info["exit_status"] == 2 else 1)
-    )
+        print_to_stderr(
+            f"\nThe job goes on. To end it: cotrain job stop {job_id} --address {jobs.address}"
+        )
+        sys.exit(INTERRUPTED)
+    print_to_stderr(f"{job_id}: {info['status']}")
+    if info["status"] == "SUCCEEDED":
+        sys.exit(0)
+    if info["status"] == "STOPPED":
+        sys.exit(INTERRUPTED)
+    has_started = info["exit_status"] is not None
+    print_to_stderr(ADVICE_AFTER_FAILURE if has_started else info["message"])
+    sys.exit(BAD_INPUT if info["exit_status"] == BAD_INPUT else SOME_FAILED)
 
 
 @click.command()
@@ -41,7 +55,7 @@ def _follow(jobs: Any, job_id: str) -> None:
 @click.option("--detach", is_flag=True, help="Print the job's id, and do not wait.")
 @click.option("--preinstalled", is_flag=True, help="The nodes have cotrain's dependencies already.")
 @click.option(
-    "--pip", "extra", metavar="PACKAGE", multiple=True, help="A library that your modules need."
+    "--pip", "packages", metavar="PACKAGE", multiple=True, help="A library that your modules need."
 )
 @click.option(
     "--include",
@@ -58,7 +72,7 @@ def submit(
     out: str,
     detach: bool,
     preinstalled: bool,
-    extra: tuple[str, ...],
+    packages: tuple[str, ...],
     include: tuple[Path, ...],
     **limits: Any,
 ) -> None:
@@ -72,14 +86,14 @@ def submit(
     from cotrain_sweep.spec import read_spec
 
     check_no_secret(out)
-    budget_seconds(limits["budget"])
+    budget_seconds(limits["budget"])  # refuses a bad budget here, before the job is sent
     with ProgressBar() as bar:
         plan = make_plan(read_spec(spec), progress=bar.embedding)
     jobs = Jobs(address)
     if note := jobs.version_note():
-        say(note)
+        print_to_stderr(note)
     options = [f"--{name}={value}" for name, value in limits.items() if value]
-    libraries = [*([] if preinstalled else requirements()), *extra]
+    libraries = list(packages) if preinstalled else [*requirements(), *packages]
     job_id = jobs.submit(plan, out, options, libraries, include)
     click.echo(job_id)
     if not detach:
@@ -96,10 +110,11 @@ def job() -> None:
 @address_option
 @json_option
 def status(job_id: str, address: str, as_json: bool) -> None:
-    """Say whether it runs, and how far it has come."""
+    """Say whether the job runs, and how far it has come."""
     from cotrain_cluster.jobs import Jobs
 
     jobs = Jobs(address)
+    # Ray's Jobs API returns only logs, so the progress is the last line there that reports it.
     lines = jobs.logs(job_id).splitlines()
     progress = [line for line in lines if " fits" in line or " runs failed" in line]
     info = jobs.info(job_id) | {"progress": progress[-1] if progress else None}
@@ -114,7 +129,7 @@ def status(job_id: str, address: str, as_json: bool) -> None:
 @address_option
 @click.option("--follow", is_flag=True, help="Keep printing until the job ends.")
 def logs(job_id: str, address: str, follow: bool) -> None:
-    """Print its output."""
+    """Print the job's output."""
     from cotrain_cluster.jobs import Jobs
 
     if follow:
@@ -126,7 +141,7 @@ def logs(job_id: str, address: str, follow: bool) -> None:
 @click.argument("job_id", metavar="ID")
 @address_option
 def stop(job_id: str, address: str) -> None:
-    """End it. What is committed stays, and submitting again goes on from there."""
+    """End the job. Its finished runs stay, and submitting again goes on from there."""
     from cotrain_cluster.jobs import Jobs
 
     click.echo(Jobs(address).stop(job_id)["status"])
@@ -137,14 +152,13 @@ def stop(job_id: str, address: str) -> None:
 @address_option
 @click.option("--out", required=True, metavar="DIR", help="A folder on this machine.")
 def fetch(job_id: str, address: str, out: str) -> None:
-    """Copy its results from the head node."""
+    """Copy the job's results from the head node."""
     from cotrain_cluster.job_results import fetch
     from cotrain_cluster.jobs import Jobs
     from cotrain_sweep.store.folder import Folder
 
-    click.echo(
-        f"{out}: {fetch(Jobs(address), job_id, Folder(out), say):,} runs whose checksums agree."
-    )
+    n_runs = fetch(Jobs(address), job_id, Folder(out), print_to_stderr)
+    click.echo(f"{out}: {n_runs:,} runs whose checksums agree.")
 
 
 COMMANDS = [submit, job]

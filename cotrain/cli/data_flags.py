@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from cotrain.cli.output import cell
+from cotrain.cli.output import print_to_stderr
 from cotrain_core.common.errors import InputError, Question, suggestion
 
 if TYPE_CHECKING:
@@ -17,7 +17,10 @@ if TYPE_CHECKING:
 
 
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Flags that overrule what is guessed. The command gets them as `keys` of a [[dataset]] block."""
+    """Add the flags that overrule what is guessed about the data.
+
+    The command receives them all in one argument, `keys`, as they would stand in a [[dataset]] block.
+    """
 
     @click.option("--label", metavar="COLUMN", help="The column of labels.")
     @click.option(
@@ -53,7 +56,11 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """The command gets `embed`: a model, True for the default one, False, or None if neither is said."""
+    """Add `--embed` and `--no-embed`.
+
+    The command receives one argument, `embed`: a model's name, True for the default model, False for
+    no embedding, or None if neither flag was given.
+    """
 
     @click.option(
         "--embed",
@@ -66,44 +73,60 @@ def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
     def with_embed(model: str | None, no_embed: bool, **rest: Any) -> Any:
         if model and no_embed:
             raise InputError("--embed and --no-embed contradict each other. Drop one.")
-        return command(embed=False if no_embed else model == "true" or model, **rest)
+        if no_embed:
+            return command(embed=False, **rest)
+        return command(embed=True if model == "true" else model, **rest)
 
     return with_embed
 
 
 def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
+    """Read and prepare `data`, a data file or a spec. In a terminal, ask about what is ambiguous.
+
+    `keys` overrule the spec and the guesses. `options` are passed on to `open_data`.
+    """
     from cotrain.progress import ProgressBar
     from cotrain_corpus.inferred_dataset import open_data
 
-    spec_block = _from_spec(data, keys.get("name")) if data.lower().endswith(".toml") else None
+    spec_block = (
+        _read_dataset_block(data, keys.get("name")) if data.lower().endswith(".toml") else None
+    )
     try:
         with ProgressBar() as bar:
             return open_data(data, keys, bar.embedding, spec_block=spec_block, **options)
     except Question as question:
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
-        prompt, choices = question.prompt, question.choices
-    click.echo(cell(prompt[0].upper() + prompt[1:]), err=True)
-    for number, description in enumerate(choices, 1):
-        click.echo(f"  {number}. {cell(description)}", err=True)
-    number = click.prompt("Your answer's number", type=click.IntRange(1, len(choices)), err=True)
-    return opened_data(data, keys | dict(list(choices.values())[number - 1]), **options)
+        answer = _ask(question)
+    return opened_data(data, keys | answer, **options)
+
+
+def _ask(question: Question) -> dict[str, Any]:
+    """Put a question to the user, and return the keys that their answer stands for."""
+    print_to_stderr(question.prompt[0].upper() + question.prompt[1:])
+    for number, description in enumerate(question.choices, 1):
+        print_to_stderr(f"  {number}. {description}")
+    answers = list(question.choices.values())
+    number = click.prompt("Your answer's number", type=click.IntRange(1, len(answers)), err=True)
+    return dict(answers[number - 1])
 
 
 def key_and_value(setting: str) -> tuple[str, Any]:
+    """Split the argument of `--set`, as in `header=false`. The value is read as TOML."""
     key, equals, value = setting.partition("=")
     if not equals:
         raise InputError(f"--set {setting}: expected KEY=VALUE, as in --set header=false.")
     key = key.strip().removeprefix("dataset.")
     try:
         return key, tomllib.loads(f"value = {value}")["value"]
-    except tomllib.TOMLDecodeError:  # the shell has taken its quotes
+    except tomllib.TOMLDecodeError:  # a string, whose quotes the shell has removed
         return key, value
     except RecursionError:
         raise InputError(f"--set {key}: the value is nested too deeply.") from None
 
 
-def _from_spec(path: str, name: str | None) -> tuple[dict[str, Any], Path]:
+def _read_dataset_block(path: str, name: str | None) -> tuple[dict[str, Any], Path]:
+    """Return the keys of the spec's data set `name`, or of its only one, and the spec's folder."""
     from cotrain_sweep.spec import read_spec
 
     spec = read_spec(path)

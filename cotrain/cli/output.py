@@ -1,6 +1,7 @@
-"""Tables and JSON on stdout."""
+"""What the commands share for their output: tables, JSON, numbers and exit statuses."""
 
 import json
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -12,108 +13,83 @@ from cotrain_core.common.metrics import METRICS
 if TYPE_CHECKING:
     from cotrain_core.features.corpus import Corpus
 
-MAX_LISTED = 25
+SOME_FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130  # exit statuses
+MAX_LISTED = 25  # classes or views in one line or table
 
-json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead.")
-
+json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON instead of text.")
 metric_option = click.option(
     "--metric", type=click.Choice(list(METRICS)), default="accuracy", show_default=True
 )
 
 
+def print_to_stderr(message: object) -> None:
+    """Print a note or a sign of progress, apart from the command's answer."""
+    click.echo(printable(str(message)), err=True)
+
+
 def print_json(content: Any) -> None:
+    """Print `content` as strict JSON."""
     click.echo(json.dumps(content, indent=2, allow_nan=False))
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table. It is wrapped to a terminal's width, but not in a pipe or a log."""
     from rich import box
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
+    # Text keeps rich from reading users' names as markup.
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for name in header:
         table.add_column(Text(name), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(cell(value)) for value in row))  # Text: names are not markup
+        table.add_row(*(Text(cell(value)) for value in row))
     console = Console()
-    (console if console.is_terminal else Console(width=1000)).print(table)
+    if not console.is_terminal:
+        console = Console(width=1000)
+    console.print(table)
 
 
 def cell(value: object) -> str:
-    if value is None or value != value:
+    """Return a value as text that is safe to print. None and NaN give an empty string."""
+    if value is None or value != value:  # only NaN differs from itself
         return ""
     text = f"{value:.12g}" if isinstance(value, float) else str(value)
     return printable(text)
 
 
 def points(share: float, sign: str = "") -> str:
-    """A share in percentage points."""
-    return "" if share != share else f"{100 * share:{sign}.1f}"
+    """Return a share in percentage points, or "" for NaN. With `sign="+"`, gains get a plus."""
+    return "" if math.isnan(share) else f"{100 * share:{sign}.1f}"
 
 
 def interval(low: float, high: float, sign: str = "+") -> str:
-    return "" if low != low else f"{points(low, sign)} to {points(high, sign)}"
+    """Return an interval of shares in percentage points, or "" if there is none."""
+    return "" if math.isnan(low) else f"{points(low, sign)} to {points(high, sign)}"
 
 
 def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = True) -> None:
+    """Print a corpus's sizes, notes and warnings, on stderr if `err` is True.
+
+    `for_a_study` adds the warnings that matter only where there is a test set.
+    """
     from cotrain_corpus.diagnostics import facts, warnings
 
-    def listed(sizes: dict[str, int]) -> str:
-        shown = [f"{name[:40]} ({size:,})" for name, size in sizes.items()]
-        return ", ".join(shown[:MAX_LISTED]) + (", ..." if len(shown) > MAX_LISTED else "")
-
-    found = facts(corpus)
+    sizes = facts(corpus)
     lines = [
-        f"{corpus.name}: {found['rows']:,} rows, {found['unlabelled']:,} of them unlabelled",
-        f"{len(corpus.classes)} classes: {listed(found['classes'])}",
-        f"views, with their features: {listed(found['views'])}",
-        *([f"labelled rows by part: {listed(found['parts'])}"] if "parts" in found else []),
-        *map(str, (*corpus.notes, *warnings(corpus, for_a_study=for_a_study))),
+        f"{corpus.name}: {sizes['rows']:,} rows, {sizes['unlabelled']:,} of them unlabelled",
+        f"{len(corpus.classes)} classes: {_format_counts(sizes['classes'])}",
+        f"views, with their features: {_format_counts(sizes['views'])}",
     ]
+    if "parts" in sizes:
+        lines.append(f"labelled rows by part: {_format_counts(sizes['parts'])}")
+    lines += map(str, [*corpus.notes, *warnings(corpus, for_a_study=for_a_study)])
     click.echo(printable("\n  ".join(lines)), err=err)
 
 
-def print_gains(out: str) -> None:
-    from cotrain_analysis import Sweep
-    from cotrain_analysis.statistics.summary import gain_table
-    from cotrain_analysis.sweeps.settings import ASKING
-
-    sweep = Sweep(out)
-    table, averaged_over, n_in_all = gain_table(sweep)
-    if "pool" in table:
-        table["pool"] = table.pool.astype(object).where(
-            table.pool.notna()
-            | ~table.algorithm.isin(sweep.runs.algorithm[sweep.runs.pool.notna()]),
-            "all",
-        )
-    settings = list(table.columns[: table.columns.get_loc("supervised")])
-    print_table(
-        [*settings, "supervised", "accuracy", "gain", "95% interval", "seeds"],
-        (
-            [
-                *(row[name] for name in settings),
-                *(points(row["supervised"]), points(row["accuracy"]), points(row["gain"], "+")),
-                *(interval(row["low"], row["high"]), row["seeds"]),
-            ]
-            for row in table.to_dict("records")
-        ),
-    )
-    click.echo("Gain: points of test accuracy over supervised learning on the same partition.")
-    if {"self-training", "no-exchange"} & set(table.algorithm):
-        click.echo(
-            "As baselines, self-training and no-exchange pick as many rows of each class as their run."
-        )
-    if asking := sorted(set(ASKING) & set(table.algorithm)):
-        click.echo(
-            f"More true labels went to {' and '.join(asking)}. With baselines, the report compares equal budgets."
-        )
-    if averaged_over:
-        click.echo(f"Each row is a mean over {', '.join(averaged_over)}.")
-    if len(table) < n_in_all:
-        click.echo(
-            f"These are {len(table)} of {n_in_all:,} rows, from both ends of each ranking that there "
-            f"is room for. For all: cotrain report {out}"
-        )
-    for note in sweep.notes:
-        click.echo(note)
+def _format_counts(counts: dict[str, int]) -> str:
+    entries = [f"{name[:40]} ({count:,})" for name, count in counts.items()]
+    if len(entries) > MAX_LISTED:
+        entries[MAX_LISTED:] = ["..."]
+    return ", ".join(entries)

@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import click
 
-from cotrain.cli.output import cell, json_option, metric_option, print_json
+from cotrain.cli.output import cell, json_option, metric_option, print_json, print_to_stderr
 from cotrain_core.common.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
@@ -22,26 +22,26 @@ def status(out: str, as_json: bool) -> None:
     from cotrain_sweep.store.status import status
     from cotrain_sweep.store.survey import survey
 
-    found = status(survey(Folder(out).require_results()))
+    progress = status(survey(Folder(out).require_results()))
     if as_json:
-        return print_json(asdict(found))
-    click.echo(f"{found.done:,} done, {found.failed:,} failed, {found.pending:,} pending")
-    for cause in found.errors[:MAX_CAUSES_SHOWN]:
+        return print_json(asdict(progress))
+    click.echo(f"{progress.done:,} done, {progress.failed:,} failed, {progress.pending:,} pending")
+    for cause in progress.errors[:MAX_CAUSES_SHOWN]:
         click.echo(f"  {cause['runs']:,} runs of {cause['fits']:,} fits: {cell(cause['error'])}")
-    if len(found.errors) > MAX_CAUSES_SHOWN:
-        click.echo(f"  and {len(found.errors) - MAX_CAUSES_SHOWN:,} more causes; --json has all")
-    for fault in found.damaged:
+    if len(progress.errors) > MAX_CAUSES_SHOWN:
+        click.echo(f"  and {len(progress.errors) - MAX_CAUSES_SHOWN:,} more causes; --json has all")
+    for fault in progress.damaged:
         click.echo(f"Damaged: {fault}. The next `cotrain run` redoes it.")
 
 
 def _chart_library() -> str | None:
-    """Bundling it takes seconds, so it is kept."""
+    """Return the script that draws the report's charts. Bundling takes seconds, so it is cached."""
     from cotrain_analysis.report.drawing import chart_library
     from cotrain_corpus.cache import keep, recall
 
     name = f"scripts/vega-{version('vl-convert-python')}"
-    if kept := recall(name):
-        return kept.decode()
+    if cached := recall(name):
+        return cached.decode()
     if script := chart_library():
         keep(name, script.encode())
     return script
@@ -50,6 +50,10 @@ def _chart_library() -> str | None:
 def make_report(
     folders: Sequence[str], out: str | None = None, metric: str = "accuracy", compare: bool = False
 ) -> None:
+    """Write the report on the results in `folders` into `out`, by default the first of them.
+
+    With `compare`, it also sets the folders' methods side by side.
+    """
     from cotrain_analysis.report.content import content_of
     from cotrain_analysis.report.page import write_report
     from cotrain_analysis.sweeps.sweep import Sweep
@@ -58,18 +62,22 @@ def make_report(
     if compare and len(set(folders)) < 2:
         raise InputError("--compare needs two folders of results, or more.")
     sweep = Sweep(folders, metric)
-    names = [PurePath(own.partition("?")[0]).name for own in folders]
-    names = (
-        names
-        if len(set(names)) == len(names) and all(names)
-        else [own.partition("?")[0] for own in folders]
-    )
-    apart = {name: Sweep(own, metric) for name, own in zip(names, folders, strict=True) if compare}
-    folder = Folder(out or folders[0])
-    notes = write_report(content_of(sweep, apart), folder, _chart_library())
+    compared = {}
+    if compare:
+        named = zip(_short_names(folders), folders, strict=True)
+        compared = {name: Sweep(folder, metric) for name, folder in named}
+    destination = Folder(out or folders[0])
+    notes = write_report(content_of(sweep, compared), destination, _chart_library())
     for note in (*sweep.notes, *notes):
-        click.echo(note, err=True)
-    click.echo(f"Wrote {folder}/report.html")
+        print_to_stderr(note)
+    click.echo(f"Wrote {destination}/report.html")
+
+
+def _short_names(folders: Sequence[str]) -> list[str]:
+    """Return each folder's last name if those tell them apart, and otherwise their whole paths."""
+    paths = [folder.partition("?")[0] for folder in folders]  # a URI's options are no part of it
+    names = [PurePath(path).name for path in paths]
+    return names if all(names) and len(set(names)) == len(names) else paths
 
 
 @click.command()

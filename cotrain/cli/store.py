@@ -2,26 +2,23 @@
 
 import sys
 from collections import Counter
-from functools import partial
 
 import click
 
-from cotrain.cli.output import print_table
+from cotrain.cli.output import SOME_FAILED, print_table, print_to_stderr
 from cotrain_core.common.errors import InputError
 
-_note = partial(click.echo, err=True)
+
+def _format_parts(n_parts: int) -> str:
+    return "1 part" if n_parts == 1 else f"{n_parts:,} parts"
 
 
-def _parts(n: int) -> str:
-    return f"{n:,} part{'s' * (n != 1)}"
-
-
-def _say_what_is_in(location: str) -> None:
+def _print_size(location: str) -> None:
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
-    found = survey(Folder(location))
-    click.echo(f"{location}: {found.n_runs:,} runs in {_parts(len(found.whole))}.")
+    contents = survey(Folder(location))
+    click.echo(f"{location}: {contents.n_runs:,} runs in {_format_parts(len(contents.whole))}.")
 
 
 @click.group()
@@ -37,8 +34,8 @@ def merge(sources: tuple[str, ...], out: str) -> None:
     from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
 
-    maintenance.merge(list(map(Folder, sources)), Folder(out), _note)
-    _say_what_is_in(out)
+    maintenance.merge(list(map(Folder, sources)), Folder(out), print_to_stderr)
+    _print_size(out)
 
 
 @store.command()
@@ -47,26 +44,26 @@ def merge(sources: tuple[str, ...], out: str) -> None:
 @click.option(
     "--algorithm", multiple=True, metavar="NAME", help="With --dataset, only its runs there."
 )
-@click.option("--yes", is_flag=True, help="Do it. Without this, it only says what would go.")
-def drop(location: str, yes: bool, **wanted: tuple[str, ...]) -> None:
+@click.option("--yes", is_flag=True, help="Really remove them. Without this, they are only listed.")
+def drop(location: str, yes: bool, **selection: tuple[str, ...]) -> None:
     """Remove the runs of some data sets or algorithms."""
     from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
-    if not any(wanted.values()):
+    if not any(selection.values()):
         raise InputError("say what to drop, with --dataset, --algorithm or both.")
     folder = Folder(location).require_results()
-    _, runs = maintenance.chosen(survey(folder), wanted)
+    _, runs = maintenance.chosen(survey(folder), selection)
     counts = Counter(zip(*runs.to_pydict().values(), strict=True))
     print_table(
         ["dataset", "algorithm", "runs"], ([*key, f"{n:,}"] for key, n in sorted(counts.items()))
     )
     if not yes:
         return click.echo(f"These {len(runs):,} runs would go. Nothing is changed without --yes.")
-    maintenance.drop(folder, wanted, _note)
+    maintenance.drop(folder, selection, print_to_stderr)
     click.echo(f"Dropped these {len(runs):,} runs.")
-    _say_what_is_in(location)
+    _print_size(location)
 
 
 @store.command()
@@ -76,8 +73,8 @@ def compact(location: str) -> None:
     from cotrain_sweep.store import maintenance
     from cotrain_sweep.store.folder import Folder
 
-    maintenance.compact(Folder(location), _note)
-    _say_what_is_in(location)
+    maintenance.compact(Folder(location), print_to_stderr)
+    _print_size(location)
 
 
 @store.command()
@@ -88,11 +85,13 @@ def verify(location: str) -> None:
     from cotrain_sweep.store.folder import Folder
     from cotrain_sweep.store.survey import survey
 
-    found = survey(Folder(location).require_results(), hash_all=True)
-    faults = maintenance.faults(found)
+    contents = survey(Folder(location).require_results(), hash_all=True)
+    faults = maintenance.faults(contents)
     for fault in faults:
         click.echo(f"Damaged: {fault}.")
-    click.echo(f"{location}: {found.n_runs:,} runs in {_parts(len(found.whole))} are whole.")
+    click.echo(
+        f"{location}: {contents.n_runs:,} runs in {_format_parts(len(contents.whole))} are whole."
+    )
     if faults:
         click.echo("To redo the others, delete cotrain.json there, and `cotrain run` the spec.")
-        sys.exit(1)
+        sys.exit(SOME_FAILED)

@@ -5,15 +5,25 @@ import sys
 from collections.abc import Callable
 from datetime import timedelta
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from cotrain.cli.output import json_option, print_corpus, print_gains, print_json, print_table
+from cotrain.cli.gains import print_gains
+from cotrain.cli.output import (
+    SOME_FAILED,
+    json_option,
+    print_corpus,
+    print_json,
+    print_table,
+    print_to_stderr,
+)
 from cotrain.cli.results import make_report
 from cotrain.heartbeat import Heartbeat
 
-SOME_FAILED = 1
+if TYPE_CHECKING:
+    from cotrain_sweep.execution.driver import Summary
+
 DEFAULT_OUT = "results"
 
 timeout_option = click.option(
@@ -28,6 +38,7 @@ budget_option = click.option(
 
 
 def executor_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add the flags that say where fits run. The command passes them on to `run_sweep`."""
     for option in (
         timeout_option,
         click.option(
@@ -42,19 +53,19 @@ def executor_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return command
 
 
-def sweep_then(show: Callable[[], None], spec: Any, out: str, **executor: Any) -> None:
+def _run_and_count(spec: Any, out: str, **options: Any) -> "Summary":
     from cotrain.api import run_sweep
 
-    summary = run_sweep(spec, out, **executor)
-    click.echo(f"{out}: {summary.added:,} runs added, {summary.reused:,} there already.", err=True)
+    summary = run_sweep(spec, out, **options)
+    print_to_stderr(f"{out}: {summary.added:,} runs added, {summary.reused:,} there already.")
     if summary.pending:
-        click.echo(f"The budget is spent. Run again for the other {summary.pending:,}.", err=True)
-    if summary.added or summary.reused:
-        show()
+        print_to_stderr(f"The budget is spent. Run again for the other {summary.pending:,}.")
+    return summary
+
+
+def _exit_if_failed(summary: "Summary", out: str) -> None:
     if summary.failed:
-        click.echo(
-            f"{summary.failed:,} runs failed. For the causes: cotrain status {out}", err=True
-        )
+        print_to_stderr(f"{summary.failed:,} runs failed. For the causes: cotrain status {out}")
         sys.exit(SOME_FAILED)
 
 
@@ -71,7 +82,10 @@ def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
     from cotrain_corpus.corpus_file import unpack
 
     corpora = map(unpack, prepared.glob("*.npz") if prepared else ())
-    sweep_then(lambda: print_gains(out), spec, out, _prepared=corpora, **executor)
+    summary = _run_and_count(spec, out, _prepared=corpora, **executor)
+    if summary.added or summary.reused:
+        print_gains(out)
+    _exit_if_failed(summary, out)
 
 
 @click.command()
@@ -81,11 +95,11 @@ def demo(out: str, **executor: Any) -> None:
     """Run a sweep on data that needs no download, and write its report."""
     from cotrain_sweep.presets import preset
 
-    def show() -> None:
+    summary = _run_and_count(preset("demo"), out, **executor)
+    if summary.added or summary.reused:
         print_gains(out)
         make_report([out])
-
-    sweep_then(show, preset("demo"), out, **executor)
+    _exit_if_failed(summary, out)
 
 
 @click.command()
@@ -99,7 +113,10 @@ def reproduce(paper: str, out: str, **executor: Any) -> None:
     from cotrain.cli.reproduction import print_reproduction
     from cotrain_sweep.presets import preset
 
-    sweep_then(lambda: print_reproduction(paper, out), preset(paper), out, **executor)
+    summary = _run_and_count(preset(paper), out, **executor)
+    if summary.added or summary.reused:
+        print_reproduction(paper, out)
+    _exit_if_failed(summary, out)
 
 
 @click.command()
@@ -121,43 +138,51 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
         from cotrain_sweep.store.writer import stored_names
 
         with ProgressBar() as bar:
-            planned = make_plan(read_spec(spec), progress=bar.embedding, step=heartbeat.now)
-        size, cores, stored = planned.size, count_cpus(), {}
+            planned = make_plan(read_spec(spec), progress=bar.embedding, step=heartbeat.set_step)
+        size = planned.size
         if not out and Path(DEFAULT_OUT, "runs", EMPTY_PART).exists():
             out = DEFAULT_OUT
+        stored = {}
         if out:
-            heartbeat.now(f"Looking up {size.fits:,} fits in {out}")
-            there = survey(Folder(out))
-            stored_names(there, planned.corpora.values(), planned.spec)
-            stored = there.stored_fits()
+            heartbeat.set_step(f"Looking up {size.fits:,} fits in {out}")
+            contents = survey(Folder(out))
+            # As `run` would, this refuses a folder in which a data set's name means other data.
+            stored_names(contents, planned.corpora.values(), planned.spec)
+            stored = contents.stored_fits()
         missing = planned.count_missing(stored)
-        heartbeat.now(f"Timing a few of {missing.fits:,} fits")
+        heartbeat.set_step(f"Timing a few of {missing.fits:,} fits")
         cost = estimate(planned, stored, missing.fits)
-    found = {
-        "runs": size.runs,
-        "fits": size.fits,
-        "done": size.runs - missing.runs,
-        "fits_to_do": missing.fits,
-        "datasets": {
-            c.name: facts(c) | notes_as_json([*c.notes, *warnings(c)])
-            for c in (planned.corpora.values() if as_json else ())
-        },
-        "left_out": planned.left_out,
-        "cores": cores,
-        "estimated_seconds": round(cost.core_seconds / cores, 1),
-        "estimated_bytes": cost.bytes,
-    }
+    n_cores = count_cpus()
+    seconds = cost.core_seconds / n_cores
+    n_runs_done = size.runs - missing.runs
     if as_json:
-        return print_json(found)
+        corpora = {
+            corpus.name: facts(corpus) | notes_as_json([*corpus.notes, *warnings(corpus)])
+            for corpus in planned.corpora.values()
+        }
+        return print_json(
+            {
+                "runs": size.runs,
+                "fits": size.fits,
+                "done": n_runs_done,
+                "fits_to_do": missing.fits,
+                "datasets": corpora,
+                "left_out": planned.left_out,
+                "cores": n_cores,
+                "estimated_seconds": round(seconds, 1),
+                "estimated_bytes": cost.bytes,
+            }
+        )
     for corpus in planned.corpora.values():
         print_corpus(corpus)
     for reason in planned.left_out:
         click.echo(f"Left out: {reason}.")
-    click.echo(f"{size.runs:,} runs from {size.fits:,} fits; {found['done']:,} runs done.")
-    duration = timedelta(seconds=math.ceil(cost.core_seconds / cores))
+    click.echo(f"{size.runs:,} runs from {size.fits:,} fits; {n_runs_done:,} runs done.")
+    duration = timedelta(seconds=math.ceil(seconds))
+    megabytes = math.ceil(cost.bytes / 1e5) / 10
     click.echo(
-        f"To do: {missing.fits:,} fits, roughly {duration} on {cores} cores after start-up, "
-        f"and {math.ceil(cost.bytes / 1e5) / 10:,.1f} MB."
+        f"To do: {missing.fits:,} fits, roughly {duration} on {n_cores} cores after start-up, "
+        f"and {megabytes:,.1f} MB."
     )
 
 
@@ -166,10 +191,11 @@ def datasets() -> None:
     """List the built-in data sets."""
     from cotrain_corpus.built_in.catalogue import BUILT_IN
 
-    print_table(
-        ["source", "at hand", "what it is", "credit"],
-        ([name, "yes" if d.at_hand() else "no", d.about, d.credit] for name, d in BUILT_IN.items()),
-    )
+    rows = [
+        [name, "yes" if dataset.at_hand() else "no", dataset.about, dataset.credit]
+        for name, dataset in BUILT_IN.items()
+    ]
+    print_table(["source", "at hand", "what it is", "credit"], rows)
     click.echo("One that is not at hand is downloaded once, unless $COTRAIN_DATA holds its file.")
 
 

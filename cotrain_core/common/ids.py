@@ -1,4 +1,4 @@
-"""Ids are hashes of content, so they outlive names, order and machines."""
+"""Ids. Each is a hash of content, so it is the same on every machine and in any order of work."""
 
 import hashlib
 import json
@@ -6,8 +6,10 @@ from typing import Any
 
 
 def canonical(value: Any) -> str:
+    """Return a value as JSON in one fixed spelling, so that equal values hash alike."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 
 
 def digest(text: str) -> str:
+    """Return a hash of the text, as 16 hexadecimal digits."""
     return hashlib.blake2b(text.encode(), digest_size=8).hexdigest()

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from making import TINY_TOML, cli, python
+import cotrain
+from making import TINY_TOML, cli, python, tickets
 
 
 @pytest.fixture
@@ -67,7 +68,17 @@ def test_a_folder_without_results_is_bad_input(command, tmp_path):
 def test_plan_counts_the_largest_grid_without_walking_through_it(tmp_path, monkeypatch):
     (tmp_path / "huge.toml").write_text(TINY_TOML + "[grid]\nseed = { start = 0, stop = 20000000 }")
     monkeypatch.setattr("cotrain_sweep.plan.plan.Plan.missing", None)
-    monkeypatch.setattr("cotrain.heartbeat.FIRST_SECONDS", 0)
+    monkeypatch.setattr("cotrain.heartbeat.SECONDS_TO_FIRST_LINE", 0)
     result = cli("plan", tmp_path / "huge.toml", "--json")
     found = json.loads(result.stdout)
     assert found["runs"] == 10**8 and found["estimated_seconds"] > 0 and "so far" in result.stderr
+
+
+def test_a_dataset_block_is_read_and_prepared_from_python(tmp_path):
+    tickets()[0].to_csv(tmp_path / "tickets.csv", index=False)
+    block = {"source": "tickets.csv", "label": "label", "text": "text"}
+    raw, corpus = cotrain.read_dataset(block, tmp_path), cotrain.load_corpus(block, tmp_path)
+    assert len(raw.views["text"]) == 90 and raw.labels.count(None) == 60
+    assert corpus.classes == ("garden", "kitchen") and corpus.sizes_by_part[0].sum() == 30
+    with pytest.raises(cotrain.InputError, match='Did you mean "label"'):
+        cotrain.load_corpus(block | {"lable": "label"}, tmp_path)
