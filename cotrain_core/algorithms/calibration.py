@@ -1,4 +1,12 @@
-"""Brings a classifier's scores into line with what L shows."""
+"""Turns a classifier's scores into calibrated probabilities.
+
+There is one model, `Calibration`: P(class | row) = softmax(factor * scores + shift). The factor is
+the inverse temperature of temperature scaling, and is fitted to held-out labels. The shift makes
+the classes come out in given shares.
+"""
+
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.optimize import minimize_scalar
@@ -7,20 +15,108 @@ from scipy.special import log_softmax, softmax
 from cotrain_core import streams
 from cotrain_core.algorithms.committee import spread
 from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.cross_validation import Fold, cross_validate, stratified_folds
 from cotrain_core.features.task import Task, View
 from cotrain_core.learners.base import Learner
 
 FOLDS = 5
-MATCHING_SHARPNESS = 3.0  # soft counts are taken at this many times the standardised scores
+DEFAULT_FACTOR = 3.0  # for standardised scores, where no factor is fitted
+MAX_SHIFT_STEPS = 200
+SHIFT_TOLERANCE = 1e-3
+CALIBRATION_ROLE = -1  # so that `Task.train` leaves the algorithm's own trainers undisturbed
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """The map from scores [row, class] to the probabilities softmax(factor * scores + shift)."""
+
+    factor: float
+    shift: Floats | float = 0.0
+
+    @classmethod
+    def matching_shares(cls, factor: float, scores: Floats, shares: Floats) -> Self:
+        """Return the calibration with this factor whose mean probabilities on `scores` are `shares`."""
+        return cls(factor, shift_to_shares(shares, factor * scores))
+
+    def probabilities(self, scores: Floats) -> Floats:
+        """Return the probability of each class for each row, of shape [row, class]."""
+        probabilities: Floats = softmax(self.factor * scores + self.shift, axis=1)
+        return probabilities
+
+    def log_likelihood(self, scores: Floats, labels: Ints, offsets: Floats | float = 0.0) -> float:
+        """Return the log-probability of the rows' labels, with `offsets` added to the logits."""
+        log_probabilities = log_softmax(self.factor * scores + self.shift + offsets, axis=1)
+        return float(log_probabilities[np.arange(len(labels)), labels].sum())
+
+
+def probabilities_with_shares(
+    scores: Floats, shares: Floats, factor: float = DEFAULT_FACTOR
+) -> Floats:
+    """Return probabilities [row, class] for standardised scores, whose column means are `shares`."""
+    return Calibration.matching_shares(factor, scores, shares).probabilities(scores)
+
+
+def fit_factor(held_out_scores: Floats, labels: Ints) -> float:
+    """Return the most probable factor, under a standard normal prior on its logarithm."""
+
+    def negative_log_posterior(log_factor: float) -> float:
+        calibration = Calibration(np.exp(log_factor))
+        return log_factor**2 / 2 - calibration.log_likelihood(held_out_scores, labels)
+
+    return float(np.exp(minimize_scalar(negative_log_posterior, bounds=(-5, 5)).x))
+
+
+def sharpness(task: Task, view: View, learner: Learner) -> float:
+    """Return the factor for a learner's standardised scores on a view, by cross-validation on L."""
+
+    def score_fold(fold: Fold) -> Floats:
+        labels = task.labels[fold.training]
+        member = task.train(view, fold.training, labels, learner, role=CALIBRATION_ROLE)
+        return standardised(member.scores, task)[fold.held_out]
+
+    folds = stratified_folds(task.labels, task.seed, groups=task.groups)
+    if not folds:
+        return 1.0
+    held_out = cross_validate(folds, score_fold, task.n_classes)
+    return fit_factor(held_out.scores, task.labels[held_out.rows])
+
+
+def share_matching(scores: Floats, task: Task) -> Floats:
+    """Return what to add to each class's scores so that U has the class shares of L."""
+    factor = DEFAULT_FACTOR / standard_scale(scores, task.unlabelled)
+    shares = np.bincount(task.labels) / task.n_labelled
+    return shift_to_shares(shares, factor * scores[task.unlabelled]) / factor
+
+
+def shift_to_shares(shares: Floats, logits: Floats) -> Floats:
+    """Return the shift [class] with which softmax(logits + shift) has the column means `shares`.
+
+    This is iterative proportional fitting: each step adds log(wanted share / present share).
+    """
+    shift = np.zeros(len(shares))
+    if not len(logits):
+        return shift
+    # Reweighting one softmax spares each step the exponential of every logit.
+    unshifted = softmax(logits, axis=1).clip(1e-100)
+    for _ in range(MAX_SHIFT_STEPS):
+        class_weights = np.exp(shift - shift.max())
+        row_totals = unshifted @ class_weights
+        present_shares = class_weights * ((1 / row_totals) @ unshifted) / len(unshifted)
+        step = np.log(shares / present_shares.clip(1e-12))
+        shift += step
+        if np.abs(step).max() < SHIFT_TOLERANCE:
+            break
+    return shift
 
 
 def standardised(scores: Floats, task: Task) -> Floats:
-    """In units of their spread over U, in which all learners and rounds are alike."""
-    return standardised_over(scores, task.unlabelled)
+    """Return scores in units of their spread over U, in which learners and rounds are comparable."""
+    return scores / standard_scale(scores, task.unlabelled)
 
 
-def standardised_over(scores: Floats, rows: Ints) -> Floats:
-    return scores / (spread(scores, rows) or 1.0)
+def standard_scale(scores: Floats, rows: Ints | None = None) -> float:
+    """Return the spread of the scores of `rows` (by default all), or 1 if they do not vary."""
+    return spread(scores, np.arange(len(scores)) if rows is None else rows) or 1.0
 
 
 def folds_of(labels: Ints, seed: int, n_folds: int, groups: Ints | None = None) -> list[Ints]:
@@ -50,48 +146,3 @@ def with_copies(fold: Ints, groups: Ints | None) -> Ints:
     if groups is None:
         return fold
     return np.append(fold, np.setdiff1d(np.flatnonzero(np.isin(groups, groups[fold])), fold))
-
-
-def sharpness(task: Task, view: View, learner: Learner) -> float:
-    """The factor that makes standardised scores log-probabilities, by cross-validation on L."""
-    folds, scores = folds_of(task.labels, task.seed, FOLDS, task.groups), []
-    for fold in folds:
-        rest = np.delete(task.labelled, with_copies(fold, task.groups))
-        member = task.train(view, rest, task.labels[rest], learner, role=-1)
-        scores.append(standardised(member.scores, task)[fold])
-    if not folds:
-        return 1.0
-    return fitted_factor(np.concatenate(scores), task.labels[np.concatenate(folds)])
-
-
-def fitted_factor(held_out: Floats, truth: Ints) -> float:
-    """The likeliest factor for these scores. A weak prior draws it toward 1."""
-
-    def cost(log_factor: float) -> float:
-        logs = log_softmax(np.exp(log_factor) * held_out, axis=1)
-        return float(log_factor**2 / 2 - logs[np.arange(len(truth)), truth].sum())
-
-    return float(np.exp(minimize_scalar(cost, bounds=(-5, 5)).x))
-
-
-def share_matching(scores: Floats, task: Task) -> Floats:
-    """What to add to each class's scores for U to fall into classes as L does."""
-    factor = MATCHING_SHARPNESS / (spread(scores, task.unlabelled) or 1.0)
-    shares = np.bincount(task.labels) / task.n_labelled
-    return shift_to(shares, factor * scores[task.unlabelled]) / factor
-
-
-def shift_to(shares: Floats, scores: Floats) -> Floats:
-    """What to add to each class's scores for their softmax to have these means."""
-    shift = np.zeros(len(shares))
-    if not len(scores):
-        return shift
-    odds = softmax(scores, axis=1).clip(1e-100)  # so that no step takes the exponent of every score
-    for _ in range(200):
-        factors = np.exp(shift - shift.max())
-        means = factors * ((1 / (odds @ factors)) @ odds) / len(odds)
-        step = np.log(shares / means.clip(1e-12))
-        shift += step
-        if np.abs(step).max() < 1e-3:
-            break
-    return shift

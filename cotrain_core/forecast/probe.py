@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.algorithms.calibration import standardised_over
+from cotrain_core.algorithms.calibration import standard_scale
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.kernel import tally
 from cotrain_core.engine.trajectory import trajectory
@@ -31,7 +31,7 @@ class Opinions:
             judged.append(tally.judge(block.scores, block.margins, np.inf))
         scores = block.by_class(len(block) - 1, slice(None))[-1]
         votes, confidence = map(np.concatenate, zip(*judged, strict=True))
-        return cls(votes, confidence, standardised_over(scores, np.arange(len(scores))))
+        return cls(votes, confidence, scores / standard_scale(scores))
 
     def on_last(self, n_rows: int, n_iterations: int) -> "Opinions":
         """If the fit ended earlier, it keeps its last opinions."""

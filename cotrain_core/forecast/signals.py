@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import softmax
 
-from cotrain_core.algorithms.calibration import fitted_factor, shift_to
+from cotrain_core.algorithms.calibration import fit_factor, shift_to_shares
 from cotrain_core.algorithms.committee import kappa
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.forecast.agreement import METRICS, scored
@@ -17,10 +17,10 @@ HALF_TRUSTED = 40  # labels: cross-validation on so many counts half
 
 def judge_probabilities(probe: Probe, labels: Ints, truth: Ints) -> Floats:
     """[row of U, class]: as sharp as its held-out rows bear out, and in the class shares of L."""
-    factor = fitted_factor(probe.held_out.scores, truth) if probe.held_out else 1.0
+    factor = fit_factor(probe.held_out.scores, truth) if probe.held_out else 1.0
     scores = factor * probe.unlabelled.scores
     counts = np.bincount(labels, minlength=scores.shape[1]) + 1
-    found: Floats = softmax(scores + shift_to(counts / counts.sum(), scores), axis=1)
+    found: Floats = softmax(scores + shift_to_shares(counts / counts.sum(), scores), axis=1)
     return found
 
 

@@ -16,7 +16,7 @@ from cotrain_core.algorithms.blend import neighbourhood, queries, shares
 from cotrain_core.algorithms.blend.algorithm import Blend
 from cotrain_core.algorithms.blend.members import SMOOTHED, TAUGHT, parts_of
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
-from cotrain_core.algorithms.calibration import shift_to
+from cotrain_core.algorithms.calibration import shift_to_shares
 from making import make_task
 
 
@@ -53,7 +53,7 @@ def test_shifting_to_shares_is_that_of_taking_every_softmax(seed, factor):
         shift = shift + step
         if np.abs(step).max() < 1e-3:
             break
-    np.testing.assert_allclose(shift_to(wanted, scores), shift, atol=1e-7)
+    np.testing.assert_allclose(shift_to_shares(wanted, scores), shift, atol=1e-7)
 
 
 @settings(max_examples=10)
@@ -66,7 +66,7 @@ def test_the_parts_follow_their_formulas(seed, exchange):
     alone = [scale(RidgeClassifier(alpha=0.5).fit(X[:9], y[:9]).decision_function(X)) for X in rows]
     smoothed, taught = [scale(smoothing(views, 5) @ own) for own in alone], []
     for X, said in zip(rows, smoothed[::-1] if exchange else smoothed, strict=True):
-        targets = softmax(3 * said + shift_to(even, 3 * said), axis=1)
+        targets = softmax(3 * said + shift_to_shares(even, 3 * said), axis=1)
         targets[:9] = np.eye(3)[y[:9]]
         taught.append(scale((X @ X.T * (1 - np.eye(90))) @ (targets - targets.mean(axis=0))))
     found = [[part.scores for part in own] for own in parts]

@@ -13,7 +13,7 @@ from cotrain_core.algorithms.blend.members import ALONE, SMOOTHED, TAUGHT, Part,
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
 from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
-from cotrain_core.algorithms.calibration import folds_of, shift_to, with_copies
+from cotrain_core.algorithms.calibration import folds_of, shift_to_shares, with_copies
 from cotrain_core.algorithms.committee import kappa
 from cotrain_core.algorithms.recent.smoothed_ridge import Smoothed
 from cotrain_core.arrays import Floats, Ints
@@ -71,7 +71,7 @@ class Blend(Algorithm):
         )
         # Accuracy is best served by the calibrated factor, and macro-F1 by an even hand.
         factor = (EVEN_HANDED * reliability.factor) ** 0.5 / standard.scale
-        shift = shift_to(reliability.shares, factor * scores[near.rows]) / factor
+        shift = shift_to_shares(reliability.shares, factor * scores[near.rows]) / factor
         yield Blended(
             [_shifted(own, w * shift) for own, w in zip(members, near.view_weights, strict=True)],
             near.unlabelled,

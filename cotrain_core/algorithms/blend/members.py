@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cotrain_core.algorithms.blend.neighbourhood import FLOW, RIDGE, Neighbourhood
-from cotrain_core.algorithms.calibration import MATCHING_SHARPNESS, shift_to
+from cotrain_core.algorithms.calibration import DEFAULT_FACTOR, shift_to_shares
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.learners.base import LinearModel
 
@@ -59,8 +59,8 @@ def parts_of(
     for pupil, X in enumerate(near.matrices):
         is_teacher = (np.arange(len(smoothed)) == pupil) != (exchange and len(smoothed) > 1)
         said = np.average([part.scores for part in smoothed], 0, is_teacher * near.view_weights)
-        logits = MATCHING_SHARPNESS * said
-        targets = softmax(logits + shift_to(shares, logits), axis=1)
+        logits = DEFAULT_FACTOR * said
+        targets = softmax(logits + shift_to_shares(shares, logits), axis=1)
         targets[is_known] = np.eye(task.n_classes)[task.labels[near.labelled[is_known]]]
         targets -= targets.mean(axis=0)
         centroids = np.asarray(X.T @ targets)

@@ -7,20 +7,16 @@ import numpy as np
 from scipy.special import log_softmax, ndtr, softmax
 
 from cotrain_core.algorithms.blend.shares import first_counts, refined
-from cotrain_core.algorithms.calibration import shift_to
+from cotrain_core.algorithms.calibration import shift_to_shares
 from cotrain_core.algorithms.committee import spread
 from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.cross_validation import HeldOut as HeldOut
 from cotrain_core.features.task import Task
 
 # The constants were chosen on the study's exploring sources.
 FACTORS = np.exp(np.linspace(-3, 3.2, 24))  # by which standardised scores may be log-odds
 WEIGHT_OF_A_LABEL = 0.8  # held-out predictions share their training rows, so they tell less
 MOST_ROWS = 5000  # of U, over which shares are matched
-
-
-class HeldOut(NamedTuple):
-    rows: Ints  # of L
-    scores: Floats  # each from a fit without its label, and `Standard`ised as that fit's
 
 
 class Standard(NamedTuple):
@@ -73,7 +69,7 @@ class Reliability:
         unseen = np.vstack([held_out.scores, standard(scores[unlabelled])])
         unseen = unseen if len(unseen) else standard(scores)
         shares = refined(shares, unseen)
-        shifts = np.array([shift_to(shares, factor * unseen) for factor in FACTORS])
+        shifts = np.array([shift_to_shares(shares, factor * unseen) for factor in FACTORS])
         # Rows that were asked for were picked by their text alone, which leaves P(class | text) as
         # it is. Rows that were chosen by their class do not.
         is_picked = is_chosen & (held_out.rows < task.n_labelled - task.n_asked)

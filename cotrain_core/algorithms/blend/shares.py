@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import gammaln, softmax
 
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE
-from cotrain_core.algorithms.calibration import MATCHING_SHARPNESS, shift_to, standardised_over
+from cotrain_core.algorithms.calibration import DEFAULT_FACTOR, shift_to_shares, standard_scale
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Task
 
@@ -46,15 +46,15 @@ def _as_ridge_finds(task: Task) -> Floats:
         ],
         axis=0,
     )
-    scores = standardised_over(scores, np.arange(len(scores)))
-    shares: Floats = softmax(MATCHING_SHARPNESS * scores, axis=1).mean(axis=0)
+    scores = scores / standard_scale(scores)
+    shares: Floats = softmax(DEFAULT_FACTOR * scores, axis=1).mean(axis=0)
     return shares
 
 
 def refined(shares: Floats, scores: Floats) -> Floats:
     """Moved toward the sizes of the clusters among standardised scores, as far as those stand apart."""
-    logits = MATCHING_SHARPNESS * scores
-    belonging = softmax(logits + shift_to(shares, logits), axis=1)
+    logits = DEFAULT_FACTOR * scores
+    belonging = softmax(logits + shift_to_shares(shares, logits), axis=1)
     for _ in range(8):  # EM for round Gaussians of one width
         sizes = belonging.sum(axis=0) + 1e-3
         centres = belonging.T @ scores / sizes[:, None]
