@@ -114,10 +114,9 @@ class Task:
     def form_of(self, learner: Learner) -> Form:
         tfidf = self.weighting == "tfidf" if self.weighting else learner.uses_directions
         return Form(
-            self.doc_length if learner.uses_doc_length else "raw",
-            self.arrays or learner.uses_directions,
-            tfidf,
-            ("dense" if learner.uses_directions else "embeddings") if self.centre else None,
+            doc_length=self.doc_length if learner.uses_doc_length else "raw",
+            tfidf=tfidf,
+            centre=("dense" if learner.uses_directions else "embeddings") if self.centre else None,
         )
 
     def matrix(self, view: View, learner: Learner, *, held_aside: bool = False) -> Matrix:

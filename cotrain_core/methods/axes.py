@@ -1,4 +1,7 @@
-"""The axes. A spec's grid, the ids, the stored columns and the analyses are all made from these."""
+"""The axes of a sweep. A spec's grid, the ids, the stored columns and the analyses come from these.
+
+`docs/spec.md` says what each axis means to a user.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,108 +12,158 @@ from cotrain_core.common.ids import canonical
 
 
 class Case(NamedTuple):
-    """What the value of an axis may depend on."""
+    """What the value of a setting may depend on.
+
+    Attributes:
+        learners: Every learner that the method trains.
+        view_kinds: The kinds of its views, among "sparse", "dense" and "embedding".
+        is_text: Whether the corpus is text.
+        point: The value that the grid gives to each axis.
+    """
 
     learners: Sequence[Any]
-    kinds: set[str]  # of the views: "sparse", "dense" or "embedding"
+    view_kinds: set[str]
     is_text: bool
     point: Mapping[str, Any]
 
 
 @dataclass(frozen=True)
 class Axis:
+    """One thing that can differ between runs.
+
+    Attributes:
+        name: Its key in a grid, and the name of its stored column.
+        column: How it is stored. A "component" has its parameters in a second column, and a "pair"
+            has a column for each number.
+        check: Checks a value that a spec gives. It is None for an axis that only the plan sets.
+        default: Its value where a spec gives none.
+        neutral: A value that ids leave out, as they do None, so that a new axis changes no old id.
+        settle: Returns the value in force for a `Case`, or None if the axis makes no difference
+            there. A setting without this function applies if it is among the algorithm's `axes`.
+        used_with: The name to look for among the algorithm's `axes`, if it is not `name`.
+    """
+
     name: str
-    # How it is stored. A component has its parameters beside it, and a pair has two columns.
     column: Literal["count", "text", "flag", "component", "pair"]
-    check: values.Check | None = None  # None if the plan sets it, and no spec may
+    check: values.Check | None = None
     default: Any = None
-    # Ids leave out null and this value, so that a new axis changes no old id.
     neutral: Any = None
-    # Its value for given learners and views: null where it makes no difference to them. Without
-    # this, each algorithm names the axes that it uses.
-    settle: Callable[[Any, "Case"], Any] | None = None
+    settle: Callable[[Any, Case], Any] | None = None
+    used_with: str | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
-        suffixes = {"component": ("", "_params"), "pair": ("1", "2")}.get(self.column, ("",))
-        return tuple(self.name + suffix for suffix in suffixes)
+        """Return the names of the columns in which the axis is stored."""
+        if self.column == "component":
+            return self.name, f"{self.name}_params"
+        if self.column == "pair":
+            return f"{self.name}1", f"{self.name}2"
+        return (self.name,)
 
     def cells(self, value: Any) -> Iterable[tuple[str, Any]]:
+        """Return the name of each of the axis's columns, paired with what it stores for `value`."""
+        stored: Sequence[Any]
         if value is None:
-            return ((column, None) for column in self.columns)
-        if self.column == "component":
-            value = value.name, value.params
-        elif self.column != "pair":
-            value = (f"{value:.15g}" if isinstance(value, float) else value,)
-        return zip(self.columns, value, strict=True)
+            stored = [None] * len(self.columns)
+        elif self.column == "component":
+            stored = [value.name, value.params]
+        elif self.column == "pair":
+            stored = value
+        else:
+            stored = [f"{value:.15g}" if isinstance(value, float) else value]
+        return zip(self.columns, stored, strict=True)
 
 
-def _doc_length(value: Any, case: Case) -> Any:
-    if case.point.get("weighting") == "tfidf" and "sparse" in case.kinds:
+def _settle_doc_length(value: Any, case: Case) -> Any:
+    """Return None if tf-idf already sets the rows' length, or if no learner depends on it."""
+    if case.point.get("weighting") == "tfidf" and "sparse" in case.view_kinds:
         return None
-    is_used = any(learner.uses_doc_length for learner in case.learners)
-    return (value or ("mean" if case.is_text else "raw")) if is_used else None
+    if not any(learner.uses_doc_length for learner in case.learners):
+        return None
+    return value or ("mean" if case.is_text else "raw")
 
 
-def _weighting(value: Any, case: Case) -> Any:
-    """Also null where all learners take plain counts, and where each takes what it prefers."""
-    preferred = {"tfidf" if own.uses_directions else "counts" for own in case.learners}
-    value = value or (min(preferred) if len(preferred) == 1 else None)
-    return value if "sparse" in case.kinds and {value} | preferred != {"counts"} else None
+def _settle_weighting(value: Any, case: Case) -> Any:
+    """Return the weighting of sparse views. None leaves each learner the one that it prefers."""
+    if "sparse" not in case.view_kinds:
+        return None
+    preferred = {"tfidf" if learner.uses_directions else "counts" for learner in case.learners}
+    if preferred == {"counts"} and value == "counts":
+        return None
+    if preferred == {"tfidf"} and value is None:
+        return "tfidf"
+    return value
 
 
-def _centre(value: Any, case: Case) -> Any:
-    wanted = "dense" in case.kinds and any(own.uses_directions for own in case.learners)
-    return value if wanted or "embedding" in case.kinds else None
+def _settle_centre(value: Any, case: Case) -> Any:
+    """Return None unless a view is an embedding, or is dense and a learner compares directions."""
+    compares_directions = any(learner.uses_directions for learner in case.learners)
+    if "embedding" in case.view_kinds or ("dense" in case.view_kinds and compares_directions):
+        return value
+    return None
 
 
-# Which rows a fit has. They are the fields of `plan.partitions.Sizes`.
+SEED = Axis("seed", "count", values.whole(0), default=range(10))
+# Which rows a fit has. These are the fields of the plan's `Sizes`.
 PARTITION = (
     Axis("labelled", "count", values.size(1)),
     Axis("unlabelled", "count", values.size(0, "rest")),
     Axis("test", "count", values.size(1, "rest")),
-    Axis("balanced", "flag", values.flag, False, neutral=False),
+    Axis("balanced", "flag", values.flag, default=False, neutral=False),
     Axis("validation", "count", values.size(0, "part")),
-    Axis("draw", "text", values.one_of("stratified", "random"), "stratified", "stratified"),
+    Axis(
+        "draw",
+        "text",
+        values.one_of("stratified", "random"),
+        default="stratified",
+        neutral="stratified",
+    ),
 )
-# What is done with them.
+# What is done with those rows. These are fields of `Method`.
 PARTS_OF_A_METHOD = (
     Axis("views", "text", values.view_names),
-    Axis("algorithm", "component", values.name_or_table, "co-training"),
+    Axis("algorithm", "component", values.name_or_table, default="co-training"),
     Axis("split", "component", values.name_or_table),
     Axis("learner", "component", values.name_or_table),
-    Axis("input_form", "text"),  # "dense", where a scikit-learn learner may treat those otherwise
+    Axis("input_form", "text"),
 )
-# How. Each is handed to the field of `Task` that has its name.
+# How it is done. Each of these is handed to the field of `Task` that has its name.
 SETTINGS = (
-    Axis("doc_length", "text", values.doc_length, neutral="raw", settle=_doc_length),
-    Axis("weighting", "text", values.one_of("counts", "tfidf"), settle=_weighting),
-    Axis("centre", "flag", values.flag, True, settle=_centre),
-    Axis("quota", "text", values.one_of("equal", "proportional"), "equal", "equal"),
-    Axis("select", "text", values.one_of("confident", "random"), "confident", "confident"),
-    Axis("m", "count", values.whole(1, 10**9), 1),
+    Axis("doc_length", "text", values.doc_length, neutral="raw", settle=_settle_doc_length),
+    Axis("weighting", "text", values.one_of("counts", "tfidf"), settle=_settle_weighting),
+    Axis("centre", "flag", values.flag, default=True, settle=_settle_centre),
+    Axis("quota", "text", values.one_of("equal", "proportional"), default="equal", neutral="equal"),
+    Axis(
+        "select",
+        "text",
+        values.one_of("confident", "random"),
+        default="confident",
+        neutral="confident",
+    ),
+    Axis("m", "count", values.whole(1, 10**9), default=1),
     Axis("pool", "count", values.pool_size),
-    Axis("pickers", "count"),
-    Axis("turns", "count"),
+    Axis("pickers", "count", used_with="m"),
+    Axis("turns", "count", used_with="m"),
 )
-# Where a fit is read. They are the fields of `Reading`.
+# Where a fit is read, which does not change the fit. These are the fields of `Reading`.
 READING = (
-    Axis("k", "count", values.whole(0), 30),
-    Axis("alpha", "pair", values.thresholds(1), (0.8, 0.6)),
-    Axis("margin_alpha", "pair", values.thresholds(1e9), (1.0, 0.8)),
+    Axis("k", "count", values.whole(0), default=30),
+    Axis("alpha", "pair", values.thresholds(1), default=(0.8, 0.6)),
+    Axis("margin_alpha", "pair", values.thresholds(1e9), default=(1.0, 0.8)),
     Axis("quantile_alpha", "pair", values.thresholds(1)),
     Axis("calibrated_alpha", "pair", values.thresholds(1)),
 )
-SEED = Axis("seed", "count", values.whole(0), range(10))
-# Ends the `method_version` of a run whose proportional quotas may differ from round to round.
-VARYING_QUOTAS = "+quotas"
-SOURCE_DIGEST = "source_digest"  # among the stored parameters of a user's own component
 METHOD = (*PARTS_OF_A_METHOD, *SETTINGS)
 AXES = {axis.name: axis for axis in (SEED, *PARTITION, *METHOD, *READING)}
 
+# This ends the `method_version` of a run whose proportional quotas may differ from round to round.
+VARYING_QUOTAS = "+quotas"
+# This is the stored parameter that holds the hash of the source of a user's own component.
+SOURCE_DIGEST = "source_digest"
+
 
 class Reading(NamedTuple):
-    """The axes in which the runs of one fit differ."""
+    """The axes in which the runs of one fit differ: the last iteration, and the thresholds of CA."""
 
     k: int | None = None
     alpha: tuple[float, float] | None = None
@@ -120,10 +173,10 @@ class Reading(NamedTuple):
 
 
 def identity(point: Mapping[str, Any]) -> str:
-    """What an id hashes of these axes' values."""
+    """Return the text that an id hashes for these values of axes, given by the axes' names."""
     return canonical(
         {
-            name: getattr(value, "identity", value)
+            name: getattr(value, "identity", value)  # a component stands for its identity
             for name, value in point.items()
             if value is not None and value != AXES[name].neutral
         }
@@ -131,5 +184,5 @@ def identity(point: Mapping[str, Any]) -> str:
 
 
 def cells(point: Mapping[str, Any]) -> dict[str, Any]:
-    """These axes' values, by stored column."""
+    """Return what is stored for these values of axes, by the name of the column."""
     return dict(cell for name, value in point.items() for cell in AXES[name].cells(value))

@@ -1,9 +1,9 @@
-"""A method: an algorithm with its learner, split and settings. And the methods that a corpus allows."""
+"""A method, which is an algorithm with its learner, split and settings, and those a corpus allows."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -11,167 +11,217 @@ from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.component import DataFacts
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
-from cotrain_core.methods import axes, defaults, view_learners
+from cotrain_core.methods import axes, defaults
 from cotrain_core.methods.components import Named, resolve
-from cotrain_core.methods.view_learners import is_by_view
+from cotrain_core.methods.view_learners import assign_learners, is_by_view, unpack_learners
 from cotrain_core.splits.base import Split
+
+Views: TypeAlias = tuple[int, ...] | None  # positions among a corpus's views; None means all
+MAX_CACHED_POINTS = 20_000
 
 
 @dataclass(frozen=True)
 class Method:
-    """What is done with a partition."""
+    """All that is done with a partition. A fit is one method on one partition.
+
+    Attributes:
+        algorithm: The algorithm.
+        learner: The learner, or one for each view (see `view_learners.py`).
+        split: The split of the features, or None if the algorithm uses none.
+        views: The views of the corpus that the method uses, or None for all.
+        input_form: "dense" or None. It only tells ids apart; see `_input_form`.
+        settings: The name and value of each of `axes.SETTINGS` that the method uses.
+    """
 
     algorithm: Named[Algorithm]
-    learner: Named[Learner]  # or one for each view, as its `learners`
+    learner: Named[Learner]
     split: Named[Split] | None
-    views: tuple[int, ...] | None  # those of the corpus that it uses, if not all
+    views: Views
     input_form: str | None
-    settings: tuple[tuple[str, Any], ...]  # those of `axes.SETTINGS` that it uses
+    settings: tuple[tuple[str, Any], ...]
 
     @cached_property
     def point(self) -> dict[str, Any]:
-        """Every axis of a method. One that it ignores is None."""
+        """Return the value of each of `axes.METHOD`, with None for those that the method ignores."""
         settings = dict(self.settings)
-        return {a.name: getattr(self, a.name, settings.get(a.name)) for a in axes.METHOD}
+        parts = {axis.name: getattr(self, axis.name) for axis in axes.PARTS_OF_A_METHOD}
+        return parts | {axis.name: settings.get(axis.name) for axis in axes.SETTINGS}
 
     @cached_property
     def identity(self) -> str:
+        """Return the text that stands for this method in the id of a fit."""
         return axes.identity(self.point)
 
     @property
     def learners(self) -> list[Learner]:
-        """Every one that it trains."""
-        return learners_of(self.algorithm, self.learner)
+        """Return every learner that the method trains, those that its algorithm brings included."""
+        return _trained_learners(self.algorithm.component, self.learner)
 
 
-def first_learners(learner: Named[Learner]) -> list[Learner]:
-    """The one on the `learner` axis, or that of each view."""
-    return [
-        own.component for own in (learner.learners.values() if is_by_view(learner) else [learner])
-    ]
+class Refusal(NamedTuple):
+    """Why a method cannot run on a corpus, and the axis whose component is the cause."""
 
-
-def learners_of(algorithm: Named[Algorithm], learner: Named[Learner]) -> list[Learner]:
-    return [own for first in first_learners(learner) for own in algorithm.component.learners(first)]
-
-
-Views: TypeAlias = tuple[int, ...] | None
-built_in = cache(resolve)
-MOST_REMEMBERED = 20_000
+    axis: str
+    reason: str
 
 
 @dataclass(frozen=True)
 class Context:
-    """A corpus, and what its partitions hold: all that decides which methods can exist."""
+    """Makes the methods for one corpus, and says which of them cannot run on it.
+
+    Its methods take a *point* of the grid: a mapping from the names of axes to one value each.
+    Answers are cached, since a large grid asks the same questions many times.
+
+    Attributes:
+        corpus: The corpus.
+        has_hidden_labels: Whether the true label of every row of U is known.
+        has_validation: Whether the partitions have a validation set.
+    """
 
     corpus: Corpus
     has_hidden_labels: bool
     has_validation: bool = False
-    # A large grid asks the same of it many times.
     _facts: dict[Views, DataFacts] = field(default_factory=dict, compare=False)
-    _refusals: dict[object, tuple[str, str] | None] = field(default_factory=dict, compare=False)
+    _refusals: dict[object, Refusal | None] = field(default_factory=dict, compare=False)
     _allowed: dict[object, list[Method]] = field(default_factory=dict, compare=False)
 
-    def facts(self, views: Views) -> DataFacts:
-        if views not in self._facts:
-            self._facts[views] = self._facts_of(views)
-        return self._facts[views]
-
-    def _facts_of(self, views: Views) -> DataFacts:
-        used, features = list(self.corpus.views_in(views)), self.corpus.features
-        return DataFacts(
-            n_classes=len(self.corpus.classes),
-            n_views=len(used),
-            n_features=int(np.diff(features.bounds)[used].sum()),
-            has_negatives=any(features.negatives[view] for view in used),
-            has_hidden_labels=self.has_hidden_labels,
-            has_validation=self.has_validation,
-            n_embeddings=len({*used} & {*features.embeddings}),
-        )
-
     def methods(self, point: Mapping[str, Any]) -> list[Method]:
-        """The method at a point of the grid; for one learner's algorithm, one on each view if
-        the views have learners of their own."""
-        corpus, algorithm = self.corpus, point["algorithm"].component
-        views = corpus.views_in(point["views"])
-        learner = view_learners.learner_for(point["learner"], corpus, views)
-        if view_learners.is_by_view(learner) and not (
-            "split" in algorithm.axes or algorithm.combines_views
-        ):
-            return [
-                self._method({**point, "views": (view,)}, own)
-                for view, own in zip(views, learner.learners.values(), strict=True)
-            ]
-        return [self._method(point, learner)]
+        """Return the methods at a point of the grid, with defaults where the point has None.
 
-    def _method(self, point: Mapping[str, Any], learner: Named[Any]) -> Method:
-        corpus, algorithm, split = self.corpus, point["algorithm"].component, None
-        learners, views = learners_of(point["algorithm"], learner), corpus.views_in(point["views"])
-        kinds = set(map(corpus.features.kind_of, views))
-        case, settings = axes.Case(learners, kinds, corpus.is_text, point), []
-        for axis in axes.SETTINGS:
-            value = axis.default if point.get(axis.name) is None else point[axis.name]
-            if axis.settle:
-                value = axis.settle(value, case)
-            elif (axis.name if axis.check else "m") not in algorithm.axes:
-                value = None
-            if value is not None:
-                settings.append((axis.name, value))
-        if "split" in algorithm.axes:
-            split = point["split"] or built_in(Split, defaults.split_for(len(views)))
-        is_dense = (
-            hands_arrays(corpus, point["views"], learner)
-            and kinds != {"sparse"}
-            and any(getattr(own, "takes_either_form", False) for own in learners)
-        )
-        form = "dense" if is_dense else None
-        return Method(point["algorithm"], learner, split, point["views"], form, tuple(settings))
-
-    def refusal(self, method: Method) -> tuple[str, str] | None:
-        """The axis whose component cannot take such data, and why."""
-        if (
-            key := (method.algorithm, method.learner, method.split, method.views)
-        ) not in self._refusals:
-            self._refusals[key] = next(
-                ((axis, why) for axis, why in self._objections(method) if why), None
-            )
-        return self._refusals[key]
+        There is usually one. But if the views have different learners and the algorithm trains
+        only one classifier, there is a method for each view alone.
+        """
+        algorithm = point["algorithm"].component
+        views = self.corpus.views_in(point["views"])
+        learner = assign_learners(point["learner"], self.corpus, views)
+        takes_several_views = "split" in algorithm.axes or algorithm.combines_views
+        if takes_several_views or not is_by_view(learner):
+            return [self._method(point, learner)]
+        return [
+            self._method({**point, "views": (view,)}, view_learner)
+            for view, view_learner in zip(views, learner.learners.values(), strict=True)
+        ]
 
     def allowed_methods(self, point: Mapping[str, Any]) -> list[Method]:
         """Return `methods(point)`, without those that are refused."""
-        if (key := tuple(point.items())) not in self._allowed:
-            if len(self._allowed) > MOST_REMEMBERED:
+        key = tuple(point.items())
+        if key not in self._allowed:
+            if len(self._allowed) > MAX_CACHED_POINTS:
                 self._allowed.clear()
-            self._allowed[key] = [
-                method for method in self.methods(point) if not self.refusal(method)
-            ]
+            methods = self.methods(point)
+            self._allowed[key] = [method for method in methods if not self.refusal(method)]
         return self._allowed[key]
 
-    def _objections(self, method: Method) -> Iterator[tuple[str, str | None]]:
-        algorithm, facts = method.algorithm.component, self.facts(method.views)
-        firsts, seen = first_learners(method.learner), [facts]
+    def refusal(self, method: Method) -> Refusal | None:
+        """Return the first reason why the method cannot run on this corpus, or None if it can."""
+        key = (method.algorithm, method.learner, method.split, method.views)
+        if key not in self._refusals:
+            refusals = (Refusal(axis, reason) for axis, reason in self._ask(method) if reason)
+            self._refusals[key] = next(refusals, None)
+        return self._refusals[key]
+
+    def facts(self, views: Views) -> DataFacts:
+        """Return what components may know of these views before any fit."""
+        if views not in self._facts:
+            used = list(self.corpus.views_in(views))
+            features = self.corpus.features
+            self._facts[views] = DataFacts(
+                n_classes=len(self.corpus.classes),
+                n_views=len(used),
+                n_features=int(np.diff(features.bounds)[used].sum()),
+                has_negatives=any(features.negatives[view] for view in used),
+                has_hidden_labels=self.has_hidden_labels,
+                has_validation=self.has_validation,
+                n_embeddings=len(set(used) & set(features.embeddings)),
+            )
+        return self._facts[views]
+
+    def _method(self, point: Mapping[str, Any], learner: Named[Learner]) -> Method:
+        corpus = self.corpus
+        algorithm = point["algorithm"].component
+        views = corpus.views_in(point["views"])
+        case = axes.Case(
+            learners=_trained_learners(algorithm, learner),
+            view_kinds={corpus.features.kind_of(view) for view in views},
+            is_text=corpus.is_text,
+            point=point,
+        )
+        split = None
+        if "split" in algorithm.axes:
+            split = point["split"] or built_in(Split, defaults.default_split(len(views)))
+        return Method(
+            algorithm=point["algorithm"],
+            learner=learner,
+            split=split,
+            views=point["views"],
+            input_form=_input_form(corpus, views, learner, case),
+            settings=_used_settings(algorithm, case),
+        )
+
+    def _ask(self, method: Method) -> Iterator[tuple[str, str | None]]:
+        """Ask each component in turn, and yield its axis with its objection or None."""
+        algorithm = method.algorithm.component
+        facts = self.facts(method.views)
         yield "algorithm", algorithm.refusal(facts)
-        if len(firsts) > 1:
-            seen = [self.facts((view,)) for view in self.corpus.views_in(method.views)]
+
+        facts_by_learner = [facts]
+        if is_by_view(method.learner):
+            facts_by_learner = [self.facts((view,)) for view in self.corpus.views_in(method.views)]
             if method.split and method.split.name != "natural":
-                yield (
-                    "split",
-                    "its views have different learners, so their features cannot be mixed",
-                )
-        for first, own in zip(firsts, seen, strict=True):
-            yield "learner", first.refusal(own)
-            yield "split", method.split.component.refusal(facts) if method.split else None
-            yield "algorithm", algorithm.learner_refusal(first)
-            yield from (("algorithm", other.refusal(own)) for other in algorithm.learners(first))
+                reason = "its views have different learners, so their features cannot be mixed"
+                yield "split", reason
+        learners = unpack_learners(method.learner)
+        for learner, learner_facts in zip(learners, facts_by_learner, strict=True):
+            yield "learner", learner.refusal(learner_facts)
+            if method.split:
+                yield "split", method.split.component.refusal(facts)
+            yield "algorithm", algorithm.learner_refusal(learner)
+            for trained in algorithm.learners(learner):
+                yield "algorithm", trained.refusal(learner_facts)
 
 
-def hands_arrays(corpus: Corpus, views: Views, learner: Named[Any]) -> bool:
-    """One learner for counts and measurements together gets them in one form: sparse."""
-    features = corpus.features
-    is_alone = len(corpus.views_in(views)) == 1
-    return (
-        features.all_dense
-        or bool(features.embeddings)
-        or is_alone
-        or view_learners.is_by_view(learner)
-    )
+@cache
+def built_in(kind: type[Any], name: str) -> Named[Any]:
+    """Return the built-in component of this kind and name, with its default parameters."""
+    return resolve(kind, name)
+
+
+def _trained_learners(algorithm: Algorithm, learner: Named[Learner]) -> list[Learner]:
+    return [trained for given in unpack_learners(learner) for trained in algorithm.learners(given)]
+
+
+def _used_settings(algorithm: Algorithm, case: axes.Case) -> tuple[tuple[str, Any], ...]:
+    """Return the settings that make a difference. The others stay out of the method and its id."""
+    settings = []
+    for axis in axes.SETTINGS:
+        value = case.point.get(axis.name)
+        if value is None:
+            value = axis.default
+        if axis.settle:
+            value = axis.settle(value, case)
+        elif (axis.used_with or axis.name) not in algorithm.axes:
+            value = None
+        if value is not None:
+            settings.append((axis.name, value))
+    return tuple(settings)
+
+
+def _input_form(
+    corpus: Corpus, views: tuple[int, ...], learner: Named[Learner], case: axes.Case
+) -> str | None:
+    """Return "dense" where the result depends on dense views being handed over as arrays.
+
+    Old stores hold runs that got the same views as sparse matrices, and this mark gives today's
+    runs other ids. It cannot depend on the split, since the analysis takes a marked run to
+    supersede all unmarked runs of the same algorithm, learner and views.
+    """
+    if case.view_kinds == {"sparse"}:
+        return None
+    # A scikit-learn classifier may use another solver for each form.
+    if any(getattr(trained, "takes_either_form", False) for trained in case.learners):
+        return "dense"
+    # So may the spectral split of several dense views. Those came sparse if the corpus also had a
+    # sparse view and no embedding.
+    joins_dense_views = case.view_kinds == {"dense"} and len(views) > 1 and not is_by_view(learner)
+    corpus_kinds = {corpus.features.kind_of(view) for view in corpus.views_in(None)}
+    return "dense" if joins_dense_views and corpus_kinds == {"dense", "sparse"} else None

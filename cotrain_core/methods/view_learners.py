@@ -1,7 +1,7 @@
-"""A learner for each view."""
+"""The `learner` axis, which names one learner for all views, or one for each with `by_view`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, located, suggestion
@@ -9,52 +9,74 @@ from cotrain_core.common.ids import canonical
 from cotrain_core.common.labels import identity
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
-from cotrain_core.methods import defaults
 from cotrain_core.methods.components import Named, as_parameter, resolve
+from cotrain_core.methods.defaults import default_learner
 
-KEY = "by_view"
+BY_VIEW = "by_view"
+LearnerChoice: TypeAlias = Named[Learner] | dict[str, Named[Learner]]
 
 
-def resolve_learner(entry: Any, folder: str) -> Named[Learner] | dict[str, Named[Learner]]:
-    """One learner for all, or learners by the names of views."""
-    if not isinstance(entry, Mapping) or KEY not in entry:
+def resolve_learner(entry: Any, folder: str) -> LearnerChoice:
+    """Return the learner that an entry of a grid names, or its learners by the names of views."""
+    if not isinstance(entry, Mapping) or BY_VIEW not in entry:
         return resolve(Learner, entry, folder)
-    if len(entry) > 1 or not isinstance(entry[KEY], Mapping) or not entry[KEY]:
+    if len(entry) > 1 or not isinstance(entry[BY_VIEW], Mapping) or not entry[BY_VIEW]:
         raise values.expected('{ by_view = { words = "multinomial-nb", ... } } by itself', entry)
-    with located(KEY):
+    with located(BY_VIEW):
         return {
-            view: resolve(Learner, values.name_or_table(own), folder)
-            for view, own in entry[KEY].items()
+            view_name: resolve(Learner, values.name_or_table(learner), folder)
+            for view_name, learner in entry[BY_VIEW].items()
         }
 
 
-def learner_for(entry: Any, corpus: Corpus, views: Sequence[int]) -> Named[Learner]:
-    """`entry` is what `resolve_learner` gave, or None. A view that it leaves out gets its default."""
-    if isinstance(entry, Named):
-        return entry
-    given = {view_number(name, corpus, "learner"): own for name, own in (entry or {}).items()}
-    each = [given.get(v) or resolve(Learner, defaults.learner_for(corpus, v)) for v in views]
-    if len(set(each)) == 1:
-        return each[0]
-    learners = {corpus.view_names[view]: own for view, own in zip(views, each, strict=True)}
+def assign_learners(
+    choice: LearnerChoice | None, corpus: Corpus, views: Sequence[int]
+) -> Named[Learner]:
+    """Return the learner of a method on these views. A view without a choice gets its default.
+
+    If the views' learners differ, the result stands for them all: `is_by_view` is true of it, and
+    its `learners` holds them by the names of the views.
+    """
+    if isinstance(choice, Named):
+        return choice
+    chosen = {
+        view_number(view_name, corpus, "learner"): learner
+        for view_name, learner in (choice or {}).items()
+    }
+    learners = [
+        chosen.get(view) or resolve(Learner, default_learner(corpus, (view,))) for view in views
+    ]
+    if len(set(learners)) == 1:
+        return learners[0]
+    by_name = dict(zip((corpus.view_names[view] for view in views), learners, strict=True))
+    parameters = {view_name: as_parameter(learner) for view_name, learner in by_name.items()}
     return Named(
-        each[0].kind,
-        name="+".join(own.name for own in each),
-        params=canonical({KEY: {name: as_parameter(own) for name, own in learners.items()}}),
-        identity=canonical([KEY, [own.identity for own in each]]),
+        learners[0].kind,
+        name="+".join(learner.name for learner in learners),
+        params=canonical({BY_VIEW: parameters}),
+        identity=canonical([BY_VIEW, [learner.identity for learner in learners]]),
         version=1,
-        learners=learners,
+        learners=by_name,
     )
 
 
 def is_by_view(learner: Named[Learner]) -> bool:
-    return learner.identity.startswith(f'["{KEY}"')
+    """Return True if `learner` stands for several learners, one for each view."""
+    return learner.identity.startswith(f'["{BY_VIEW}"')
+
+
+def unpack_learners(learner: Named[Learner]) -> list[Learner]:
+    """Return the learner of each view, or a list of the one learner that they share."""
+    if is_by_view(learner):
+        return [view_learner.component for view_learner in learner.learners.values()]
+    return [learner.component]
 
 
 def view_number(name: str, corpus: Corpus, axis: str) -> int:
-    names = list(map(identity, corpus.view_names))
-    if identity(name) not in names:
+    """Return the position of the named view, or raise an InputError that blames `axis`."""
+    view_names = [identity(view_name) for view_name in corpus.view_names]
+    if identity(name) not in view_names:
         raise InputError(
-            f'grid.{axis}: "{corpus.name}" has no view "{name}". {suggestion(name, names)}'
+            f'grid.{axis}: "{corpus.name}" has no view "{name}". {suggestion(name, view_names)}'
         )
-    return names.index(identity(name))
+    return view_names.index(identity(name))

@@ -79,9 +79,8 @@ def test_analyses_take_only_the_highest_version_of_a_component(added):
             tiny_spec(algorithm="edited:Own", seed=seeds),
         )
     opened = Sweep("out")
-    assert (
-        opened.fits.method_version.tolist() == ["10.1.1"] * 2
-        and "3 runs are left" in opened.notes[0]
+    assert opened.fits.method_version.tolist() == ["10.1.1"] * 2 and "3 runs are left" in str(
+        opened.notes[0]
     )
     assert (cotrain.load_results("out").runs.algorithm == "edited:Own").sum() == 5
 

@@ -11,6 +11,7 @@ import cotrain
 import cotrain_analysis as analysis
 import naive
 from cotrain_core.features.views import Features, Form
+from cotrain_core.methods.task_builder import TaskBuilder
 from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
@@ -82,6 +83,27 @@ def test_one_view_alone_is_that_view_as_a_data_set(tmp_path):
     runs = sweep(tiny_spec(DATA, views=[["meaning"]], **grid), tmp_path / "one").runs
     alone = sweep(tiny_spec({"source": (MEANING, Y)}, **grid), tmp_path / "alone").runs
     assert set(runs.views) == {"meaning"} and runs.accuracy.tolist() == alone.accuracy.tolist()
+
+
+@pytest.mark.parametrize(
+    ("learner", "views", "input_form"),
+    [
+        ("linear-svm", ["words", "meaning"], None),
+        ("linear-svm", ["meaning", "more"], "dense"),
+        ("sklearn.linear_model:SGDClassifier", ["words", "meaning"], "dense"),
+    ],
+)
+def test_beside_counts_a_dense_view_comes_as_an_array_and_ids_say_where_that_matters(
+    learner, views, input_form
+):
+    source = {"source": (DATA["source"][0] | {"more": 2 * MEANING}, Y)}
+    plan = make_plan(read_spec(tiny_spec(source, learner=learner, views=[views], seed=0)))
+    (corpus,) = plan.corpora.values()
+    fits = list(plan.missing({}))
+    assert {fit.method.input_form for fit in fits} == {input_form}
+    rows = partition(corpus, plan.blocks[0].sizes, 0)
+    task = TaskBuilder(corpus, rows, 0).task(fits[0].method, 0)
+    assert isinstance(task.matrix(task.natural[1], task.learner), np.ndarray)
 
 
 @pytest.mark.parametrize(
