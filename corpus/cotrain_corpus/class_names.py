@@ -1,10 +1,14 @@
-"""Classes that may be none: another one mistyped, a mark for no label, or several labels in one."""
+"""Finds class names that may be no classes, and asks the user about them.
+
+A name is doubtful if it looks like a mark for "no label", like several labels in one cell, or like
+another class mistyped. Nothing is corrected unasked: `aliases` and `unlabelled_mark` settle it.
+"""
 
 import re
 import shlex
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
 from typing import Any
 
@@ -13,18 +17,29 @@ from cotrain_core.common.labels import class_key, unify
 from cotrain_core.common.values import toml
 from cotrain_corpus.dataset import Dataset
 
+# How R and pandas write a blank
+WRITTEN_BLANKS = {"na", "<na>"}
+# Marks for "no label" that are always asked about
 MARKS = {"?", "??", "???", "-", "--", "unlabelled", "unlabeled", "unsup", "n/a", "null", "nan"}
-# These are often real classes, so they are doubted only where they stand for the blanks, or are stray.
-POSSIBLE_MARKS = {"na", "<na>", "unknown", "tbd", "todo", "skip", "unsure", "not sure", "x"}
-FEW_LABELS, SMALL_SHARE = 10, 0.05
+# Marks that are often real classes too. See `_looks_like_a_mark`.
+POSSIBLE_MARKS = {*WRITTEN_BLANKS, "unknown", "tbd", "todo", "skip", "unsure", "not sure", "x"}
+# A class of one row stands out only once another class has this many.
+ESTABLISHED_CLASS_SIZE = 5
+# A class is rare beside another if it has fewer rows than this, or than this share of the other's.
+RARE_CLASS_SIZE, RARE_CLASS_SHARE = 10, 0.05
+
+LABEL_SEPARATORS = re.compile(r"[#|,;]")
+# These also occur in real names, such as "R&D", so they count only in a label that is used once.
+LOOSE_LABEL_SEPARATORS = re.compile(r"[#|,;/+&]| or | and ")
+ACCENTS_AND_PUNCTUATION = re.compile(r"[\u0300-\u036f_.,;:?!()'\"’ ]|(?<=\w)-(?=\w)")
 
 
 def with_aliases(labels: Sequence[str | None], aliases: Mapping[str, str]) -> Sequence[str | None]:
     """Return the labels with each alias replaced by the class that it stands for."""
     if not aliases:
         return labels
-    meant = {class_key(alias): name for alias, name in aliases.items()}
-    return unify([meant.get(class_key(label), label) for label in labels])
+    class_by_alias = {class_key(alias): name for alias, name in aliases.items()}
+    return unify([class_by_alias.get(class_key(label), label) for label in labels])
 
 
 def check_classes(labels: Sequence[str | None], dataset: Dataset) -> None:
@@ -32,145 +47,190 @@ def check_classes(labels: Sequence[str | None], dataset: Dataset) -> None:
     if dataset.classes:
         return
     sizes = Counter(label for label in labels if label is not None)
-    settled = set(map(class_key, dataset.aliases))
-    for doubt, names in (
-        *_marks(sizes, None in labels, dataset),
-        *_several_labels(sizes, dataset),
-        *_mistyped(sizes, dataset),
-    ):
-        if settled.isdisjoint(map(class_key, names)):
-            raise doubt
+    _check_marks(sizes, dataset, has_blanks=None in labels)
+    _check_joined_labels(sizes, dataset)
+    _check_typos(sizes, dataset)
 
 
-def question(prompt: str, choices: Mapping[str, Mapping[str, Any]]) -> Question:
-    """Return a question whose message has the flag for each answer."""
-    lines = [
+def minus_one_is_ambiguous(labels: Iterable[str | None]) -> bool:
+    """Return True if -1 could be a class, or scikit-learn's mark for an unlabelled row.
+
+    That is so where it stands beside the classes 0, 1 and so on. The one exception is the common
+    scale -1, 0, 1 in a column whose unlabelled rows are blank.
+    """
+    distinct = set(labels)
+    if "-1" not in distinct or distinct == {"-1", "0", "1", None}:
+        return False
+    others = distinct - {"-1", None}
+    return len(others) >= 2 and others == {str(number) for number in range(len(others))}
+
+
+def check_minus_one(labels: Sequence[str | None], dataset: Dataset) -> None:
+    """Raise a Question if -1 is ambiguous, and the data set's keys do not say what it means."""
+    if dataset.unlabelled_mark is not None or _has_alias("-1", dataset):
+        return
+    if minus_one_is_ambiguous(labels):
+        raise question_with_flags(
+            f'is "-1" ({labels.count("-1"):,} rows) a class?',
+            {
+                "it means no label": {"unlabelled_mark": -1},
+                "it is a class": {"unlabelled_mark": []},
+            },
+        )
+
+
+def question_with_flags(prompt: str, choices: Mapping[str, Mapping[str, Any]]) -> Question:
+    """Return a Question whose message shows the `--set` flag for each answer.
+
+    Args:
+        prompt: The question itself.
+        choices: For each answer, the keys of a [[dataset]] block that give it.
+    """
+    flags = [
         f"  --set {shlex.quote(f'{key}={toml(value)}')}   {answer}"
         for answer, keys in choices.items()
         for key, value in keys.items()
     ]
-    head = f"{prompt} Mend the file, or give one of these keys, as a flag or in the spec:"
-    return Question("\n".join([head, *lines]), prompt, choices)
+    heading = f"{prompt} Mend the file, or give one of these keys, as a flag or in the spec:"
+    return Question("\n".join([heading, *flags]), prompt, choices)
 
 
-def _as_own_class(names: Sequence[str], dataset: Dataset) -> dict[str, Any]:
+def _has_alias(name: str, dataset: Dataset) -> bool:
+    """Return True if `aliases` says what this name means, which may be the name itself."""
+    return class_key(name) in map(class_key, dataset.aliases)
+
+
+def _keys_to_keep(names: Iterable[str], dataset: Dataset) -> dict[str, Any]:
+    """Return the keys that declare each of these names a class."""
     return {"aliases": dataset.aliases | {name: name for name in names}}
 
 
-def _marks(
-    sizes: Counter[str], has_blanks: bool, dataset: Dataset
-) -> Iterator[tuple[Question, list[str]]]:
-    if dataset.unlabelled_mark == []:
+def _keys_to_unlabel(names: Iterable[str], dataset: Dataset) -> dict[str, Any]:
+    """Return the keys that declare these names marks for "no label"."""
+    return {"unlabelled_mark": [*(dataset.unlabelled_mark or ()), *names]}
+
+
+def _check_marks(sizes: Counter[str], dataset: Dataset, *, has_blanks: bool) -> None:
+    if dataset.unlabelled_mark == []:  # the user says that there is no mark
         return
     for name, size in sizes.items():
-        is_na = class_key(name) in ("na", "<na>")  # as R and pandas write a blank
-        stands_for_blanks = not has_blanks and (is_na or size == max(sizes.values()))
-        is_stray = size == 1 and max(sizes.values()) >= FEW_LABELS / 2
-        if class_key(name) in MARKS or (
-            class_key(name) in POSSIBLE_MARKS and (stands_for_blanks or is_stray)
-        ):
-            if name == "-" and "+" in sizes:
-                continue
-            choices = {
-                "it means no label": {"unlabelled_mark": [*(dataset.unlabelled_mark or ()), name]},
-                "it is a class": _as_own_class([name], dataset),
-            }
-            yield question(f'is "{name}" ({size:,} rows) a class?', choices), [name]
-
-
-def _several_labels(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Question, list[str]]]:
-    """A CSV file holds several labels joined by a mark."""
-    keys, joined = set(map(class_key, sizes)), []
-    for name in sizes:
-        pieces = set(
-            map(
-                class_key, re.split(r"[#|,;]" if sizes[name] > 1 else r"[#|,;/+&]| or | and ", name)
+        if _looks_like_a_mark(name, sizes, has_blanks) and not _has_alias(name, dataset):
+            raise question_with_flags(
+                f'is "{name}" ({size:,} rows) a class?',
+                {
+                    "it means no label": _keys_to_unlabel([name], dataset),
+                    "it is a class": _keys_to_keep([name], dataset),
+                },
             )
-        ) - {""}
-        is_a_number = re.fullmatch(r"[-+\d.,]+", name)
-        if (
-            len(pieces) > 1
-            and not is_a_number
-            and (pieces <= keys or ("#" in name and pieces & keys))
-        ):
-            joined.append(name)
-    if joined:
-        choices = {
-            "such rows are unlabelled": {
-                "unlabelled_mark": [*(dataset.unlabelled_mark or ()), *joined]
+
+
+def _looks_like_a_mark(name: str, sizes: Counter[str], has_blanks: bool) -> bool:
+    """Return True for a usual mark, and for a possible one that replaces blanks or is a stray."""
+    key = class_key(name)
+    if name == "-" and "+" in sizes:  # the two are a pair of classes
+        return False
+    if key not in POSSIBLE_MARKS:
+        return key in MARKS
+    largest_size = max(sizes.values())
+    replaces_blanks = not has_blanks and (key in WRITTEN_BLANKS or sizes[name] == largest_size)
+    is_a_stray = sizes[name] == 1 and largest_size >= ESTABLISHED_CLASS_SIZE
+    return replaces_blanks or is_a_stray
+
+
+def _check_joined_labels(sizes: Counter[str], dataset: Dataset) -> None:
+    class_keys = set(map(class_key, sizes))
+    joined = [name for name, size in sizes.items() if _joins_classes(name, size, class_keys)]
+    if joined and not any(_has_alias(name, dataset) for name in joined):
+        raise question_with_flags(
+            f'"{joined[0][:60]}" looks like several labels, and a row can have one.',
+            {
+                "such rows are unlabelled": _keys_to_unlabel(joined, dataset),
+                "each is a class of its own": _keys_to_keep(joined, dataset),
             },
-            "each is a class of its own": _as_own_class(joined, dataset),
-        }
-        yield (
-            question(
-                f'"{joined[0][:60]}" looks like several labels, and a row can have one.', choices
-            ),
-            joined,
         )
 
 
-def _mistyped(sizes: Counter[str], dataset: Dataset) -> Iterator[tuple[Question, list[str]]]:
-    """All such pairs make one question, so that one answer settles them."""
+def _joins_classes(name: str, size: int, class_keys: set[str]) -> bool:
+    """Return True if the name is made of other classes' names, as "bird|fish" is."""
+    separators = LABEL_SEPARATORS if size > 1 else LOOSE_LABEL_SEPARATORS
+    pieces = set(map(class_key, separators.split(name))) - {""}
+    if len(pieces) < 2 or re.fullmatch(r"[-+\d.,]+", name):  # "1,5" is a number
+        return False
+    if "#" in name:  # labelling tools join labels with it, so one known class is enough
+        return not pieces.isdisjoint(class_keys)
+    return pieces <= class_keys
+
+
+def _check_typos(sizes: Counter[str], dataset: Dataset) -> None:
+    """Ask about all likely typos in one question, so that one answer settles them."""
+    corrections = _likely_typos(sizes, dataset)
+    if not corrections:
+        return
+    pairs = ", ".join(
+        f'"{typo}" ({sizes[typo]:,}) for "{name}" ({sizes[name]:,})'
+        for typo, name in corrections.items()
+    )
+    raise question_with_flags(
+        f"is a class mistyped: {pairs}?",
+        {
+            "it is mistyped": {"aliases": dataset.aliases | corrections},
+            "it is a class of its own": _keys_to_keep(corrections, dataset),
+        },
+    )
+
+
+def _likely_typos(sizes: Counter[str], dataset: Dataset) -> dict[str, str]:
+    """Return each class that looks like a larger one mistyped, with that larger one."""
     keys = {name: class_key(name) for name in sizes}
-    meant: dict[str, str] = {}
-    bare = {name: _without_accents_and_joints(key) for name, key in keys.items()}
-    settled = set(map(class_key, dataset.aliases))
-    for (common, n_common), (rare, n_rare) in combinations(sizes.most_common(), 2):
-        is_rare = n_rare == 1 or (
-            2 * n_rare <= n_common and n_rare < max(FEW_LABELS, SMALL_SHARE * n_common)
+    letters = {name: _without_accents_and_punctuation(key) for name, key in keys.items()}
+    corrections: dict[str, str] = {}
+    for (name, size), (typo, typo_size) in combinations(sizes.most_common(), 2):
+        is_alike = (
+            (letters[typo] == letters[name] and letters[name] != "")
+            or (_is_rare(typo_size, size) and _is_one_edit_away(keys[typo], keys[name]))
+            or (typo_size == 1 and _lacks_two_letters(keys[typo], keys[name]))
         )
-        is_alike = bare[rare] == bare[common] != "" or (
-            is_rare and _is_one_slip(keys[rare], keys[common])
-        )
-        is_alike |= n_rare == 1 and _is_shortened(keys[rare], keys[common])
-        if is_alike and keys[rare] not in settled and _numbers(rare) == _numbers(common):
-            meant.setdefault(rare, meant.get(common, common))
-    if meant:
-        pairs = (
-            f'"{rare}" ({sizes[rare]:,}) for "{name}" ({sizes[name]:,})'
-            for rare, name in meant.items()
-        )
-        choices = {
-            "it is mistyped": {"aliases": dataset.aliases | meant},
-            "it is a class of its own": _as_own_class(list(meant), dataset),
-        }
-        yield question(f"is a class mistyped: {', '.join(pairs)}?", choices), list(meant)
+        # "level1" and "level2" are alike, but names with other numbers are distinct.
+        if is_alike and _numbers_in(typo) == _numbers_in(name) and not _has_alias(typo, dataset):
+            corrections.setdefault(typo, corrections.get(name, name))
+    return corrections
 
 
-def _numbers(name: str) -> list[str]:
+def _is_rare(size: int, larger_size: int) -> bool:
+    limit = max(RARE_CLASS_SIZE, RARE_CLASS_SHARE * larger_size)
+    return size == 1 or (size <= larger_size / 2 and size < limit)
+
+
+def _numbers_in(name: str) -> list[str]:
     return re.findall(r"(?:(?<!\w)-)?\d+", class_key(name))
 
 
-def _without_accents_and_joints(key: str) -> str:
-    return re.sub(
-        r"[\u0300-\u036f_.,;:?!()'\"’ ]|(?<=\w)-(?=\w)", "", unicodedata.normalize("NFD", key)
-    )
+def _without_accents_and_punctuation(key: str) -> str:
+    return ACCENTS_AND_PUNCTUATION.sub("", unicodedata.normalize("NFD", key))
 
 
-def _is_shortened(short: str, full: str) -> bool:
-    """Return True if `short` is `full` without two of its inner letters."""
-    if not len(full) - 2 == len(short) > 3 or short[0] + short[-1] != full[0] + full[-1]:
+def _lacks_two_letters(typo: str, name: str) -> bool:
+    """Return True if `typo` is `name` without two inner letters, as "ktchn" is "kitchen"."""
+    if len(typo) != len(name) - 2 or len(typo) < 4 or (typo[0], typo[-1]) != (name[0], name[-1]):
         return False
-    letters = iter(full)
-    return all(letter in letters for letter in short)
+    remaining = iter(name)  # `in` consumes it, so the letters must come in order
+    return all(letter in remaining for letter in typo)
 
 
-def _is_one_slip(one: str, other: str) -> bool:
+def _is_one_edit_away(typo: str, name: str) -> bool:
     """Return True if one letter is missing, added or wrong, or two are swapped, inside a word."""
-    if abs(len(one) - len(other)) > 1:
+    if abs(len(typo) - len(name)) > 1:
         return False
-    start = next(
-        (n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]),
-        min(len(one), len(other)),
-    )
-    rest, its_rest = one[start:], other[start:]
-    is_a_slip = (
-        rest[1:] in (its_rest, its_rest[1:])
-        or rest == its_rest[1:]
-        or (rest[:2] == its_rest[1::-1] and rest[2:] == its_rest[2:])
-    )
-    if not is_a_slip:
+    start = 0  # of the first difference
+    while start < min(len(typo), len(name)) and typo[start] == name[start]:
+        start += 1
+    typed, meant = typo[start:], name[start:]
+    is_missing = typed == meant[1:]
+    is_added = typed[1:] == meant
+    is_wrong = typed[1:] == meant[1:]
+    is_swapped = typed == meant[:2][::-1] + meant[2:]
+    if not (is_missing or is_added or is_wrong or is_swapped):
         return False
-    # "type a" and "type b" differ in a whole word.
-    word = next((w[0] for w in re.finditer(r"[^\W_]+", other) if w.start() <= start <= w.end()), "")
-    return len(word) > 2
+    # A word of one or two letters is no typo for another: "type a" and "type b" are two classes.
+    long_words = re.finditer(r"[^\W_]{3,}", name)
+    return any(word.start() <= start <= word.end() for word in long_words)

@@ -11,7 +11,7 @@ from cotrain_core.arrays import Bools
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity, tidy
 from cotrain_core.features.corpus import TEST, TRAIN
-from cotrain_corpus.class_names import question
+from cotrain_corpus.class_names import question_with_flags
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.official_splits import parts_of
 from cotrain_corpus.tables.label_exports import holds_records
@@ -153,7 +153,7 @@ def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[i
             ("it was there before: use it", list(map(table.reference, usable))),
         )
     }
-    raise question(f"{names} {UNLIKE}. Was it filled in while labelling?", choices)
+    raise question_with_flags(f"{names} {UNLIKE}. Was it filled in while labelling?", choices)
 
 
 def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
