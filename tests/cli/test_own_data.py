@@ -1,3 +1,5 @@
+"""`init`, `label` and `advise` on a user's own table."""
+
 import json
 
 import numpy as np
@@ -31,16 +33,16 @@ def messages(n_rows=200, n_labelled=60):
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
 @pytest.mark.parametrize(("n_rows", "n_labelled"), [(200, 60), (200, 200), (200, 10), (12, 12)])
 def test_init_then_run(n_rows, n_labelled):
     messages(n_rows, n_labelled)[0].to_csv("news.csv", sep=";", index=False)
-    said = cli("init", "news.csv", "--no-embed").stdout
-    assert f"{n_rows} rows, {n_rows - n_labelled} of them unlabelled" in said
-    assert 'taken to be in "Topic"' in said and "head line (" in said
+    output = cli("init", "news.csv", "--no-embed").stdout
+    assert f"{n_rows} rows, {n_rows - n_labelled} of them unlabelled" in output
+    assert 'taken to be in "Topic"' in output and "head line (" in output
     assert cli("run", "--serial").exit_code == 0
     assert json.loads(cli("plan", "--json").stdout)["fits_to_do"] == 0
     assert set(cotrain.load_results("results").runs.split.dropna()) == {"natural", "random"}
@@ -84,7 +86,7 @@ def test_of_three_views_each_pair_is_swept_as_if_it_were_all_there_is(tmp_path):
     ).runs
     assert set(runs.views) == {"a+b"}  # Naive Bayes cannot take c
     first, second = (
-        own.sort_values(["algorithm", "seed"]).accuracy.tolist() for own in (runs, pair)
+        frame.sort_values(["algorithm", "seed"]).accuracy.tolist() for frame in (runs, pair)
     )
     assert first == second
     svm = sweep(tiny_spec({"source": (views, y)}, learner="linear-svm", k=1), tmp_path / "svm").runs
@@ -168,30 +170,40 @@ def test_advise_ranks_the_candidates_and_label_runs_each(model):
     messages(400, 10)[0].to_csv("news.csv", index=False)
     advice = json.loads(cli("advise", "news.csv", "--embed", "true", "--json").stdout)
     candidates = advice["candidates"]
-    assert {one["name"] for one in candidates} == set(CANDIDATES)
-    gains = [one["expected_gain"] for one in candidates]
+    assert {candidate["name"] for candidate in candidates} == set(CANDIDATES)
+    gains = [candidate["expected_gain"] for candidate in candidates]
     assert gains == sorted(gains, reverse=True)
-    assert all(one["low"] <= one["expected_gain"] <= one["high"] for one in candidates)
-    said = cli("advise", "news.csv", "--embed", "true").stdout
-    assert said.startswith("Use ") and "80% interval" in said
-    for one in candidates:
-        labelled = cli("label", "news.csv", "--out", f"{one['name']}.csv", *one["flags"])
-        assert f"by {one['algorithm']}" in labelled.stdout and "no use for" not in labelled.stderr
+    assert all(
+        candidate["low"] <= candidate["expected_gain"] <= candidate["high"]
+        for candidate in candidates
+    )
+    output = cli("advise", "news.csv", "--embed", "true").stdout
+    assert output.startswith("Use ") and "80% interval" in output
+    for candidate in candidates:
+        labelled = cli(
+            "label", "news.csv", "--out", f"{candidate['name']}.csv", *candidate["flags"]
+        )
+        assert (
+            f"by {candidate['algorithm']}" in labelled.stdout
+            and "no use for" not in labelled.stderr
+        )
 
 
 @pytest.mark.slow
 def test_advise_takes_negative_values_a_metric_and_one_label_of_each_class():
     y = np.arange(300) % 2
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(300, 6)) + y[:, None])
-    found = {}
+    gains = {}
     for n_labelled, metric in ((2, "accuracy"), (20, "accuracy"), (20, "macro_f1")):
         labels = np.where(np.arange(300) < n_labelled, np.array(["a", "b"])[y], "")
         frame.add_prefix("x").assign(label=labels).to_csv("numbers.csv", index=False)
         assert "80% interval" in cli("advise", "numbers.csv", "--metric", metric).stdout
         advice = json.loads(cli("advise", "numbers.csv", "--metric", metric, "--json").stdout)
-        found[n_labelled, metric] = {o["name"]: o["expected_gain"] for o in advice["candidates"]}
-        assert {"self-training", "co-training-random", "vct-1"} < found[n_labelled, metric].keys()
-    assert found[20, "accuracy"] != found[20, "macro_f1"]
+        gains[n_labelled, metric] = {
+            candidate["name"]: candidate["expected_gain"] for candidate in advice["candidates"]
+        }
+        assert {"self-training", "co-training-random", "vct-1"} < gains[n_labelled, metric].keys()
+    assert gains[20, "accuracy"] != gains[20, "macro_f1"]
     flags = json.loads(cli("advise", "numbers.csv", "--json").stdout)["candidates"][0]["flags"]
     cli("label", "numbers.csv", "--out", "plain.csv")
     cli("label", "numbers.csv", "--out", "advised.csv", *flags)
@@ -210,5 +222,5 @@ def test_advise_says_when_it_cannot_tell(n_labelled, reason):
 
 def test_label_says_which_options_its_algorithm_ignores():
     messages()[0].to_csv("news.csv", index=False)
-    said = cli("label", "news.csv", "--out", "out.csv", "--algorithm", "co-em", "--m", 3).stderr
-    assert "co-em has no use for --m" in said and "--split" not in said
+    output = cli("label", "news.csv", "--out", "out.csv", "--algorithm", "co-em", "--m", 3).stderr
+    assert "co-em has no use for --m" in output and "--split" not in output

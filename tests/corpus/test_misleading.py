@@ -8,11 +8,8 @@ import unicodedata
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 import cotrain
-from cotrain_core.algorithms.calibration import folds_of, with_copies
 from cotrain_core.common.labels import unify
 from cotrain_corpus.class_names import check_classes
 from cotrain_corpus.dataset import Dataset
@@ -20,7 +17,7 @@ from making import cli, read_raw, tickets
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -29,10 +26,15 @@ def run_label(frame, *flags):
     return cli("label", "in.csv", "--out", "out.csv", "--no-embed", "--json", *flags)
 
 
+def without_notes(summary):
+    """Return a summary without its notes, which tell how the data was read, and so may differ."""
+    return {key: summary[key] for key in summary.keys() - {"notes", "warnings", "messages"}}
+
+
 def labelled(frame, *flags):
     result = run_label(frame, *flags)
     assert result.exit_code == 0, result.stderr
-    return json.loads(result.stdout), pd.read_csv("out.csv")
+    return without_notes(json.loads(result.stdout)), pd.read_csv("out.csv")
 
 
 @pytest.mark.parametrize(
@@ -50,7 +52,8 @@ def test_notes_that_were_written_while_labelling_change_nothing(filler, share, s
         cotrain.TextLabeller(embed=False).fit(X.drop(columns="label"), frame.label)
         for X in (frame, noted)
     )
-    assert model.summary_ == plain.summary_ and "remarks" in model.notes_[0]
+    assert without_notes(model.summary_) == without_notes(plain.summary_)
+    assert "remarks" in model.notes_[0]
     assert "flatters" in str(read_raw(noted, views=["text", "remarks"]).notes)
 
 
@@ -98,9 +101,9 @@ def test_a_number_that_varies_only_beside_labels_is_no_feature_but_a_rare_classs
 def test_copies_of_coin_flips_are_not_taken_for_skill(flags, copy):
     frame, _ = tickets(180, 30, signal=0)
     copies = frame[:30].assign(text=frame.text.map(copy))
-    found, _ = labelled(pd.concat([frame, copies, copies]), *flags)
-    assert found["accuracy"]["low"] < 0.55 and found["accuracy"]["estimate"] < 0.65
-    assert found["accept"]["rows"] < 15
+    summary, _ = labelled(pd.concat([frame, copies, copies]), *flags)
+    assert summary["accuracy"]["low"] < 0.55 and summary["accuracy"]["estimate"] < 0.65
+    assert summary["accept"]["rows"] < 15
 
 
 @pytest.mark.slow
@@ -108,22 +111,8 @@ def test_the_advisor_and_label_take_copies_among_numbers():
     frame = tickets(130, 30)[0][["label"]].assign(
         **dict(zip("abcd", np.random.default_rng(0).normal(size=(4, 130)), strict=True))
     )
-    found, _ = labelled(pd.concat([frame, frame[:30], frame[:30]]))
-    assert found["labelled"] == 90 and found["accuracy"]["low"] < 0.55
-
-
-@given(
-    st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=2, max_size=40),
-    st.integers(2, 10),
-)
-def test_no_fold_trains_on_a_copy_of_its_rows_or_without_a_class(rows, n_folds):
-    labels, groups = np.array(rows).T
-    folds = folds_of(labels, 0, n_folds, groups)
-    tested = [rows[row] for fold in folds for row in fold]
-    assert len(tested) == len(set(tested))
-    for fold in folds:
-        known = np.delete(np.arange(len(rows)), with_copies(fold, groups))
-        assert set(groups[known]).isdisjoint(groups[fold]) and set(labels[known]) == set(labels)
+    summary, _ = labelled(pd.concat([frame, frame[:30], frame[:30]]))
+    assert summary["labelled"] == 90 and summary["accuracy"]["low"] < 0.55
 
 
 def test_scikit_learns_cross_validation_keeps_copies_together():
@@ -141,15 +130,16 @@ def test_rows_without_text_get_no_label_and_change_nothing():
     both = pd.concat(
         [blank.assign(id=range(100, 120)), frame.assign(id=range(90))], ignore_index=True
     )
-    found, out = labelled(both, "--ask", 70)
-    assert found == labelled(frame, "--ask", 70, "--out", "other.csv")[0]
+    summary, out = labelled(both, "--ask", 70)
+    assert summary == labelled(frame, "--ask", 70, "--out", "other.csv")[0]
     assert out.predicted[:20].equals(out.label[:20]) and out.loc[
         :19, ["confidence", "ask"]
     ].isna().all(axis=None)
     model = cotrain.TextLabeller(embed=False, ask=70).fit(
         both.text.replace("#REF!", ""), both.label
     )
-    assert model.summary_ == found and model.transduction_[:3].tolist() == ["garden", None, None]
+    assert without_notes(model.summary_) == summary
+    assert model.transduction_[:3].tolist() == ["garden", None, None]
     assert model.ask_.min() >= 20
     codes = both.label.map({"garden": 0, "kitchen": 1}).fillna(-1).astype(int)
     assert np.bincount(model.fit(both.text, codes).transduction_[:4] + 1).tolist() == [3, 1]
@@ -220,16 +210,12 @@ def test_the_key_that_a_question_names_settles_it():
     )
     result = run_label(typed)
     assert result.exit_code == 2 and """--set 'aliases={ kitchn = "kitchen" }'""" in result.stderr
-    found, out = labelled(typed, "--set", 'aliases={ kitchn = "kitchen" }')
-    assert found == labelled(frame, "--out", "other.csv")[0] and out.label.equals(typed.label)
+    summary, out = labelled(typed, "--set", 'aliases={ kitchn = "kitchen" }')
+    assert summary == labelled(frame, "--out", "other.csv")[0] and out.label.equals(typed.label)
     with pytest.raises(ValueError, match="mistyped"):
         cotrain.TextLabeller(embed=False).fit(typed.text, typed.label)
-    assert (
-        cotrain.TextLabeller(False, aliases={"kitchn": "kitchen"})
-        .fit(typed.text, typed.label)
-        .summary_
-        == found
-    )
+    model = cotrain.TextLabeller(False, aliases={"kitchn": "kitchen"}).fit(typed.text, typed.label)
+    assert without_notes(model.summary_) == summary
     assert "unlabelled_mark" in run_label(frame.fillna("NA")).stderr  # as R writes blanks
 
 

@@ -74,8 +74,8 @@ def test_init_writes_the_key_and_plan_and_run_say_when_parts_are_pooled(tmp_path
     assert cli("label", "sweep.toml", "--out", "out.csv").exit_code == 0
     assert len(pd.read_csv("out.csv").predicted.dropna()) == 120
     Path("sweep.toml").write_text(spec.replace('part = "split"', ""))
-    for said in (cli("plan").stdout, cli("run", "--serial").stderr):
-        assert 'set part = "split"' in said and "Warning: Duplicate documents" in said
+    for output in (cli("plan").stdout, cli("run", "--serial").stderr):
+        assert 'set part = "split"' in output and "Warning: Duplicate documents" in output
 
 
 @pytest.mark.parametrize(
@@ -110,10 +110,10 @@ def test_settings_are_chosen_on_validation_and_judged_on_test(tmp_path):
     for over, fixed in ((["m", "k"], ["split"]), (["split"], ["m", "k"])):
         best = [
             min(
-                own.to_dict("records"),
+                group.to_dict("records"),
                 key=lambda run, over=over: (-run["validation_accuracy"], *map(run.get, over)),
             )
-            for _, own in runs.groupby(["seed", *fixed])
+            for _, group in runs.groupby(["seed", *fixed])
         ]
         chosen = analysis.chosen_runs(tmp_path, over).query("algorithm == 'co-training'")
         assert set(chosen.run_id) == {run["run_id"] for run in best}
