@@ -48,5 +48,5 @@ jobs:
       - run: pip install --constraint constraints.txt --editable ".[dev]"
       - run: mypy
       # The cluster tests kill and mount things as Linux does; the demo runs on a local Ray.
-      - run: pytest tests/core tests/sweep/test_store.py tests/sweep/test_readers.py
+      - run: pytest tests/core tests/sweep/test_store.py tests/corpus/test_readers.py
       - run: cotrain demo --timeout 120
