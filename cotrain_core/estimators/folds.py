@@ -1,6 +1,10 @@
-"""Cross-validation on partly labelled data."""
+"""A scikit-learn splitter for partly labelled data.
 
-from collections.abc import Iterator
+scikit-learn expects exactly `n_splits` folds, shuffled by its own `random_state`, so this hands the
+labelled rows to its splitters. The algorithms' own folds are in `features/cross_validation.py`.
+"""
+
+from collections.abc import Hashable, Iterator
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
@@ -11,15 +15,21 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, St
 
 from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.estimators.arguments import encode_classes, read_labels
-from cotrain_core.features.copies import exact_copies, groups_of
+from cotrain_core.features.copies import equal_keys, exact_copies
 from cotrain_core.features.views import Features
 
 
 @dataclass(eq=False, repr=False)
 class LabelledKFold(BaseCrossValidator):  # type: ignore[misc]
-    """Stratified folds of the labelled rows. Unlabelled ones always train, so any metric can score.
+    """Stratified k-fold cross-validation that tests on labelled rows only.
 
-    Equal rows of X stay in one fold, or else those with the same value in `groups`.
+    Unlabelled rows are in every training set, so any metric can score the folds. Equal rows of `X`
+    stay in one fold; if `groups` is given, rows with the same group do instead.
+
+    Attributes:
+        n_splits: The number of folds.
+        shuffle: Whether to shuffle each class's rows first.
+        random_state: The seed of that shuffle.
     """
 
     n_splits: int = 5
@@ -28,35 +38,49 @@ class LabelledKFold(BaseCrossValidator):  # type: ignore[misc]
     random_state: Any = None
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """Return the number of folds."""
         return self.n_splits
 
     def split(self, X: Any, y: Any, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
-        labels = pd.Series(np.ravel(np.asarray(y, dtype=object)))
-        y, has_label = read_labels(
-            labels.where(
-                labels.notna() & (labels.astype(str).str.strip() != ""), UNLABELLED
-            ).to_numpy()
-        )
-        rows, codes = np.flatnonzero(has_label), encode_classes(y[has_label])[1]
-        groups = (
-            _copies(X, rows) if groups is None else groups_of(np.asarray(groups)[rows].tolist())
-        )
-        kind = StratifiedKFold if len(set(groups)) == len(rows) else StratifiedGroupKFold
-        folds = kind(self.n_splits, shuffle=self.shuffle, random_state=self.random_state)
-        for _, test in folds.split(rows, codes, groups if kind is StratifiedGroupKFold else None):
-            yield np.setdiff1d(np.arange(len(y)), rows[test]), rows[test]
+        """Yield each fold's training rows and test rows. In `y`, -1 or a blank means unlabelled."""
+        y, has_label = read_labels(_blanks_as_unlabelled(y))
+        labelled = np.flatnonzero(has_label)
+        _, classes = encode_classes(y[has_label])
+        if groups is None:
+            groups = _equal_rows(X, labelled)
+        else:
+            given_groups = np.asarray(groups)[labelled].tolist()
+            groups = equal_keys(given_groups)
+
+        options = {"shuffle": self.shuffle, "random_state": self.random_state}
+        if len(set(groups)) < len(labelled):
+            folds = StratifiedGroupKFold(self.n_splits, **options).split(labelled, classes, groups)
+        else:
+            folds = StratifiedKFold(self.n_splits, **options).split(labelled, classes)
+        for _, test in folds:
+            yield np.setdiff1d(np.arange(len(y)), labelled[test]), labelled[test]
 
 
-def _copies(X: Any, rows: Ints) -> Ints:
-    """Return a number for each of `rows`, the same for equal rows. Texts may differ in case and spacing."""
+def _blanks_as_unlabelled(y: Any) -> Any:
+    labels = pd.Series(np.ravel(np.asarray(y, dtype=object)))
+    is_blank = labels.isna() | (labels.astype(str).str.strip() == "")
+    return labels.mask(is_blank, UNLABELLED).to_numpy()
+
+
+def _equal_rows(X: Any, rows: Ints) -> Ints:
+    """Return a number for each of `rows`, the same for those that are equal in `X`."""
+    positions = np.arange(len(rows))
     if X is None:
-        return np.arange(len(rows))
+        return positions
     if sparse.issparse(X):
-        return exact_copies(Features.of([sparse.csr_array(X)[rows]]), np.arange(len(rows)))
-    cells = np.asarray(X if hasattr(X, "shape") else np.array(X, dtype=object))[rows]
-    return groups_of(
-        " ".join(" ".join(map(str, row)).casefold().split())
-        if row.dtype.kind in "OU"
-        else row.tobytes()
-        for row in cells.reshape(len(rows), -1)
-    )
+        return exact_copies(Features.of([sparse.csr_array(X)[rows]]), positions)
+    cells = np.asarray(X) if hasattr(X, "shape") else np.array(X, dtype=object)
+    return equal_keys(_row_key(row) for row in cells[rows].reshape(len(rows), -1))
+
+
+def _row_key(row: Any) -> Hashable:
+    """Return a key that equal rows share. Texts count as equal whatever their case and spacing."""
+    is_text = row.dtype.kind in "OU"
+    if is_text:
+        return " ".join(" ".join(map(str, row)).casefold().split())
+    return bytes(row.tobytes())

@@ -1,4 +1,7 @@
-"""Finds rows that are copies of each other, so that cross-validation can keep them in one fold."""
+"""Finds rows that are copies of each other, so that cross-validation can keep them in one fold.
+
+Each function returns *groups*: for every row, the position of the first row of its group.
+"""
 
 from collections.abc import Hashable, Iterable
 from itertools import pairwise
@@ -8,44 +11,52 @@ import numpy as np
 from cotrain_core.arrays import Ints
 from cotrain_core.features.views import Features, Form
 
-NEAR_COPY = 0.9  # the cosine of two rows of tf-idf from which they count as one text
-MOST_ROWS_COMPARED = 5000  # comparing all pairs is quadratic; past this, copies must be exact
+NEAR_COPY_COSINE = 0.9
+MOST_ROWS_COMPARED = 5000  # comparing all pairs takes quadratic time
 ROWS_AT_A_TIME = 500
 
 
-def groups_of(keys: Iterable[Hashable]) -> Ints:
-    """Return for each key the place of the first one that equals it."""
-    first: dict[Hashable, int] = {}
-    return np.array([first.setdefault(key, n) for n, key in enumerate(keys)], dtype=np.int64)
+def equal_keys(keys: Iterable[Hashable]) -> Ints:
+    """Return the groups of keys that are equal."""
+    first_position: dict[Hashable, int] = {}
+    groups = [first_position.setdefault(key, position) for position, key in enumerate(keys)]
+    return np.array(groups, dtype=np.int64)
 
 
 def exact_copies(features: Features, rows: Ints) -> Ints:
-    """Return for each of `rows` the place of the first one with the same values in every view."""
+    """Return the groups among `rows` that have the same values in every view."""
     counts = features.csr()[rows]
-    arrays = [array[rows] for array in features.arrays if array is not None]
-    return groups_of(
+    dense_views = [array[rows] for array in features.arrays if array is not None]
+    return equal_keys(
         (
-            counts.indices[start:end].tobytes(),
-            counts.data[start:end].tobytes(),
-            *(array[place].tobytes() for array in arrays),
+            counts.indices[start:stop].tobytes(),
+            counts.data[start:stop].tobytes(),
+            *(array[position].tobytes() for array in dense_views),
         )
-        for place, (start, end) in enumerate(pairwise(counts.indptr.tolist()))
+        for position, (start, stop) in enumerate(pairwise(counts.indptr.tolist()))
     )
 
 
-def copies_of_texts(features: Features, rows: Ints) -> Ints:
-    """Return `exact_copies`, and also join rows whose word counts are nearly the same."""
+def near_copies(features: Features, rows: Ints) -> Ints:
+    """Return the groups among `rows` that are equal, or whose tf-idf has `NEAR_COPY_COSINE` or more.
+
+    Among more than `MOST_ROWS_COMPARED` rows, only exact copies are found.
+    """
     groups = exact_copies(features, rows)
-    of_words = [features.columns_of(v) for v, array in enumerate(features.arrays) if array is None]
-    if not of_words or len(rows) > MOST_ROWS_COMPARED:
+    word_columns = [
+        features.columns_of(view) for view, array in enumerate(features.arrays) if array is None
+    ]
+    if not word_columns or len(rows) > MOST_ROWS_COMPARED:
         return groups
-    words = features.select(rows, np.concatenate(of_words), Form(tfidf=True))
-    lengths = np.sqrt((words * words).sum(axis=1)).clip(1e-12)
+    tfidf = features.select(rows, np.concatenate(word_columns), Form(tfidf=True))
+    lengths = np.sqrt((tfidf * tfidf).sum(axis=1)).clip(1e-12)
     for start in range(0, len(rows), ROWS_AT_A_TIME):
-        products = (words[start : start + ROWS_AT_A_TIME] @ words.T).toarray()
-        for place, row in enumerate(products, start):
-            is_near = row[:place] >= NEAR_COPY * lengths[:place] * lengths[place]
-            # Only a group's first row draws others in, or chains of like rows would join all.
-            firsts = np.flatnonzero(is_near & (groups[:place] == np.arange(place)))
-            groups[place] = firsts[0] if len(firsts) else groups[groups[place]]
+        block = (tfidf[start : start + ROWS_AT_A_TIME] @ tfidf.T).toarray()
+        for row, products in enumerate(block, start):
+            is_near = products[:row] >= NEAR_COPY_COSINE * lengths[:row] * lengths[row]
+            # Only a group's first row draws others in, or a chain of similar rows would join all.
+            starts_a_group = groups[:row] == np.arange(row)
+            near_groups = np.flatnonzero(is_near & starts_a_group)
+            # Failing that, follow the exact copy, which may have joined another group by now.
+            groups[row] = near_groups[0] if len(near_groups) else groups[groups[row]]
     return groups

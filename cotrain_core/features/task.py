@@ -1,4 +1,4 @@
-"""What an algorithm is given: rows, the labels of L alone, and its settings."""
+"""The task, which is all that an algorithm is given: the rows, the labels of L, and the settings."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -14,126 +14,115 @@ from cotrain_core.learners.linear import Linear
 from cotrain_core.quotas import Picks, Quota
 
 Select: TypeAlias = Literal["confident", "random"]
+MEMBER_SEED_STEP = 7919  # a prime, so that the members of fits with nearby seeds share no seed
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """The columns that a classifier sees."""
+    """The features that one classifier sees.
+
+    Attributes:
+        columns: Their columns, numbered through all the corpus's views.
+        order: If set, row r shows the features of row `order[r]`. The `noise` split uses this.
+        learner: If set, it is trained on this view in place of the task's learner.
+    """
 
     columns: Ints
-    order: Ints | None = None  # if set, row r shows the features of row order[r]
-    learner: Learner | None = None  # if set, it is trained in place of the task's
+    order: Ints | None = None
+    learner: Learner | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """A trained classifier."""
+    """One of an algorithm's classifiers, trained.
+
+    Attributes:
+        learner: The learner that trained it.
+        view: The view that it sees.
+        model: The trained model.
+        scores: Its scores for every row of L and U, picked or not, of shape [row, class].
+    """
 
     learner: Learner
     view: View
     model: Model
-    scores: Floats  # [row, class], for L and the whole of the first U
+    scores: Floats
 
 
 @dataclass(frozen=True, eq=False)
 class Task:
-    """Rows are numbered from 0: first L, then U, then rows that are only scored, never learned."""
+    """The data and the settings of one fit. It holds no label but those of L.
+
+    Rows are numbered from 0: first L, then U, and then the rows held aside (the validation and test
+    sets), which are scored but never trained on.
+
+    Attributes:
+        features: The features of the corpus, or of a subset that covers the task's rows.
+        source_rows: The row of `features` behind each row of the task.
+        labels: The class of each row of L, from 0 to `n_classes` - 1.
+        n_unlabelled: The number of rows in U.
+        n_classes: The number of classes.
+        natural: The views that the data came with.
+        whole: One view of all their features.
+        learner: The learner of every view that has none of its own.
+        seed: The seed of all that is random in the fit.
+        views: The views that the split made, if the algorithm uses a split.
+        doc_length, weighting, centre: The axes that say how rows are scaled; see `form_of`.
+        m, k, quota, pool, select: The axes that say how many rows are picked, and how.
+        pickers, turns: They let a baseline pick as many rows as several classifiers; see `Picks`.
+        n_asked: How many of the last rows of L were labelled because a classifier asked for them.
+        groups: A number for each row of L, the same for copies, which then share a fold.
+        oracle: Tells true labels of U. Only an algorithm that declares `asks_oracle` gets one.
+        shared: A cache of matrices, common to tasks that have the same rows in the same order.
+    """
 
     features: Features
-    source_rows: Ints  # the row of `features` behind each row
-    labels: Ints  # of L
+    source_rows: Ints
+    labels: Ints
     n_unlabelled: int
     n_classes: int
-    natural: tuple[View, ...]  # the data's own views
-    whole: View  # all of them together
+    natural: tuple[View, ...]
+    whole: View
     learner: Learner
     seed: int
-    views: tuple[View, ...] = ()  # as split
+    views: tuple[View, ...] = ()
     doc_length: DocLength = "raw"
-    weighting: Literal["counts", "tfidf"] | None = None  # by default, as each learner prefers
+    weighting: Literal["counts", "tfidf"] | None = None
     centre: bool = False
     m: int = 1
     k: int = 0
     quota: Quota = "equal"
     pool: int | None = None
     select: Select = "confident"
-    pickers: int = 1  # see `Picks`
+    pickers: int = 1
     turns: int = 1
-    n_asked: int = 0  # the last of L were labelled because a classifier asked for them
-    groups: Ints | None = None  # by row of L: copies of one text share a number, and so a fold
-    arrays: bool = True  # see `Form`
-    oracle: Oracle | None = None  # only for an algorithm that declares `asks_oracle`
-    shared: dict[object, Matrix] | None = None  # matrices, among tasks with the same rows in order
+    n_asked: int = 0
+    groups: Ints | None = None
+    arrays: bool = True
+    oracle: Oracle | None = None
+    shared: dict[object, Matrix] | None = None
     _matrices: dict[tuple[View, int, bool], Matrix] = field(default_factory=dict, init=False)
     _trainers: dict[tuple[View, int, int, int], Trainer] = field(default_factory=dict, init=False)
 
     @property
     def n_labelled(self) -> int:
+        """Return the number of rows in L."""
         return len(self.labels)
 
     @property
     def n_training(self) -> int:
+        """Return the number of rows in L and U together."""
         return self.n_labelled + self.n_unlabelled
 
     @property
     def labelled(self) -> Ints:
+        """Return the row numbers of L."""
         return np.arange(self.n_labelled)
 
     @property
     def unlabelled(self) -> Ints:
+        """Return the row numbers of U."""
         return np.arange(self.n_labelled, self.n_training)
-
-    @cached_property
-    def _class_sizes(self) -> Ints:
-        return np.bincount(self.labels, minlength=self.n_classes)
-
-    @property
-    def _picks(self) -> Picks:
-        return Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
-
-    def picks_in_round(self, round_number: int) -> Ints:
-        """Return how many rows of each class one classifier takes in this round, counted from 0."""
-        return self._picks.per_turn(self._class_sizes, self.n_unlabelled, round_number)
-
-    @property
-    def quota_period(self) -> int:
-        """The number of rounds after which `picks_in_round` repeats."""
-        return self._picks.period(self._class_sizes, self.n_unlabelled)
-
-    @cached_property
-    def picks_per_class(self) -> Ints:
-        """Quotas for an algorithm that takes the same numbers in every round: at least one each."""
-        return self._picks.fixed_per_turn(self._class_sizes, self.n_unlabelled)
-
-    def learner_of(self, view: View) -> Learner:
-        return view.learner or self.learner
-
-    def rows_of(self, view: View) -> Ints:
-        return self.source_rows if view.order is None else self.source_rows[view.order]
-
-    def form_of(self, learner: Learner) -> Form:
-        tfidf = self.weighting == "tfidf" if self.weighting else learner.uses_directions
-        return Form(
-            doc_length=self.doc_length if learner.uses_doc_length else "raw",
-            tfidf=tfidf,
-            centre=("dense" if learner.uses_directions else "embeddings") if self.centre else None,
-        )
-
-    def matrix(self, view: View, learner: Learner, *, held_aside: bool = False) -> Matrix:
-        """L and U, or else the rows held aside, as this learner sees them in this view."""
-        key = (view, id(learner), held_aside)
-        if key not in self._matrices:
-            rows = np.split(self.rows_of(view), [self.n_training])[held_aside]
-            form = self.form_of(learner)
-            shared = (
-                self.shared
-                if self.shared is not None and type(learner).prepare is Linear.prepare
-                else {}
-            )
-            if (same := (view, form, self.n_training, held_aside)) not in shared:
-                shared[same] = learner.prepare(self.features.select(rows, view.columns, form))
-            self._matrices[key] = shared[same]
-        return self._matrices[key]
 
     def train(
         self,
@@ -146,16 +135,26 @@ class Task:
         member: int = 0,
         role: int = 0,
     ) -> Member:
-        """Train the view's learner, or another, on some rows of L and U.
+        """Return a classifier trained on exactly these rows.
 
-        A random learner gets another seed for each `member` of an ensemble. One that updates goes
-        on from where it was for the same view, `member` and `role`.
+        Args:
+            view: The features to train on.
+            rows: Row numbers, from L or U.
+            labels: The class of each of these rows. Every class must occur.
+            learner: The learner, if not the view's own.
+            weights: How much each row counts, if they do not all count the same.
+            member: The classifier's number in an ensemble. Each number has a seed of its own.
+            role: Tells apart classifiers that are alike in all else. An incremental learner goes on
+                from its last training with the same view, `member` and `role`.
         """
         learner = learner or self.learner_of(view)
-        if (key := (view, id(learner), member, role)) not in self._trainers:
-            X, seed = self.matrix(view, learner), (self.seed + 7919 * member) % 2**31
+        key = (view, id(learner), member, role)
+        if key not in self._trainers:
+            X = self.matrix(view, learner)
+            seed = (self.seed + MEMBER_SEED_STEP * member) % 2**31
             self._trainers[key] = learner.trainer(learner, X, self.n_classes, seed)
-        return Member(learner, view, *self._trainers[key].train(rows, labels, weights))
+        model, scores = self._trainers[key].train(rows, labels, weights)
+        return Member(learner, view, model, scores)
 
     def train_with(
         self,
@@ -166,8 +165,64 @@ class Task:
         *,
         member: int = 0,
     ) -> Member:
-        """Train on all of L, and on these rows of U too."""
-        rows, labels = np.append(self.labelled, rows), np.append(self.labels, labels)
-        return self.train(
-            view, rows.astype(np.int64), labels.astype(np.int64), learner, member=member
-        )
+        """Return a classifier trained on all of L, and on these rows of U with these labels."""
+        all_rows = np.append(self.labelled, rows).astype(np.int64)
+        all_labels = np.append(self.labels, labels).astype(np.int64)
+        return self.train(view, all_rows, all_labels, learner, member=member)
+
+    def matrix(self, view: View, learner: Learner, *, held_aside: bool = False) -> Matrix:
+        """Return L and U, or else the rows held aside, as this learner sees them in this view."""
+        key = (view, id(learner), held_aside)
+        if key not in self._matrices:
+            self._matrices[key] = self._prepared_matrix(view, learner, held_aside)
+        return self._matrices[key]
+
+    def learner_of(self, view: View) -> Learner:
+        """Return the view's own learner, or else the task's."""
+        return view.learner or self.learner
+
+    def rows_of(self, view: View) -> Ints:
+        """Return the row of `features` that this view shows for each row of the task."""
+        return self.source_rows if view.order is None else self.source_rows[view.order]
+
+    def form_of(self, learner: Learner) -> Form:
+        """Return how rows are scaled, weighted and centred for this learner."""
+        tfidf = self.weighting == "tfidf" if self.weighting else learner.uses_directions
+        form = Form(doc_length=self.doc_length if learner.uses_doc_length else "raw", tfidf=tfidf)
+        if not self.centre:
+            return form
+        return form._replace(centre="dense" if learner.uses_directions else "embeddings")
+
+    def picks_in_round(self, round_number: int) -> Ints:
+        """Return how many rows of each class one classifier picks in this round, counted from 0."""
+        return self._picks.per_turn(self._class_sizes, self.n_unlabelled, round_number)
+
+    @property
+    def quota_period(self) -> int:
+        """Return the number of rounds after which `picks_in_round` repeats."""
+        return self._picks.period(self._class_sizes, self.n_unlabelled)
+
+    @cached_property
+    def picks_per_class(self) -> Ints:
+        """Return quotas for an algorithm that picks as many in every round: at least 1 per class."""
+        return self._picks.fixed_per_turn(self._class_sizes, self.n_unlabelled)
+
+    @property
+    def _picks(self) -> Picks:
+        return Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
+
+    @cached_property
+    def _class_sizes(self) -> Ints:
+        return np.bincount(self.labels, minlength=self.n_classes)
+
+    def _prepared_matrix(self, view: View, learner: Learner, held_aside: bool) -> Matrix:
+        form = self.form_of(learner)
+        # Only the linear learners are known to prepare rows alike, whatever their parameters.
+        is_linear = type(learner).prepare is Linear.prepare
+        cache = self.shared if is_linear and self.shared is not None else {}
+        key = (view, form, self.n_training, held_aside)
+        if key not in cache:
+            rows = self.rows_of(view)
+            rows = rows[self.n_training :] if held_aside else rows[: self.n_training]
+            cache[key] = learner.prepare(self.features.select(rows, view.columns, form))
+        return cache[key]

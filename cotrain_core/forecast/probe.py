@@ -1,4 +1,4 @@
-"""A fit on L and U, repeated with each quarter of L moved into U."""
+"""A probe: the predictions of a fit on U, and its cross-validated predictions on L."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,56 +13,84 @@ from cotrain_core.engine.kernel import tally
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.task import Task
 
-FOLDS = 4
-
 
 @dataclass(frozen=True, eq=False)
-class Opinions:
-    """What a fit's classifiers make of some rows. The last voter is the combined classifier."""
+class Predictions:
+    """What a fit's classifiers predict for some rows, at every iteration.
 
-    votes: Ints  # [iteration, voter, row]
-    confidence: Floats  # [iteration, member, row]
-    scores: Floats  # [row, class]: the combined classifier's at the end, in units of their spread
+    Attributes:
+        votes: The predicted classes, of shape [iteration, classifier, row]. The members come first,
+            and the combined classifier last.
+        confidence: The members' log-odds or margins, of shape [iteration, member, row].
+        scores: The combined classifier's standardised scores at the end, of shape [row, class].
+    """
+
+    votes: Ints
+    confidence: Floats
+    scores: Floats
 
     @classmethod
-    def on_unlabelled(cls, algorithm: Algorithm, task: Task) -> Self:
-        judged = []
+    def from_fit(cls, algorithm: Algorithm, task: Task) -> Self:
+        """Run a task that has no test rows, and return its predictions for U."""
+        votes, confidence = [], []
         for block in trajectory(algorithm, task):
-            judged.append(tally.judge(block.scores, block.margins, np.inf))
+            block_votes, block_confidence = tally.judge(block.scores, block.margins, np.inf)
+            votes.append(block_votes)
+            confidence.append(block_confidence)
         scores = block.by_class(len(block) - 1, slice(None))[-1]
-        votes, confidence = map(np.concatenate, zip(*judged, strict=True))
-        return cls(votes, confidence, scores / standard_scale(scores))
+        return cls(
+            np.concatenate(votes), np.concatenate(confidence), scores / standard_scale(scores)
+        )
 
-    def on_last(self, n_rows: int, n_iterations: int) -> "Opinions":
-        """If the fit ended earlier, it keeps its last opinions."""
-        steps = np.minimum(np.arange(n_iterations), len(self.votes) - 1)
-        return Opinions(
-            self.votes[steps, :, -n_rows:],
-            self.confidence[steps, :, -n_rows:],
+    @classmethod
+    def concatenate(cls, parts: Sequence["Predictions"]) -> Self:
+        """Return the predictions for the rows of all the parts, one part after another."""
+        return cls(
+            np.concatenate([part.votes for part in parts], axis=2),
+            np.concatenate([part.confidence for part in parts], axis=2),
+            np.concatenate([part.scores for part in parts]),
+        )
+
+    @property
+    def member_votes(self) -> Ints:
+        """Return the members' predicted classes, of shape [iteration, member, row]."""
+        return self.votes[:, :-1]
+
+    @property
+    def combined_votes(self) -> Ints:
+        """Return the combined classifier's predicted classes, of shape [iteration, row]."""
+        return self.votes[:, -1]
+
+    def last_rows(self, n_rows: int, n_iterations: int) -> "Predictions":
+        """Return those for the last `n_rows`. A fit with too few iterations repeats its last one."""
+        iterations = np.minimum(np.arange(n_iterations), len(self.votes) - 1)
+        return Predictions(
+            self.votes[iterations, :, -n_rows:],
+            self.confidence[iterations, :, -n_rows:],
             self.scores[-n_rows:],
         )
 
 
 @dataclass(frozen=True, eq=False)
 class Probe:
-    unlabelled: Opinions
-    held_out: Opinions | None  # on rows of L, each by the fit that lacked its label
+    """All that can be seen of a method without a test set.
+
+    Attributes:
+        unlabelled: The predictions for U of the fit on all of L.
+        held_out: The predictions for the held-out rows of L, each by the fit that lacked its label.
+            It is None if L is too small to hold any row out.
+    """
+
+    unlabelled: Predictions
+    held_out: Predictions | None
 
     @classmethod
-    def of(cls, algorithm: Algorithm, whole: Task, folds: Sequence[Task]) -> Self:
-        """In each of `folds`, the rows that were moved come last in U."""
-        own = Opinions.on_unlabelled(algorithm, whole)
-        parts = [
-            Opinions.on_unlabelled(algorithm, task).on_last(
-                task.n_unlabelled - whole.n_unlabelled, len(own.votes)
-            )
-            for task in folds
-        ]
-        if not parts:
-            return cls(own, None)
-        held_out = Opinions(
-            np.concatenate([part.votes for part in parts], axis=2),
-            np.concatenate([part.confidence for part in parts], axis=2),
-            np.concatenate([part.scores for part in parts]),
-        )
-        return cls(own, held_out)
+    def run(cls, algorithm: Algorithm, task: Task, fold_tasks: Sequence[Task]) -> Self:
+        """Run `task`, and each of `fold_tasks`, which has a fold of L moved to the end of U."""
+        unlabelled = Predictions.from_fit(algorithm, task)
+        by_fold = []
+        for fold_task in fold_tasks:
+            n_held_out = fold_task.n_unlabelled - task.n_unlabelled
+            predictions = Predictions.from_fit(algorithm, fold_task)
+            by_fold.append(predictions.last_rows(n_held_out, len(unlabelled.votes)))
+        return cls(unlabelled, Predictions.concatenate(by_fold) if by_fold else None)

@@ -1,4 +1,7 @@
-"""Finds the algorithm, learner, split or measure that a spec names, and checks its parameters."""
+"""Finds the algorithm, learner, split or measure that a spec names, and checks its parameters.
+
+A name is that of a built-in component, or `module:attribute` for one that is imported.
+"""
 
 import dataclasses
 import inspect
@@ -6,7 +9,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, NamedTuple, TypeVar, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -22,7 +25,8 @@ from cotrain_core.learners.parameters import described, parameters
 from cotrain_core.measures import MEASURES
 from cotrain_core.measures.base import SETS, Measure
 from cotrain_core.methods.axes import SOURCE_DIGEST
-from cotrain_core.methods.user_code import import_attribute, source_digests
+from cotrain_core.methods.class_weights import with_integer_classes
+from cotrain_core.methods.user_code import import_component
 from cotrain_core.splits import SPLITS
 from cotrain_core.splits.base import Split
 
@@ -37,172 +41,250 @@ BUILT_IN: dict[type, Mapping[str, type]] = {
 
 @dataclass(frozen=True)
 class Named(Generic[C]):
-    """A component by name. Unlike the component itself, it can be hashed, stored and sent."""
+    """A component's name and parameters. Unlike the component, it can be hashed, stored and sent.
+
+    Attributes:
+        kind: `Algorithm`, `Learner`, `Split` or `Measure`.
+        name: Its name in a spec.
+        params: Its parameters as they are stored: canonical JSON, with the defaults.
+        identity: The text that stands for it in ids.
+        version: The component's `version`.
+        given: The parameters that the spec gave, as JSON. The component is built from these.
+        folder: Where to look for the user's modules.
+        learners: Those of its parameters that are learners, by their names.
+        modules: The hash of each of the user's modules that it comes from.
+    """
 
     kind: type[C]
     name: str
-    params: str  # canonical JSON, defaults included
-    identity: str  # what ids hash
+    params: str
+    identity: str
     version: int
-    given: str = field(default="{}", compare=False)  # the parameters that it is built from
-    folder: str = field(default="", compare=False)  # where the user's modules are
+    given: str = field(default="{}", compare=False)
+    folder: str = field(default="", compare=False)
     learners: "Mapping[str, Named[Learner]]" = field(default_factory=dict, compare=False)
-    modules: Mapping[str, str] = field(default_factory=dict, compare=False)  # the user's, hashed
-
-    @property
-    def source_digests(self) -> dict[str, str]:
-        """By name, the hash of the source of each component of the user's in this one."""
-        found = {self.name: digest(canonical(self.modules))} if self.modules else {}
-        for learner in self.learners.values():
-            found |= learner.source_digests
-        return found
+    modules: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
     def component(self) -> C:
-        built: C = _build(self)
-        return built
+        """Return the component itself, which each process builds once."""
+        component: C = _rebuild(self)
+        return component
+
+    @property
+    def source_digests(self) -> dict[str, str]:
+        """Return by name a hash of the source of it and of its learners, where they are the user's."""
+        digests = {self.name: digest(canonical(self.modules))} if self.modules else {}
+        for learner in self.learners.values():
+            digests |= learner.source_digests
+        return digests
 
 
-@cache
-def _build(named: Named[Any]) -> Any:
-    now, component = _construct(named.kind, named.name, json.loads(named.given), named.folder)
-    for part, planned in zip(
-        (now, *now.learners.values()), (named, *named.learners.values()), strict=True
-    ):
-        for module in part.modules.keys() & planned.modules.keys() - {"__main__"}:
-            if part.modules[module] != planned.modules[module]:
-                raise InputError(
-                    f'the module "{module}" was edited during the sweep. Run it again.'
-                )
-    return component
+class _Built(NamedTuple):
+    named: Named[Any]
+    component: Any
 
 
 def resolve(kind: type[Any], entry: str | Mapping[str, Any], folder: str = "") -> Named[Any]:
-    """`entry` is a name, or a table with `name` and parameters."""
-    params = {"name": entry} if isinstance(entry, str) else dict(entry)
-    name = params.pop("name", None)
+    """Return the component that an entry of a spec names, or raise an InputError that says why not.
+
+    Args:
+        kind: `Algorithm`, `Learner`, `Split` or `Measure`.
+        entry: A name, or a table with `name` and parameters.
+        folder: Where to look first for the user's modules.
+    """
+    given = {"name": entry} if isinstance(entry, str) else dict(entry)
+    name = given.pop("name", None)
     if not isinstance(name, str):
-        raise InputError(
-            f'a table needs a name, as in {{ name = "{next(iter(BUILT_IN[kind]))}" }}.'
-        )
-    name = name.strip() if ":" in name else name.strip().casefold()
-    return _construct(kind, name, params, folder)[0]
+        example = next(iter(BUILT_IN[kind]))
+        raise InputError(f'a table needs a name, as in {{ name = "{example}" }}.')
+    name = name.strip() if _is_imported(name) else name.strip().casefold()
+    return _build(kind, name, given, folder).named
 
 
-def _construct(
-    kind: type[Any], name: str, given: dict[str, Any], folder: str
-) -> tuple[Named[Any], Any]:
-    """Return the component's `Named`, which covers the source of a user's own, and the component."""
-    named, component = _from_parameters(kind, name, given, folder)
-    if ":" not in name or not (modules := source_digests(name)):
-        return named, component
-    named = dataclasses.replace(named, modules=modules)
-    source = named.source_digests[name]
-    params = canonical(json.loads(named.params) | {SOURCE_DIGEST: source})
-    return dataclasses.replace(named, params=params, identity=named.identity + source), component
+def as_parameter(learner: Named[Any]) -> dict[str, Any]:
+    """Return a learner as it is stored among the parameters of another component."""
+    table = {"name": learner.name, **json.loads(learner.params)}
+    if _is_imported(learner.name) and learner.version > 1:
+        table["version"] = learner.version  # no other stored column would tell its versions apart
+    return table
 
 
-def _from_parameters(
-    kind: type[Any], name: str, given: dict[str, Any], folder: str
-) -> tuple[Named[Any], Any]:
-    word = kind.__name__.lower()
-    cls = import_attribute(name, folder) if ":" in name else BUILT_IN[kind].get(name)
-    if cls is None:
-        raise InputError(f'there is no {word} "{name}". {suggestion(name, BUILT_IN[kind])}')
-    if not (isinstance(cls, type) and issubclass(cls, kind)):
-        if kind is Learner:
-            return _scikit_learner(name, cls, given, folder)
+def _is_imported(name: str) -> bool:
+    return ":" in name
+
+
+@cache
+def _rebuild(planned: Named[Any]) -> Any:
+    """Build a component that was resolved earlier, perhaps elsewhere, from the same source."""
+    current, component = _build(
+        planned.kind, planned.name, json.loads(planned.given), planned.folder
+    )
+    _check_unedited(planned, current)
+    for key, learner in planned.learners.items():
+        _check_unedited(learner, current.learners[key])
+    return component
+
+
+def _check_unedited(planned: Named[Any], current: Named[Any]) -> None:
+    for module, source_hash in planned.modules.items():
+        # A worker's `__main__` is not the script that made the plan.
+        if module != "__main__" and current.modules.get(module, source_hash) != source_hash:
+            raise InputError(f'the module "{module}" was edited during the sweep. Run it again.')
+
+
+def _build(kind: type[Any], name: str, given: dict[str, Any], folder: str) -> _Built:
+    if not _is_imported(name):
+        if name not in BUILT_IN[kind]:
+            way_out = suggestion(name, BUILT_IN[kind])
+            raise InputError(f'there is no {kind.__name__.lower()} "{name}". {way_out}')
+        return _build_from_class(kind, name, BUILT_IN[kind][name], given, folder)
+
+    attribute, modules = import_component(name, folder)
+    if isinstance(attribute, type) and issubclass(attribute, kind):
+        named, component = _build_from_class(kind, name, attribute, given, folder)
+    elif kind is Learner:
+        named, component = _build_scikit_learner(name, attribute, given, folder)
+    else:
         raise InputError(f'"{name}" must be a subclass of cotrain.{kind.__name__}.')
+    return _Built(_with_source(named, modules) if modules else named, component)
+
+
+def _with_source(named: Named[Any], modules: Mapping[str, str]) -> Named[Any]:
+    """Return `named` with the hash of the user's modules in its parameters and its identity."""
+    source_hash = digest(canonical(modules))
+    return dataclasses.replace(
+        named,
+        modules=modules,
+        params=canonical(json.loads(named.params) | {SOURCE_DIGEST: source_hash}),
+        identity=named.identity + source_hash,
+    )
+
+
+def _build_from_class(
+    kind: type[Any], name: str, cls: type[Any], given: dict[str, Any], folder: str
+) -> _Built:
+    """Build a subclass of `kind`, whose dataclass fields are its parameters."""
     fields = dataclasses.fields(cls) if dataclasses.is_dataclass(cls) else ()
     defaults = {parameter.name: parameter.default for parameter in fields}
-    for key in given.keys() - defaults.keys():
-        way_out = suggestion(key, defaults) if defaults else "It takes none."
-        raise InputError(f'"{name}" has no parameter "{key}". {way_out}')
+    unknown = [key for key in given if key not in defaults]
+    if unknown:
+        way_out = suggestion(unknown[0], defaults) if defaults else "It takes none."
+        raise InputError(f'"{name}" has no parameter "{unknown[0]}". {way_out}')
     if issubclass(cls, Measure) and not set(cls.measured_on) <= set(SETS):
         raise InputError(f'"{name}": measured_on must be a tuple of {", ".join(SETS)}.')
     try:
         hints = get_type_hints(cls)
-        values = {key: _checked(key, hints[key], value) for key, value in given.items()}
-        learners = {  # a parameter that is itself a learner is named as on the `learner` axis
-            key: resolve(Learner, values.get(key) or _entry_for(key, default), folder)
+        arguments = {key: _check_type(key, hints[key], value) for key, value in given.items()}
+        # A parameter that is itself a learner is given as on the `learner` axis.
+        learners = {
+            key: resolve(Learner, arguments.get(key) or _learner_entry(key, default), folder)
             for key, default in defaults.items()
             if hints[key] is Learner
         }
-        component = cls(**values | {key: named.component for key, named in learners.items()})
-        values = {key: getattr(component, key) for key in defaults}
-        # Our own defaults change only with a version. A user's may be edited at any time.
-        hashed = {
-            key: value for key, value in values.items() if ":" in name or value != defaults[key]
-        }
-        for key, named in learners.items():
-            values[key], hashed[key] = as_parameter(named), named.identity
-        identity = canonical([name, component.version, described(hashed)])
-        params = canonical(described(values))
+        arguments |= {key: learner.component for key, learner in learners.items()}
+        component = cls(**arguments)
         named = Named(
-            kind, name, params, identity, component.version, canonical(given), folder, learners
+            kind=kind,
+            name=name,
+            params=_stored_parameters(component, defaults, learners),
+            identity=_identity(name, component, defaults, learners),
+            version=component.version,
+            given=canonical(given),
+            folder=folder,
+            learners=learners,
         )
-        return named, component
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(f'"{name}": {error}.') from None
+    return _Built(named, component)
 
 
-def as_parameter(named: Named[Any]) -> dict[str, Any]:
-    """With the version of a user's own, so that the stored columns tell its versions apart."""
-    version = {"version": named.version} if ":" in named.name and named.version > 1 else {}
-    return {"name": named.name, **json.loads(named.params), **version}
+def _stored_parameters(
+    component: Component, defaults: dict[str, Any], learners: dict[str, Named[Learner]]
+) -> str:
+    values = {key: getattr(component, key) for key in defaults}
+    values |= {key: as_parameter(learner) for key, learner in learners.items()}
+    return canonical(described(values))
 
 
-def _entry_for(key: str, default: object) -> dict[str, Any]:
-    """A default learner, as a spec would name it."""
-    if not isinstance(default, Learner):
-        raise ValueError(f"{key} needs a learner")
-    cls = type(default)
-    names = {built_in: name for name, built_in in LEARNERS.items()}
-    return {"name": names.get(cls, f"{cls.__module__}:{cls.__qualname__}"), **vars(default)}
+def _identity(
+    name: str, component: Component, defaults: dict[str, Any], learners: dict[str, Named[Learner]]
+) -> str:
+    values = {key: getattr(component, key) for key in defaults}
+    # Leaving out a built-in's defaults lets it gain a parameter and keep its ids. Those defaults
+    # change only with its version, whereas a user's may be edited at any time.
+    if not _is_imported(name):
+        values = {key: value for key, value in values.items() if value != defaults[key]}
+    values |= {key: learner.identity for key, learner in learners.items()}
+    return canonical([name, component.version, described(values)])
 
 
-def _scikit_learner(
-    name: str, found: Any, given: dict[str, Any], folder: str
-) -> tuple[Named[Any], Any]:
-    """`found` is a classifier, its class, or a function that makes one."""
-    from sklearn.base import clone
-
-    from cotrain_core.learners.scikit import ScikitLearner
-
-    try:
-        own = {key: _with_numbered_classes(key, value) for key, value in given.items()}
-        estimator = found(**own) if callable(found) else clone(found).set_params(**own)
-        learner = ScikitLearner(estimator)
-        if hasattr(estimator, "_parameter_constraints"):
-            estimator._validate_params()  # or every fit would find the same fault
-        known = inspect.signature(found).parameters if callable(found) else {}
-        if isinstance(found, type) and found.__module__.startswith("sklearn."):
-            params = {k: v for k, v in given.items() if k not in known or v != known[k].default}
-        else:  # what the user's module sets counts as much as what the spec does
-            defaults = {k: p.default for k, p in known.items() if p.default is not p.empty}
-            params = described(defaults | given) | parameters(estimator)
-            params["class"] = type(estimator).__qualname__
-        identity = canonical([name, learner.version, params])
-    except (TypeError, ValueError) as error:
-        raise InputError(f'"{name}": {str(error).rstrip(".")}.') from None
-    return Named(
-        Learner, name, canonical(params), identity, learner.version, canonical(given), folder
-    ), learner
-
-
-def _with_numbered_classes(key: str, value: Any) -> Any:
-    """JSON has made text of the places by which the plan names classes."""
-    if not (key.endswith("class_weight") and isinstance(value, Mapping)):
-        return value
-    return {int(name) if str(name).isdecimal() else name: own for name, own in value.items()}
-
-
-def _checked(key: str, hint: Any, value: Any) -> Any:
+def _check_type(key: str, hint: Any, value: Any) -> Any:
+    """Return a parameter's value as the type of its field, or raise a ValueError."""
     if hint is Learner:
         return name_or_table(value)
     try:
         return TypeAdapter(hint).validate_json(canonical(value), strict=True)
     except ValidationError as error:
         raise ValueError(f"{key} = {value!r}: {error.errors()[0]['msg'].lower()}") from None
+
+
+def _learner_entry(key: str, default: object) -> dict[str, Any]:
+    """Return the entry by which a spec would name the learner that is a parameter's default."""
+    if not isinstance(default, Learner):
+        raise ValueError(f"{key} needs a learner")
+    cls = type(default)
+    built_in_names = {built_in: name for name, built_in in LEARNERS.items()}
+    name = built_in_names.get(cls, f"{cls.__module__}:{cls.__qualname__}")
+    return {"name": name, **vars(default)}
+
+
+def _build_scikit_learner(name: str, attribute: Any, given: dict[str, Any], folder: str) -> _Built:
+    """Build a learner from a scikit-learn classifier, its class, or a function that makes one."""
+    # scikit-learn is slow to import, and most sweeps do without it.
+    from sklearn.base import clone
+
+    from cotrain_core.learners.scikit import ScikitLearner
+
+    try:
+        make_estimator = attribute if callable(attribute) else clone(attribute).set_params
+        estimator = make_estimator(**with_integer_classes(given))
+        learner = ScikitLearner(estimator)
+        if hasattr(estimator, "_parameter_constraints"):
+            estimator._validate_params()  # now, rather than once in every fit
+        params = _scikit_parameters(attribute, estimator, given)
+        identity = canonical([name, learner.version, params])
+    except (TypeError, ValueError) as error:
+        raise InputError(f'"{name}": {str(error).rstrip(".")}.') from None
+    named: Named[Any] = Named(
+        kind=Learner,
+        name=name,
+        params=canonical(params),
+        identity=identity,
+        version=learner.version,
+        given=canonical(given),
+        folder=folder,
+    )
+    return _Built(named, learner)
+
+
+def _scikit_parameters(attribute: Any, estimator: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the parameters that are stored and hashed for an estimator made from `attribute`."""
+    signature = inspect.signature(attribute).parameters if callable(attribute) else {}
+    defaults = {
+        key: parameter.default
+        for key, parameter in signature.items()
+        if parameter.default is not parameter.empty
+    }
+    if isinstance(attribute, type) and attribute.__module__.startswith("sklearn."):
+        return {
+            key: value
+            for key, value in given.items()
+            if key not in defaults or value != defaults[key]
+        }
+    # What the user's module sets counts as much as what the spec does.
+    params: dict[str, Any] = described(defaults | given) | parameters(estimator)
+    params["class"] = type(estimator).__qualname__
+    return params

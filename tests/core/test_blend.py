@@ -14,10 +14,12 @@ from sklearn.preprocessing import normalize, scale
 import naive
 from cotrain_core.algorithms.blend import neighbourhood, queries, shares
 from cotrain_core.algorithms.blend.algorithm import Blend
-from cotrain_core.algorithms.blend.members import SMOOTHED, TAUGHT, parts_of
+from cotrain_core.algorithms.blend.base_classifiers import train_base_classifiers
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
 from cotrain_core.algorithms.calibration import shift_to_shares
 from making import make_task
+
+PLAIN, SMOOTHED, CO_TRAINED = range(3)
 
 
 def clouds(seed=0, n_rows=90, apart=2.0, odds=(1, 1, 1), first=9):
@@ -28,9 +30,9 @@ def clouds(seed=0, n_rows=90, apart=2.0, odds=(1, 1, 1), first=9):
     return [random.normal(size=(n_rows, 8)) + apart * np.eye(len(odds), 8)[y] for _ in "ab"], y
 
 
-def task_of(views, y, n_labelled, n_aside=0, **more):
+def task_of(views, y, n_labelled, n_aside=0, **fields):
     n_unlabelled = len(y) - n_labelled - n_aside
-    return make_task(views, y, n_labelled, n_unlabelled, weighting="counts", **more)
+    return make_task(views, y, n_labelled, n_unlabelled, weighting="counts", **fields)
 
 
 def blended(task, **params):
@@ -58,32 +60,31 @@ def test_shifting_to_shares_is_that_of_taking_every_softmax(seed, factor):
 
 @settings(max_examples=10)
 @given(st.integers(0, 1000), st.booleans())
-def test_the_parts_follow_their_formulas(seed, exchange):
+def test_the_base_classifiers_follow_their_formulas(seed, exchange):
     (views, y), even = clouds(seed), np.ones(3) / 3
     task = task_of(views, y, 9)
-    parts = parts_of(Neighbourhood(task), task.labelled, even, exchange=exchange)
+    base = train_base_classifiers(Neighbourhood(task), task.labelled, even, exchange=exchange)
     rows = [normalize(view) for view in views]
-    alone = [scale(RidgeClassifier(alpha=0.5).fit(X[:9], y[:9]).decision_function(X)) for X in rows]
-    smoothed, taught = [scale(smoothing(views, 5) @ own) for own in alone], []
-    for X, said in zip(rows, smoothed[::-1] if exchange else smoothed, strict=True):
-        targets = softmax(3 * said + shift_to_shares(even, 3 * said), axis=1)
+    plain = [scale(RidgeClassifier(alpha=0.5).fit(X[:9], y[:9]).decision_function(X)) for X in rows]
+    smoothed, co_trained = [scale(smoothing(views, 5) @ scores) for scores in plain], []
+    for X, teacher in zip(rows, smoothed[::-1] if exchange else smoothed, strict=True):
+        targets = softmax(3 * teacher + shift_to_shares(even, 3 * teacher), axis=1)
         targets[:9] = np.eye(3)[y[:9]]
-        taught.append(scale((X @ X.T * (1 - np.eye(90))) @ (targets - targets.mean(axis=0))))
-    found = [[part.scores for part in own] for own in parts]
-    np.testing.assert_allclose(found, [alone, smoothed, taught], atol=1e-4)
+        co_trained.append(scale((X @ X.T * (1 - np.eye(90))) @ (targets - targets.mean(axis=0))))
+    np.testing.assert_allclose(base.scores(), [plain, smoothed, co_trained], atol=1e-4)
 
 
-def test_the_members_add_up_to_the_weighted_parts():
+def test_the_members_add_up_to_the_weighted_base_classifiers():
     views, y = clouds()
     task = task_of(views, y, 9)
     final, scores = blended(task)
-    parts = parts_of(
+    base = train_base_classifiers(
         Neighbourhood(task),
         task.labelled,
         shares.likely_shares(task, is_chosen=False),
         exchange=True,
     )
-    total = np.tensordot(final.weights, [[part.scores for part in own] for own in parts], 2)
+    total = np.tensordot(final.weights, base.scores(), 2)
     np.testing.assert_allclose(scores - scores.mean(axis=0), scale(total), atol=1e-9)
 
 
@@ -98,7 +99,7 @@ def test_co_training_weighs_more_where_views_agree_and_labels_silence_a_view_of_
     (X, other), y = clouds(n_rows=400, apart=2.5)
     noise = np.random.default_rng(1).normal(size=X.shape)
     good, bad = (blended(task_of([X, second], y, 9))[0].weights for second in (other, noise))
-    assert good[TAUGHT].sum() > 1.3 * bad[TAUGHT].sum()
+    assert good[CO_TRAINED].sum() > 1.3 * bad[CO_TRAINED].sum()
     weights = blended(task_of([X, noise], y, 200))[0].weights
     assert weights[SMOOTHED, 1] < weights[SMOOTHED, 0] / 2
 
@@ -135,20 +136,20 @@ def test_the_expected_accuracy_follows_the_true_one(apart, most_off):
     for seed in range(8):
         views, y = clouds(seed, 400, apart)
         final, scores = blended(task_of(views, y, 45))
-        said = scores[45:].argmax(axis=1)
-        estimate, low, high = final.reliability.accuracy(scores[45:], said)
-        errors.append(estimate - (truth := np.mean(said == y[45:])))
+        predicted = scores[45:].argmax(axis=1)
+        estimate, low, high = final.reliability.accuracy(scores[45:], predicted)
+        errors.append(estimate - (truth := np.mean(predicted == y[45:])))
         n_covered += low <= truth <= high
     assert abs(np.mean(errors)) < most_off and n_covered >= 5
 
 
 def test_shares_are_the_posterior_mean_over_priors_of_any_firmness():
     expected, counts = np.array([0.5, 0.3, 0.2]), np.array([9, 1, 2])
-    priors = [3 * own * expected for own in shares.PRIOR_COUNTS]
-    evidence = [stats.dirichlet_multinomial.pmf(counts, own, 12) for own in priors]
-    means = [stats.dirichlet.mean(own + counts) for own in priors]
+    priors = [3 * count * expected for count in shares.PRIOR_COUNTS]
+    evidence = [stats.dirichlet_multinomial.pmf(counts, prior, 12) for prior in priors]
+    means = [stats.dirichlet.mean(prior + counts) for prior in priors]
     np.testing.assert_allclose(
-        shares.drawn_toward(expected, counts), np.average(means, 0, evidence)
+        shares.posterior_shares(expected, counts), np.average(means, 0, evidence)
     )
 
 
@@ -179,7 +180,7 @@ def test_labels_that_were_asked_for_count_less_toward_the_shares():
 @given(st.integers(0, 1000))
 def test_each_row_asked_for_lowers_the_weighted_variance_most(seed):
     views, y = clouds(seed, 50)
-    doubts = np.random.default_rng(seed).uniform(0.1, 1, 50)
+    uncertainties = np.random.default_rng(seed).uniform(0.1, 1, 50)
 
     def cosines(K):
         K = (np.eye(50) - 1 / 50) @ K @ (np.eye(50) - 1 / 50)
@@ -190,13 +191,15 @@ def test_each_row_asked_for_lowers_the_weighted_variance_most(seed):
 
     def variance(known):
         solved = np.linalg.solve(K[np.ix_(known, known)] + 0.5 * np.eye(len(known)), K[known])
-        return (doubts * (K - K[:, known] @ solved).diagonal())[9:].sum()
+        return (uncertainties * (K - K[:, known] @ solved).diagonal())[9:].sum()
 
     known, is_open = list(range(9)), np.arange(50) % 7 > 0
-    picks = queries.most_telling(Neighbourhood(task_of(views, y, 9)), doubts, is_open, 6)
+    picks = queries.most_telling(Neighbourhood(task_of(views, y, 9)), uncertainties, is_open, 6)
     assert len(picks) == 6
     for pick in picks:
         rows = np.setdiff1d(np.flatnonzero(is_open), known)
-        worth = {r: doubts[r] ** 0.3 * (variance(known) - variance([*known, r])) for r in rows}
+        worth = {
+            r: uncertainties[r] ** 0.3 * (variance(known) - variance([*known, r])) for r in rows
+        }
         assert worth[pick] == pytest.approx(max(worth.values()), rel=1e-3)
         known.append(pick)

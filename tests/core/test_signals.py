@@ -7,29 +7,33 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from cotrain_core.algorithms.committee import kappa
-from cotrain_core.forecast.agreement import scored
-from cotrain_core.forecast.probe import Opinions, Probe
-from cotrain_core.forecast.repaired_ca import of_members
-from cotrain_core.forecast.signals import judge_probabilities
+from cotrain_core.common.metrics import METRICS
+from cotrain_core.forecast.probe import Predictions, Probe
+from cotrain_core.forecast.signals import expected_metrics, judge_probabilities, member_signals
 
 SHAPES = st.integers(0, 10**6), st.integers(2, 5)
+
+
+def scored(votes, truth):
+    by_metric = expected_metrics(votes, truth)
+    return np.array([by_metric[metric] for metric in METRICS])
 
 
 @given(*SHAPES)
 def test_kappa_and_the_metrics_are_scikit_learns(seed, n_classes):
     random = np.random.default_rng(seed)
     votes, truth = random.integers(n_classes, size=(3, 30)), np.arange(30) % n_classes
-    found = np.vstack([kappa(votes, truth, n_classes), scored(votes, np.eye(n_classes)[truth])])
+    actual = np.vstack([kappa(votes, truth, n_classes), scored(votes, np.eye(n_classes)[truth])])
     expected = [
         (
-            metrics.cohen_kappa_score(truth, own),
-            metrics.accuracy_score(truth, own),
-            metrics.balanced_accuracy_score(truth, own),
-            metrics.f1_score(truth, own, average="macro"),
+            metrics.cohen_kappa_score(truth, predicted),
+            metrics.accuracy_score(truth, predicted),
+            metrics.balanced_accuracy_score(truth, predicted),
+            metrics.f1_score(truth, predicted, average="macro"),
         )
-        for own in votes
+        for predicted in votes
     ]
-    assert pytest.approx(np.array(expected)) == found.T
+    assert pytest.approx(np.array(expected)) == actual.T
 
 
 @given(*SHAPES)
@@ -51,31 +55,31 @@ def test_two_that_always_name_one_class_stay_together():
     assert kappa(np.ones((1, 5), dtype=int), np.ones(5, dtype=int), 2) == 1
 
 
-def opinions(votes, confidence=None, scores=None):
-    return Opinions(np.array([[*votes, votes[0]]]), np.array([confidence]), scores)
+def predictions(votes, confidence=None, scores=None):
+    return Predictions(np.array([[*votes, votes[0]]]), np.array([confidence]), scores)
 
 
-def test_a_useless_view_earns_no_repaired_ca():
+def test_a_useless_view_earns_no_skilled_or_judged_ca():
     truth, guess = [0, 1, 0, 1], [0, 0, 1, 1]
     sure_of_other_rows = [[9, 9, 1, 1], [1, 1, 9, 9]]  # plain CA would be 1
-    found = {}
+    signals = {}
     for name, second in (("good", truth), ("useless", guess)):
-        own = opinions([truth, second], sure_of_other_rows)
-        found[name] = of_members(Probe(own, own), np.array(truth), np.eye(2)[truth])
-    assert [found[name]["skilled-ca"] for name in found] == [1, 0.5]
-    assert [found[name]["agreement"] for name in found] == [1, 0]
+        both = predictions([truth, second], sure_of_other_rows)
+        signals[name] = member_signals(Probe(both, both), np.array(truth), np.eye(2)[truth])
+    assert [signals[name]["skilled-ca"] for name in signals] == [1, 0.5]
+    assert [signals[name]["agreement"] for name in signals] == [1, 0]
     # It would be taught one row rightly, and would teach one wrongly.
-    assert found["useless"]["judged-ca"] == 0
+    assert signals["useless"]["judged-ca"] == 0
 
 
 def test_the_judge_is_as_sure_as_its_held_out_rows_allow_and_keeps_the_shares_of_l():
     random = np.random.default_rng(0)
     labels = np.repeat([0, 1], [59, 19])
-    on_u = opinions([[0]], scores=random.normal(size=(500, 2)))
+    on_u = predictions([[0]], scores=random.normal(size=(500, 2)))
     sureness = []
     for signal in (0, 3):
         scores = random.normal(size=(78, 2)) + signal * np.eye(2)[labels]
-        judge = judge_probabilities(Probe(on_u, opinions([[0]], scores=scores)), labels, labels)
+        judge = judge_probabilities(Probe(on_u, predictions([[0]], scores=scores)), labels, labels)
         assert judge.mean(axis=0) == pytest.approx([0.75, 0.25], abs=0.01)
         sureness.append(judge.max(axis=1).mean())
     assert sureness[0] < 0.77 < 0.85 < sureness[1]

@@ -31,7 +31,10 @@ def test_vct_1_takes_any_second_learner(tmp_path):
     runs = sweep(tiny_spec(seed=0, algorithm=algorithms), tmp_path).runs
     assert set(runs.algorithm) == {"vct-1", "supervised", "all-labels", "self-training"}
     stored = [json.loads(p)["second"] for p in runs.query("algorithm == 'vct-1'").algorithm_params]
-    assert sorted(stored, key=lambda one: one["name"]) == [second, {"name": "linear-svm", "C": 1}]
+    assert sorted(stored, key=lambda learner: learner["name"]) == [
+        second,
+        {"name": "linear-svm", "C": 1},
+    ]
 
 
 @pytest.mark.parametrize(
@@ -57,10 +60,10 @@ def test_a_default_learner_keeps_its_parameters(tmp_path):
         "@dataclass(frozen=True)\n"
         "class Pair(TwoLearners): second: Learner = Own(C=3.0)\n"
     )
-    own = resolve(Algorithm, "defaults:Pair", str(tmp_path))
-    source = {"source_digest": own.source_digests["defaults:Own"]}
+    named = resolve(Algorithm, "defaults:Pair", str(tmp_path))
+    source = {"source_digest": named.source_digests["defaults:Own"]}
     second = {"name": "defaults:Own", "C": 3, "version": 2}
-    assert json.loads(own.params) == {"second": second | source} | source
-    assert own.component.second.C == 3
+    assert json.loads(named.params) == {"second": second | source} | source
+    assert named.component.second.C == 3
     for name, cls in ALGORITHMS.items():
         assert resolve(Algorithm, name).component == cls()

@@ -39,16 +39,17 @@ def added(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     "module",
     [
-        "own = LogisticRegression(C={})",
-        "own = make_pipeline(LogisticRegression(C={}))",
-        "def own(a={}): return make_pipeline(FunctionTransformer(partial(lambda X: X * a)), LogisticRegression())",
-        "def own(): return LogisticRegression(C={})",
-        "class own(LogisticRegression):\n def __init__(self, C={}): super().__init__(C=C)",
-        "@dataclass(frozen=True)\nclass own(Multinomial): smoothing: float = {}",
+        "classifier = LogisticRegression(C={})",
+        "classifier = make_pipeline(LogisticRegression(C={}))",
+        "def classifier(a={}):\n "
+        "return make_pipeline(FunctionTransformer(partial(lambda X: X * a)), LogisticRegression())",
+        "def classifier(): return LogisticRegression(C={})",
+        "class classifier(LogisticRegression):\n def __init__(self, C={}): super().__init__(C=C)",
+        "@dataclass(frozen=True)\nclass classifier(Multinomial): smoothing: float = {}",
     ],
 )
 def test_an_edited_parameter_or_default_makes_new_runs(added, module):
-    spec = tiny_spec(learner="edited:own", algorithm="supervised")
+    spec = tiny_spec(learner="edited:classifier", algorithm="supervised")
     assert [added(module.format(value), spec) for value in (0.5, 0.5, 20.0)] == [2, 0, 2]
     assert cotrain.load_results("out").runs.learner_params.nunique() == 2
 
@@ -94,7 +95,7 @@ def test_the_same_for_a_learner_of_one_view_or_a_second_one(added):
     for version in (1, 2):
         added(
             f"class Own(Multinomial): version = {version}",
-            tiny_spec() | {"grid": [grid | own for own in inner]},
+            tiny_spec() | {"grid": [grid | axis for axis in inner]},
         )
     fits = Sweep("out").fits
     assert (

@@ -35,12 +35,14 @@ def test_any_columns_of_any_mix_of_views_are_those_of_one_array(are_dense, colum
         for view, dense in zip(views, are_dense, strict=True)
     ]
     features, rows = Features.of(given), np.arange(59, 0, -3)
-    found = features.subset(rows).select(np.arange(len(rows)), np.array(columns), Form(doc_length))
-    assert sparse.issparse(found) != all(
+    selected = features.subset(rows).select(
+        np.arange(len(rows)), np.array(columns), Form(doc_length)
+    )
+    assert sparse.issparse(selected) != all(
         are_dense[view] for view in features.views_of(np.array(columns))
     )
     expected = naive.scaled(views, doc_length)[rows][:, columns]
-    np.testing.assert_allclose(sparse.csr_array(found).toarray(), expected)
+    np.testing.assert_allclose(sparse.csr_array(selected).toarray(), expected)
     assert (features.for_kernel([np.arange(15)]).csr().toarray() == np.hstack(views)).all()
 
 
@@ -59,14 +61,14 @@ def test_each_view_has_its_own_learner_and_its_own_baselines(tmp_path):
         np.diff(model.fit(X[labelled], Y[labelled]).predict_joint_log_proba(X))[:, 0]
         for model, X in ((MultinomialNB(), WORDS), (GaussianNB(), MEANING.astype(float)))
     ]
-    odds.append(sum(own / own[pool].std() for own in odds))
+    odds.append(sum(log_odds / log_odds[pool].std() for log_odds in odds))
     runs = results.runs.set_index("run_id")
     pairs = results.baselines[results.baselines.run_id.map(runs.algorithm) == "co-training"]
     accuracy = dict(zip(pairs.role, runs.accuracy[pairs.baseline_run_id], strict=True))
-    for role, own in zip(
+    for role, log_odds in zip(
         ("supervised:words", "supervised:meaning", "supervised"), odds, strict=True
     ):
-        assert accuracy.pop(role) == np.mean((own > 0)[test] == Y[test])
+        assert accuracy.pop(role) == np.mean((log_odds > 0)[test] == Y[test])
     assert set(accuracy) == {
         "all-labels",
         "no-exchange",

@@ -1,1 +1,4 @@
-"""The algorithm behind `label`, and what tells how far to trust a fit and what to label next."""
+"""The blend, which is the algorithm that `label` runs on text. Begin with `algorithm.py`.
+
+`label` also uses this package's calibration and queries when it runs another algorithm.
+"""

@@ -1,7 +1,7 @@
-"""A weighted sum of each view's ridge, that ridge smoothed, and a pupil of the other views."""
+"""The blend: a stacked ensemble of three base classifiers on each view."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar, Literal
 
 import numpy as np
@@ -9,38 +9,61 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.blend.members import ALONE, SMOOTHED, TAUGHT, Part, parts_of
+from cotrain_core.algorithms.blend.base_classifiers import (
+    BaseClassifier,
+    BaseClassifiers,
+    train_base_classifiers,
+)
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
-from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
+from cotrain_core.algorithms.blend.reliability import Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
-from cotrain_core.algorithms.calibration import folds_of, shift_to_shares, with_copies
+from cotrain_core.algorithms.calibration import shift_to_shares
 from cotrain_core.algorithms.committee import kappa
 from cotrain_core.algorithms.recent.smoothed_ridge import Smoothed
 from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner, LinearModel
 from cotrain_core.scores import predicted
 
-FOLDS = 10
-LEEWAY = 0.1  # the standard deviation of a weight around its forecast; the forecasts add up to 1
-EVEN_HANDED = 2.0  # under this factor, a weak classifier still names the rare classes
+N_FOLDS = 10
+# The prior weight of each kind of base classifier. The co-trained one also gets the views' kappa.
+PLAIN_WEIGHT, SMOOTHED_WEIGHT, CO_TRAINED_WEIGHT = 0.1, 0.9, 0.4
+WEIGHT_DEVIATION = 0.1  # the standard deviation of a weight's prior, where the means add up to 1
+BALANCING_FACTOR = 2.0  # matching shares at this factor makes a weak model predict rare classes too
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Blended(Iteration):
+    """The blend's last iteration.
+
+    Attributes:
+        reliability: The calibration of the sum of the members' scores.
+        weights: The weight of each base classifier, of shape [kind, view].
+    """
+
     reliability: Reliability
-    weights: Floats  # [kind of part, view]
+    weights: Floats
 
 
 @dataclass(frozen=True)
 class Blend(Algorithm):
-    """Iteration 0 is a ridge on each view, and iteration 1 the blend. The learner is its baseline's."""
+    """A weighted sum of each view's ridge, that ridge smoothed, and a co-trained classifier.
+
+    Iteration 0 is a ridge on each view, and iteration 1 is the blend. The `learner` axis only names
+    the learner of the baselines.
+
+    Attributes:
+        sample: "random" if L is a random sample, whose counts tell the class shares; "chosen" if
+            its rows were picked by their class.
+        exchange: False is the control, in which each view teaches itself.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
     combines_views: ClassVar[bool] = True
-    sample: Literal["random", "chosen"] = "random"  # whether L tells the class shares
-    exchange: bool = True  # false is the control: each view teaches itself
+    sample: Literal["random", "chosen"] = "random"
+    exchange: bool = True
 
     def __post_init__(self) -> None:
         if self.sample not in ("random", "chosen"):
@@ -50,112 +73,152 @@ class Blend(Algorithm):
         return first, RIDGE
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        yield Iteration(
-            [task.train(view, task.labelled, task.labels, RIDGE) for view in task.natural]
-        )
-        near, is_chosen = Neighbourhood(task), self.sample == "chosen"
-        shares = likely_shares(task, is_chosen=is_chosen)
-        parts = parts_of(near, task.labelled, shares, exchange=self.exchange)
-        held, held_scores = self._held_out(near, shares)
-        weights = _stacked(_forecast(near, parts), held_scores, task.labels[held], shares)
+        ridges = [task.train(view, task.labelled, task.labels, RIDGE) for view in task.natural]
+        yield Iteration(ridges)
+        yield self._blend(task)
 
-        total = np.tensordot(weights, _scores(parts), axes=2)
-        by_class = weights[..., None] / total.std(axis=0).clip(1e-9)
-        members = _members(near, parts, by_class)
+    def _blend(self, task: Task) -> Blended:
+        is_chosen = self.sample == "chosen"
+        neighbourhood = Neighbourhood(task)
+        shares = likely_shares(task, is_chosen=is_chosen)
+
+        # Train the base classifiers, and weigh them by their held-out scores.
+        base = train_base_classifiers(neighbourhood, task.labelled, shares, exchange=self.exchange)
+        held_out = self._cross_validate(neighbourhood, shares)
+        prior_weights = _prior_weights(neighbourhood, base)
+        weights = _fit_weights(prior_weights, held_out.scores, task.labels[held_out.rows], shares)
+
+        # Add them up, so that each class's scores have a standard deviation of 1.
+        deviations = np.tensordot(weights, base.scores(), axes=2).std(axis=0)
+        class_weights = weights[..., None] / deviations.clip(1e-9)
+        members = _as_members(neighbourhood, base, class_weights)
         scores = np.sum([member.scores for member in members], axis=0)
-        standard = Standard.of(scores[near.rows])
-        held_out = HeldOut(held, standard((by_class[:, :, None] * held_scores).sum(axis=(0, 1))))
-        agreement = _agreement(near, parts[SMOOTHED]) if near.is_mixed else None
-        reliability = Reliability.of(
-            task, scores, standard, held_out, shares, is_chosen=is_chosen, agreement=agreement
+        held_out_scores = (class_weights[:, :, None] * held_out.scores).sum(axis=(0, 1))
+
+        # Calibrate the sum, and shift it to the class shares.
+        scaler = Standard.of(scores[neighbourhood.rows])
+        agreement = _agreement(neighbourhood, base.smoothed) if neighbourhood.is_mixed else None
+        calibration = Reliability.of(
+            task,
+            scores,
+            scaler,
+            HeldOut(held_out.rows, scaler(held_out_scores)),
+            shares,
+            is_chosen=is_chosen,
+            agreement=agreement,
         )
-        # Accuracy is best served by the calibrated factor, and macro-F1 by an even hand.
-        factor = (EVEN_HANDED * reliability.factor) ** 0.5 / standard.scale
-        shift = shift_to_shares(reliability.shares, factor * scores[near.rows]) / factor
-        yield Blended(
-            [_shifted(own, w * shift) for own, w in zip(members, near.view_weights, strict=True)],
-            near.unlabelled,
-            predicted(scores[near.unlabelled] + shift),
-            reliability=reliability.shifted(shift),
+        # The calibrated factor is best for accuracy, and the balancing one for macro-F1.
+        factor = (BALANCING_FACTOR * calibration.factor) ** 0.5 / scaler.scale
+        shift = shift_to_shares(calibration.shares, factor * scores[neighbourhood.rows]) / factor
+        return Blended(
+            members=[
+                _shifted(member, view_weight * shift)
+                for member, view_weight in zip(members, neighbourhood.view_weights, strict=True)
+            ],
+            rows=neighbourhood.unlabelled,
+            labels=predicted(scores[neighbourhood.unlabelled] + shift),
+            reliability=calibration.shifted(shift),
             weights=weights,
         )
 
-    def _held_out(self, near: Neighbourhood, shares: Floats) -> tuple[Ints, Floats]:
-        """Rows of L, and their scores [kind, view, row, class] by parts that lacked their labels."""
-        task = near.task
-        groups = None if task.groups is None else task.groups[near.labelled]
-        folds = folds_of(task.labels[near.labelled], task.seed, FOLDS, groups)
-        scores = [np.zeros((3, len(task.natural), 0, task.n_classes))]
-        for fold in folds:
-            known = np.setdiff1d(task.labelled, with_copies(near.labelled[fold], task.groups))
-            scores.append(
-                _scores(parts_of(near, known, shares, exchange=self.exchange))[:, :, fold]
+    def _cross_validate(self, neighbourhood: Neighbourhood, shares: Floats) -> HeldOut:
+        """Return the base classifiers' held-out scores, of shape [kind, view, row, class]."""
+        task, labelled = neighbourhood.task, neighbourhood.labelled
+
+        def score_fold(fold: Fold) -> Floats:
+            base = train_base_classifiers(
+                neighbourhood, fold.training, shares, exchange=self.exchange
             )
-        return near.labelled[np.concatenate([task.labelled[:0], *folds])], np.concatenate(scores, 2)
+            return base.scores()[:, :, np.searchsorted(labelled, fold.held_out)]
+
+        folds = stratified_folds(task.labels, task.seed, N_FOLDS, task.groups, among=labelled)
+        kinds_by_views = len(BaseClassifiers._fields), len(task.natural)
+        return cross_validate(folds, score_fold, task.n_classes, model_shape=kinds_by_views)
 
 
-def _scores(parts: list[list[Part]]) -> Floats:
-    return np.array([[part.scores for part in own] for own in parts])
+def _agreement(neighbourhood: Neighbourhood, by_view: list[BaseClassifier]) -> float:
+    """Return Cohen's kappa between two groups of views, or 0 if there is only one view.
 
-
-def _agreement(near: Neighbourhood, by_view: list[Part]) -> float | None:
-    """Kappa between the embeddings and the other views; without both, the first view and the rest."""
+    The groups are the embeddings and the rest if there are both, or else the first view and the rest.
+    """
     if len(by_view) == 1:
-        return None
-    side = near.is_embedding if near.is_mixed else np.arange(len(by_view)) == 0
-    scores = np.array([part.scores for part in by_view])
-    votes, others = (predicted(scores[own].sum(axis=0)) for own in (side, ~side))
-    return float(kappa(votes[None], others, near.task.n_classes)[0])
+        return 0.0
+    is_first = np.arange(len(by_view)) == 0
+    in_group = neighbourhood.is_embedding if neighbourhood.is_mixed else is_first
+    scores = np.array([classifier.scores for classifier in by_view])
+    votes = predicted(scores[in_group].sum(axis=0))
+    other_votes = predicted(scores[~in_group].sum(axis=0))
+    return float(kappa(votes[None], other_votes, neighbourhood.task.n_classes)[0])
 
 
-def _forecast(near: Neighbourhood, parts: list[list[Part]]) -> Floats:
-    """The weights [kind, view] to expect. Co-training gains most where the views already agree."""
-    by_kind = {ALONE: 0.1, SMOOTHED: 0.9, TAUGHT: 0.4 + max(_agreement(near, parts[ALONE]) or 0, 0)}
-    return np.outer(list(by_kind.values()), near.view_weights) / sum(by_kind.values())
+def _prior_weights(neighbourhood: Neighbourhood, base: BaseClassifiers) -> Floats:
+    """Return the weights [kind, view] to expect before any label is held out. They add up to 1."""
+    # Co-training gains most where the views already agree.
+    co_trained_weight = CO_TRAINED_WEIGHT + max(_agreement(neighbourhood, base.plain), 0)
+    by_kind = [PLAIN_WEIGHT, SMOOTHED_WEIGHT, co_trained_weight]
+    return np.outer(by_kind, neighbourhood.view_weights) / sum(by_kind)
 
 
-def _stacked(forecast: Floats, held_out: Floats, truth: Ints, shares: Floats) -> Floats:
-    """The likeliest weights, given held-out scores. A few labels move them little."""
-    is_true = np.eye(len(shares))[truth]
+def _fit_weights(prior_weights: Floats, scores: Floats, labels: Ints, shares: Floats) -> Floats:
+    """Return the most probable weights [kind, view], given held-out scores [kind, view, row, class].
 
-    def weights_at(point: Floats) -> Floats:
-        return forecast + LEEWAY * point[1:].reshape(forecast.shape)
+    The model is P(class) = softmax(factor * weighted sum of scores + log(shares)). Its parameters,
+    each with a standard normal prior, are log(factor) and then every weight's distance from its
+    prior mean in units of `WEIGHT_DEVIATION`. So a few labels move the weights only a little.
+    """
+    one_hot = np.eye(len(shares))[labels]
 
-    def cost(point: Floats) -> tuple[float, Floats]:
-        """Its first value is the logarithm of a factor for all weights."""
-        factor, weights = np.exp(point[0]), weights_at(point)
-        logs = log_softmax(factor * np.tensordot(weights, held_out, 2) + np.log(shares), axis=1)
-        slopes = factor * np.tensordot(held_out, np.exp(logs) - is_true, 2)
-        slopes = np.append((slopes * weights).sum(), LEEWAY * slopes)
-        return float(point @ point / 2 - (logs * is_true).sum()), point + slopes
+    def weights_at(parameters: Floats) -> Floats:
+        return prior_weights + WEIGHT_DEVIATION * parameters[1:].reshape(prior_weights.shape)
 
-    size = forecast.size + 1
-    return weights_at(minimize(cost, np.zeros(size), jac=True, bounds=[(-20, 20)] * size).x)
+    def loss_and_gradient(parameters: Floats) -> tuple[float, Floats]:
+        factor, weights = np.exp(parameters[0]), weights_at(parameters)
+        logits = factor * np.tensordot(weights, scores, axes=2) + np.log(shares)
+        log_probabilities = log_softmax(logits, axis=1)
+        loss = parameters @ parameters / 2 - (log_probabilities * one_hot).sum()
+        by_weight = factor * np.tensordot(scores, np.exp(log_probabilities) - one_hot, axes=2)
+        by_log_factor = (by_weight * weights).sum()
+        return float(loss), parameters + np.append(by_log_factor, WEIGHT_DEVIATION * by_weight)
+
+    start = np.zeros(prior_weights.size + 1)
+    optimum = minimize(loss_and_gradient, start, jac=True, bounds=[(-20, 20)] * len(start))
+    return weights_at(optimum.x)
 
 
-def _members(near: Neighbourhood, parts: list[list[Part]], weights: Floats) -> list[Member]:
-    """One for each view, with its linear models and its graph. Their scores add up to the blend's."""
-    task, members = near.task, []
+def _as_members(
+    neighbourhood: Neighbourhood, base: BaseClassifiers, weights: Floats
+) -> list[Member]:
+    """Return a member for each view, such that their scores add up to the weighted sum of `base`.
 
-    def summed(name: str, view: int) -> Floats:
-        terms = (w[view] * getattr(own[view], name) for w, own in zip(weights, parts, strict=True))
-        return np.asarray(sum(terms))
-
-    all_passed_on = sum(summed("passed_on", view) for view in range(len(task.natural)))
-    others = np.setdiff1d(np.arange(task.n_training), near.rows)
-    for place, (view, graph) in enumerate(zip(task.natural, near.graphs, strict=True)):
-        linear = LinearModel(summed("weights", place), summed("bias", place))
-        model = Smoothed(linear, graph, near.view_weights[place] * all_passed_on)
+    A member is one linear model and its view's graph, so it can score new rows too. `weights` has
+    the shape [kind, view, class].
+    """
+    task = neighbourhood.task
+    sums = [
+        BaseClassifier.weighted_sum([kind[view] for kind in base], weights[:, view])
+        for view in range(len(task.natural))
+    ]
+    # Smoothing ran on the weighted mean of the graphs, so each graph carries its share of it all.
+    propagated = sum(view_sum.propagated for view_sum in sums)
+    outside = np.setdiff1d(np.arange(task.n_training), neighbourhood.rows)
+    members = []
+    for view, view_sum, graph, view_weight in zip(
+        task.natural, sums, neighbourhood.graphs, neighbourhood.view_weights, strict=True
+    ):
+        carried = view_weight * propagated
+        model = Smoothed(LinearModel(view_sum.weights, view_sum.bias), graph, carried)
         scores = np.empty((task.n_training, task.n_classes))
-        scores[near.rows] = summed("own", place) + graph.normalised @ model.passed_on
-        if len(others):
-            scores[others] = model.scores(task.matrix(view, RIDGE)[others])
+        scores[neighbourhood.rows] = view_sum.linear_scores + graph.normalised @ carried
+        if len(outside):
+            scores[outside] = model.scores(task.matrix(view, RIDGE)[outside])
         members.append(Member(RIDGE, view, model, scores))
     return members
 
 
 def _shifted(member: Member, shift: Floats) -> Member:
-    old = member.model
-    assert isinstance(old, Smoothed)
-    model = Smoothed(LinearModel(old.own.weights, old.own.bias + shift), old.graph, old.passed_on)
-    return Member(member.learner, member.view, model, member.scores + shift)
+    """Return the member with `shift` added to its bias, and so to each class's scores."""
+    model = member.model
+    assert isinstance(model, Smoothed)
+    linear = replace(model.own, bias=model.own.bias + shift)
+    shifted_model = Smoothed(linear, model.graph, model.passed_on)
+    return replace(member, model=shifted_model, scores=member.scores + shift)

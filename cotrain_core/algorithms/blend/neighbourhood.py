@@ -1,4 +1,4 @@
-"""The rows that a blend works on, and their graphs. They are bounded, so that time grows linearly."""
+"""The rows that the blend works on, and their graphs of nearest neighbours."""
 
 from functools import cached_property
 from typing import Any
@@ -7,41 +7,66 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.algorithms.neighbours import Graph
+from cotrain_core.arrays import Ints, Matrix
 from cotrain_core.features.task import Task
 from cotrain_core.learners.ridge import Ridge
 
 RIDGE = Ridge(alpha=0.5)
-MOST_LABELLED, MOST_UNLABELLED = 1000, 4000
-NEIGHBOURS = 10
+# Finding neighbours takes quadratic time. With these bounds, the blend's time grows linearly.
+MOST_LABELLED = 1000
+MOST_UNLABELLED = 4000
+N_NEIGHBOURS = 10
 FLOW = 0.9  # the weight of the neighbours' scores, against 1 for a row's own
 
 
 class Neighbourhood:
+    """A bounded random sample of a task's L and U, with a graph of neighbours on each view.
+
+    Attributes:
+        task: The task.
+        labelled: The sampled rows of L, in rising order.
+        unlabelled: The sampled rows of U, in rising order.
+        rows: Both, with those of L first. The matrices and graphs have their rows in this order.
+        matrices: For each natural view, these rows as a ridge sees them.
+        graphs: For each natural view, the graph of these rows.
+        is_embedding: For each natural view, whether it is an embedding.
+        is_mixed: Whether there are both embeddings and other views.
+        view_weights: The weight of each natural view. They add up to 1.
+    """
+
     def __init__(self, task: Task) -> None:
         self.task = task
-        self.labelled, self.unlabelled = (
-            rows[np.sort(streams.permutation(task.seed, "neighbourhood", len(rows))[:most])]
-            for rows, most in ((task.labelled, MOST_LABELLED), (task.unlabelled, MOST_UNLABELLED))
-        )
+        self.labelled = _sample(task.labelled, MOST_LABELLED, task.seed)
+        self.unlabelled = _sample(task.unlabelled, MOST_UNLABELLED, task.seed)
         self.rows = np.append(self.labelled, self.unlabelled)
         self.matrices = [task.matrix(view, RIDGE)[self.rows] for view in task.natural]
-        self.graphs = [Graph(X, NEIGHBOURS) for X in self.matrices]
+        self.graphs = [Graph(X, N_NEIGHBOURS) for X in self.matrices]
         features = task.features
         self.is_embedding = np.array(
             [features.views_of(view.columns)[0] in features.embeddings for view in task.natural]
         )
         self.is_mixed = self.is_embedding.any() and not self.is_embedding.all()
-        # Embeddings together weigh as much as all other views, however many columns those came from.
-        weights = 1 / np.bincount(self.is_embedding)[self.is_embedding * 1]
+        # The embeddings together weigh as much as all the other views together.
+        n_alike = np.where(self.is_embedding, self.is_embedding.sum(), (~self.is_embedding).sum())
+        weights = 1 / n_alike
         self.view_weights = weights / weights.sum()
 
-    @cached_property
-    def _edges(self) -> Any:
-        return sum(w * g.normalised for w, g in zip(self.view_weights, self.graphs, strict=True))
+    def smooth(self, values: Any, steps: int, start: Any = None) -> Any:
+        """Return H after repeating H = values + FLOW * G @ H, where G is the mean of the graphs.
 
-    def smoothed(self, own: Any, steps: int, start: Any = None) -> Any:
-        """With G the mean of the views' graphs, H = `own` + FLOW G H, from `start` or else `own`."""
-        edges, smoothed = (FLOW * self._edges).astype(own.dtype), own if start is None else start
+        `values` is an array with a row for each of `rows`. H begins at `start`, or else at `values`.
+        """
+        edges = (FLOW * self._mean_graph).astype(values.dtype)
+        smoothed = values if start is None else start
         for _ in range(steps):
-            smoothed = own + edges @ smoothed
+            smoothed = values + edges @ smoothed
         return smoothed
+
+    @cached_property
+    def _mean_graph(self) -> Matrix:
+        pairs = zip(self.view_weights, self.graphs, strict=True)
+        return sum(weight * graph.normalised for weight, graph in pairs)
+
+
+def _sample(rows: Ints, size: int, seed: int) -> Ints:
+    return rows[np.sort(streams.permutation(seed, "neighbourhood", len(rows))[:size])]

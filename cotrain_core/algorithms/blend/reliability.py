@@ -1,129 +1,190 @@
-"""Turns a fit's scores into probabilities, and tells its accuracy, from labels that it was not shown."""
+"""Calibrates a fit, and estimates its accuracy, from the held-out scores of a few labels.
+
+A few labels cannot fix the factor of a `Calibration`, so this keeps a posterior over a grid of
+factors. The constants were chosen on the exploring sources of the study in `analysis/study`.
+"""
 
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import log_softmax, ndtr, softmax
+from scipy.special import ndtr, softmax
 
-from cotrain_core.algorithms.blend.shares import first_counts, refined
-from cotrain_core.algorithms.calibration import shift_to_shares
-from cotrain_core.algorithms.committee import spread
+from cotrain_core.algorithms.blend.shares import refine_shares, unasked_counts
+from cotrain_core.algorithms.calibration import Calibration, standard_scale
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.cross_validation import HeldOut as HeldOut
 from cotrain_core.features.task import Task
 
-# The constants were chosen on the study's exploring sources.
-FACTORS = np.exp(np.linspace(-3, 3.2, 24))  # by which standardised scores may be log-odds
-WEIGHT_OF_A_LABEL = 0.8  # held-out predictions share their training rows, so they tell less
-MOST_ROWS = 5000  # of U, over which shares are matched
+FACTORS = np.exp(np.linspace(-3, 3.2, 24))
+LABEL_WEIGHT = 0.8  # under 1, as held-out scores share training rows and so are not independent
+NEGLIGIBLE_PROBABILITY = 1e-5
+MOST_ROWS_FOR_SHARES = 5000
+MOST_ROWS_FOR_ACCURACY = 20_000
+INTERVAL_QUANTILES = (0.1, 0.9)
 
 
 class Standard(NamedTuple):
-    """Brings scores to mean 0 in each class and each row, and to spread 1."""
+    """Standardises scores [row, class]. Call it on the scores.
+
+    Attributes:
+        middle: The mean score of each class, which is subtracted.
+        scale: The spread of the scores, by which they are divided.
+    """
 
     middle: Floats
     scale: float
 
     @classmethod
     def of(cls, scores: Floats) -> Self:
-        return cls(scores.mean(axis=0), spread(scores, np.arange(len(scores))) or 1.0)
+        """Return the scaler that brings these scores to mean 0 in each class, and to spread 1."""
+        return cls(scores.mean(axis=0), standard_scale(scores))
 
     def __call__(self, scores: Floats) -> Floats:
+        """Return the standardised scores, of which each row has mean 0."""
         scores = (scores - self.middle) / self.scale
         scores -= scores.mean(axis=1, keepdims=True)
         return scores
 
 
 class Estimate(NamedTuple):
+    """An estimate, and the ends of its 80% interval."""
+
     estimate: float
-    low: float  # of an 80% interval
+    low: float
     high: float
 
 
 @dataclass(frozen=True, eq=False)
 class Reliability:
-    """A posterior over FACTORS. Under each, the classes are shifted to their likely shares."""
+    """A posterior over the calibrations of one fit's scores.
+
+    Attributes:
+        standard: Standardises the fit's scores, which is how the calibrations take them.
+        shares: The estimated share of each class.
+        candidates: A calibration for each of `FACTORS`, shifted to these shares.
+        posterior: The probability of each candidate.
+        held_out: The standardised held-out scores from which the posterior comes.
+        overdispersion: The variance of an accuracy a that no factor explains, divided by a (1 - a).
+    """
 
     standard: Standard
     shares: Floats
-    shifts: Floats  # [factor, class]
-    posterior: Floats  # [factor]
+    candidates: list[Calibration]
+    posterior: Floats
     held_out: HeldOut
-    misfit: float  # the variance of an accuracy a that no factor explains, over a (1 - a)
+    overdispersion: float
 
     @classmethod
     def of(
         cls,
         task: Task,
         scores: Floats,
-        standard: Standard,
+        scaler: Standard,
         held_out: HeldOut,
         shares: Floats,
         *,
         is_chosen: bool,
         agreement: float | None = None,
     ) -> Self:
-        """`scores` are those of L and U. `agreement` is kappa between words and an embedding."""
-        unlabelled = task.unlabelled[:: task.n_unlabelled // MOST_ROWS + 1]
-        unseen = np.vstack([held_out.scores, standard(scores[unlabelled])])
-        unseen = unseen if len(unseen) else standard(scores)
-        shares = refined(shares, unseen)
-        shifts = np.array([shift_to_shares(shares, factor * unseen) for factor in FACTORS])
-        # Rows that were asked for were picked by their text alone, which leaves P(class | text) as
-        # it is. Rows that were chosen by their class do not.
-        is_picked = is_chosen & (held_out.rows < task.n_labelled - task.n_asked)
-        picking = is_picked[:, None] * np.log((first_counts(task) + 1e-3) / shares)
-        truth = np.arange(len(held_out.rows)), task.labels[held_out.rows]
-        evidence = [
-            log_softmax(factor * held_out.scores + shift + picking, axis=1)[truth].sum()
-            for factor, shift in zip(FACTORS, shifts, strict=True)
+        """Return the posterior for a fit.
+
+        Args:
+            task: The fit's task.
+            scores: The fit's scores for L and U, of shape [row, class].
+            scaler: Standardises those scores.
+            held_out: Held-out scores of rows of L, already standardised. There may be none.
+            shares: A first estimate of the class shares, which the scores then refine.
+            is_chosen: Whether the rows of L that were not asked for were picked by their class.
+            agreement: Cohen's kappa between the words and an embedding, if the fit has both.
+        """
+        unlabelled = task.unlabelled[_thinning(task.n_unlabelled, MOST_ROWS_FOR_SHARES)]
+        unseen_scores = np.vstack([held_out.scores, scaler(scores[unlabelled])])
+        if not len(unseen_scores):
+            unseen_scores = scaler(scores)
+        shares = refine_shares(shares, unseen_scores)
+        candidates = [
+            Calibration.matching_shares(factor, unseen_scores, shares) for factor in FACTORS
         ]
-        usual, width = (-1.0, 1.1) if agreement is None else (3.4 * agreement - 2.4, 0.7)
-        prior = -(((np.log(FACTORS) - usual - 0.2 * np.log(task.n_classes)) / width) ** 2) / 2
-        posterior = softmax(prior + WEIGHT_OF_A_LABEL * np.array(evidence))
-        n_biases = is_chosen + bool(task.n_asked)
-        misfit = 0.002 + 0.007 * n_biases + 0.35 / max(len(held_out.rows), 1)
-        return cls(standard, shares, shifts, posterior, held_out, misfit)
+
+        # Picking rows by their class changes P(class | row) by the ratio of the counts to the
+        # shares. Asking for a row goes by its features alone, and changes nothing.
+        is_picked_by_class = is_chosen & (held_out.rows < task.n_labelled - task.n_asked)
+        log_ratios = np.log((unasked_counts(task) + 1e-3) / shares)
+        offsets = np.where(is_picked_by_class[:, None], log_ratios, 0.0)
+        labels = task.labels[held_out.rows]
+        log_likelihoods = np.array(
+            [candidate.log_likelihood(held_out.scores, labels, offsets) for candidate in candidates]
+        )
+        posterior = softmax(_log_prior(task.n_classes, agreement) + LABEL_WEIGHT * log_likelihoods)
+
+        # The model fits worse with few labels, and with each way in which L is no random sample.
+        n_biases = int(is_chosen) + int(task.n_asked > 0)
+        overdispersion = 0.002 + 0.007 * n_biases + 0.35 / max(len(labels), 1)
+        return cls(scaler, shares, candidates, posterior, held_out, overdispersion)
 
     @property
     def factor(self) -> float:
+        """Return the geometric mean of the factors under the posterior."""
         return float(np.exp(self.posterior @ np.log(FACTORS)))
 
     def shifted(self, shift: Floats) -> Self:
-        """For the same scores with `shift` added."""
-        return replace(self, standard=self.standard._replace(middle=self.standard.middle + shift))
+        """Return the same posterior, for scores to which `shift` [class] has been added."""
+        return replace(self, standard=Standard(self.standard.middle + shift, self.standard.scale))
 
     def probabilities(self, scores: Floats) -> Floats:
-        return self._of_standardised(self.standard(scores))
+        """Return the calibrated probabilities [row, class] for scores of the fit."""
+        return self._mean_probabilities(self.standard(scores))
 
     def held_out_probabilities(self) -> Floats:
-        return self._of_standardised(self.held_out.scores)
+        """Return the calibrated probabilities [row, class] of the held-out rows."""
+        return self._mean_probabilities(self.held_out.scores)
 
-    def _of_standardised(self, scores: Floats) -> Floats:
-        total = np.zeros_like(scores)
-        for factor in np.flatnonzero(self.posterior > 1e-5).tolist():
-            total += self.posterior[factor] * self._under(factor, scores)
+    def accuracy(self, scores: Floats, predicted: Ints) -> Estimate:
+        """Return the accuracy to expect of the classes `predicted` for rows with these scores.
+
+        Under each candidate the accuracy is normal around the mean probability of the predicted
+        class. The interval comes from the mixture of these normals under the posterior.
+        """
+        sample = _thinning(len(scores), MOST_ROWS_FOR_ACCURACY)
+        standardised, classes = self.standard(scores[sample]), predicted[sample, None]
+        means = np.array(
+            [
+                np.take_along_axis(candidate.probabilities(standardised), classes, axis=1).mean()
+                for candidate in self.candidates
+            ]
+        )
+        # The floor keeps the interval open even if every label was predicted rightly.
+        row_variances = (means * (1 - means)).clip(self.overdispersion / 2)
+        deviations = np.sqrt(row_variances * (self.overdispersion + 1 / len(scores)))
+        accuracies = np.linspace(0, 1, 1001)
+        cumulative = self.posterior @ ndtr((accuracies - means[:, None]) / deviations[:, None])
+        low, high = np.interp(INTERVAL_QUANTILES, cumulative, accuracies)
+        estimate = float(self.posterior @ means)
+        return Estimate(estimate, min(float(low), estimate), max(float(high), estimate))
+
+    def _mean_probabilities(self, standardised_scores: Floats) -> Floats:
+        total = np.zeros_like(standardised_scores)
+        for weight, candidate in zip(self.posterior, self.candidates, strict=True):
+            if weight > NEGLIGIBLE_PROBABILITY:
+                total += weight * candidate.probabilities(standardised_scores)
         total /= total.sum(axis=1, keepdims=True)
         return total
 
-    def _under(self, factor: int, scores: Floats) -> Floats:
-        found: Floats = softmax(FACTORS[factor] * scores + self.shifts[factor], axis=1)
-        return found
 
-    def accuracy(self, scores: Floats, predicted: Ints) -> Estimate:
-        """Of these predictions, for rows with these scores."""
-        some = slice(None, None, len(scores) // (4 * MOST_ROWS) + 1)
-        standardised, named = self.standard(scores[some]), predicted[some, None]
-        means = np.array(
-            [
-                np.take_along_axis(self._under(own, standardised), named, axis=1).mean()
-                for own in range(len(FACTORS))
-            ]
-        )
-        # Not 0 even where every label was right: a few dozen cannot show that.
-        variances = (means * (1 - means)).clip(self.misfit / 2) * (self.misfit + 1 / len(scores))
-        grid = np.linspace(0, 1, 1001)
-        below = self.posterior @ ndtr((grid - means[:, None]) / np.sqrt(variances)[:, None])
-        estimate, (low, high) = float(self.posterior @ means), np.interp([0.1, 0.9], below, grid)
-        return Estimate(estimate, min(float(low), estimate), max(float(high), estimate))
+def _log_prior(n_classes: int, agreement: float | None) -> Floats:
+    """Return the log-density, up to a constant, of a normal prior on the logarithms of `FACTORS`.
+
+    Its mean rises with the number of classes, and with the agreement of the views if that is known.
+    """
+    if agreement is None:
+        mean, deviation = -1.0, 1.1
+    else:
+        mean, deviation = 3.4 * agreement - 2.4, 0.7
+    distances: Floats = (np.log(FACTORS) - mean - 0.2 * np.log(n_classes)) / deviation
+    return -(distances**2) / 2
+
+
+def _thinning(n_rows: int, most_rows: int) -> slice:
+    """Return a slice that takes evenly spaced rows, and no more than `most_rows` of them."""
+    return slice(None, None, n_rows // most_rows + 1)

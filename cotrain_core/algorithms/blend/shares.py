@@ -1,73 +1,99 @@
-"""How common each class is among all rows. A few labels tell that badly, and chosen ones not at all."""
+"""Estimates the share of each class among all rows.
+
+Counting L is not enough: a few random labels tell the shares badly, and labels that were picked by
+their class do not tell them at all.
+"""
 
 import numpy as np
 from scipy.special import gammaln, softmax
 
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE
-from cotrain_core.algorithms.calibration import DEFAULT_FACTOR, shift_to_shares, standard_scale
+from cotrain_core.algorithms.calibration import (
+    DEFAULT_FACTOR,
+    Calibration,
+    probabilities_with_shares,
+    standard_scale,
+)
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Task
 
-PRIOR_COUNTS = np.geomspace(0.5, 200, 12)  # per class: from "any shares" to "just as expected"
-WEIGHT_OF_AN_ANSWER = 0.75  # rows that were asked for cover the corpus, but favour its borders
+# The strengths of Dirichlet prior to average over, in counts per class, from very weak to very firm
+PRIOR_COUNTS = np.geomspace(0.5, 200, 12)
+ASKED_LABEL_WEIGHT = 0.75  # rows that were asked for cover the corpus, but favour its borders
+SHARPENING = 1.25  # a classifier trained on balanced classes finds shares that are too even
+EM_STEPS = 8
+SMOOTHING = 0.005  # of the mean share, added to every class so that none is ruled out
 
 
-def first_counts(task: Task) -> Ints:
-    """Of the labels that were not asked for."""
+def unasked_counts(task: Task) -> Ints:
+    """Return the number of labels of each class, leaving out those that were asked for."""
     return np.bincount(task.labels[: task.n_labelled - task.n_asked], minlength=task.n_classes)
 
 
 def likely_shares(task: Task, *, is_chosen: bool) -> Floats:
-    first = first_counts(task)
-    asked = WEIGHT_OF_AN_ANSWER * (np.bincount(task.labels) - first)
-    if is_chosen:  # a classifier that was taught even classes leans toward them, so sharpen it
-        return drawn_toward(_as_shares(_as_ridge_finds(task) ** 1.25), asked)
-    return drawn_toward(_as_shares(np.ones(task.n_classes)), asked + first)
+    """Return the estimated share of each class.
+
+    If L is a random sample, its counts update a prior of equal shares. If it was picked by class
+    (`is_chosen`), only the labels that were asked for count, and the prior comes from a classifier.
+    """
+    unasked = unasked_counts(task)
+    asked = ASKED_LABEL_WEIGHT * (np.bincount(task.labels) - unasked)
+    if is_chosen:
+        return posterior_shares(_normalised(_predicted_shares(task) ** SHARPENING), asked)
+    return posterior_shares(_normalised(np.ones(task.n_classes)), asked + unasked)
 
 
-def drawn_toward(expected: Floats, counts: Floats) -> Floats:
-    """The mean of a Dirichlet posterior, whose prior is as firm as the counts allow."""
-    prior = PRIOR_COUNTS[:, None] * len(counts) * expected
-    after = prior + counts
-    evidence = (gammaln(after) - gammaln(prior)).sum(axis=1)
-    evidence += gammaln(prior.sum(axis=1)) - gammaln(after.sum(axis=1))
-    shares: Floats = softmax(evidence) @ (after / after.sum(axis=1, keepdims=True))
+def posterior_shares(prior_shares: Floats, counts: Floats) -> Floats:
+    """Return the posterior mean of the shares, under Dirichlet priors centred on `prior_shares`.
+
+    There is a prior for each of `PRIOR_COUNTS`, weighted by how likely it makes the class counts.
+    """
+    priors = PRIOR_COUNTS[:, None] * len(counts) * prior_shares
+    posteriors = priors + counts
+    log_evidence = (gammaln(posteriors) - gammaln(priors)).sum(axis=1)
+    log_evidence += gammaln(priors.sum(axis=1)) - gammaln(posteriors.sum(axis=1))
+    shares: Floats = softmax(log_evidence) @ (posteriors / posteriors.sum(axis=1, keepdims=True))
     return shares
 
 
-def _as_ridge_finds(task: Task) -> Floats:
-    """With all classes weighing the same."""
+def refine_shares(shares: Floats, scores: Floats) -> Floats:
+    """Return the shares, moved toward the sizes of the clusters among standardised scores.
+
+    The clusters are spherical Gaussians of one variance, one for each class, fitted by EM. The
+    further they stand apart, the more their sizes count.
+    """
+    n_classes = len(shares)
+    responsibilities = probabilities_with_shares(scores, shares)
+    for _ in range(EM_STEPS):
+        sizes = responsibilities.sum(axis=0) + 1e-3
+        centres = responsibilities.T @ scores / sizes[:, None]
+        squared_distances = (scores**2).sum(axis=1)[:, None] - 2 * scores @ centres.T
+        squared_distances += (centres**2).sum(axis=1)
+        unexplained = max((responsibilities * squared_distances).sum() / scores.size, 1e-6)
+        # A row's scores add up to 0, so they have one dimension fewer than there are classes.
+        variance = unexplained * n_classes / (n_classes - 1)
+        responsibilities = softmax(np.log(sizes) - squared_distances / (2 * variance), axis=1)
+    cluster_weight = max(1 - unexplained, 0) ** 2
+    cluster_shares = responsibilities.mean(axis=0)
+    return _normalised((1 - cluster_weight) * shares + cluster_weight * cluster_shares)
+
+
+def _predicted_shares(task: Task) -> Floats:
+    """Return each class's mean probability over L and U, by ridges with balanced class weights."""
     counts = np.bincount(task.labels)
     weights = (counts.mean() / counts)[task.labels]
-    scores = np.sum(
-        [
-            task.train(view, task.labelled, task.labels, RIDGE, weights=weights).scores
-            for view in task.natural
-        ],
-        axis=0,
-    )
-    scores = scores / standard_scale(scores)
-    shares: Floats = softmax(DEFAULT_FACTOR * scores, axis=1).mean(axis=0)
+    ridges = [
+        task.train(view, task.labelled, task.labels, RIDGE, weights=weights)
+        for view in task.natural
+    ]
+    scores = np.sum([ridge.scores for ridge in ridges], axis=0)
+    probabilities = Calibration(DEFAULT_FACTOR).probabilities(scores / standard_scale(scores))
+    shares: Floats = probabilities.mean(axis=0)
     return shares
 
 
-def refined(shares: Floats, scores: Floats) -> Floats:
-    """Moved toward the sizes of the clusters among standardised scores, as far as those stand apart."""
-    logits = DEFAULT_FACTOR * scores
-    belonging = softmax(logits + shift_to_shares(shares, logits), axis=1)
-    for _ in range(8):  # EM for round Gaussians of one width
-        sizes = belonging.sum(axis=0) + 1e-3
-        centres = belonging.T @ scores / sizes[:, None]
-        distances = (scores**2).sum(axis=1)[:, None] - 2 * scores @ centres.T
-        distances += (centres**2).sum(axis=1)
-        within = max((belonging * distances).sum() / scores.size, 1e-6)
-        variance = within * len(shares) / (len(shares) - 1)  # a row's scores add up to 0
-        belonging = softmax(np.log(sizes) - distances / (2 * variance), axis=1)
-    trust = max(1 - within, 0) ** 2
-    return _as_shares((1 - trust) * shares + trust * belonging.mean(axis=0))
-
-
-def _as_shares(sizes: Floats) -> Floats:
-    sizes = sizes + 0.005 * sizes.mean()  # no class that has a label is ruled out
+def _normalised(sizes: Floats) -> Floats:
+    """Return shares in proportion to `sizes`, smoothed so that none is 0."""
+    sizes = sizes + SMOOTHING * sizes.mean()
     shares: Floats = sizes / sizes.sum()
     return shares
