@@ -1,6 +1,11 @@
-"""A prepared corpus as a file, to be sent to a cluster. It holds no pickle."""
+"""A prepared corpus as an `.npz` file without pickle, which is sent along with a cluster job.
+
+The file has an array for each field of `Corpus` that is one, the arrays of each view under names
+that begin with the view's number, and all else as JSON in the entry "about".
+"""
 
 import json
+from collections.abc import Mapping
 from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
@@ -8,40 +13,57 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from cotrain_core.arrays import Matrix
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import TRAIN, Corpus
 from cotrain_core.features.views import Features
 
-CSR = ("data", "indices", "indptr")
+CSR_ARRAYS = ("data", "indices", "indptr")
 
 
 def pack(corpus: Corpus, path: Path) -> None:
-    about = {field.name: getattr(corpus, field.name) for field in fields(Corpus)}
-    features = about.pop("features")
-    about["notes"] = [asdict(note) for note in corpus.notes]
-    arrays: dict[str, Any] = {
-        n: about.pop(n) for n in list(about) if isinstance(about[n], np.ndarray)
-    }
-    for view in range(len(features.arrays)):
-        if sparse.issparse(block := features.block(view)):
-            arrays |= {f"{view}.{name}": getattr(block, name) for name in CSR}
+    """Write the corpus to the file `path`."""
+    arrays: dict[str, Any] = {}
+    plain_fields: dict[str, Any] = {}
+    for field in fields(Corpus):
+        value = getattr(corpus, field.name)
+        if isinstance(value, np.ndarray):
+            arrays[field.name] = value
+        elif field.name == "notes":
+            plain_fields["notes"] = [asdict(note) for note in value]
+        elif field.name != "features":
+            plain_fields[field.name] = value
+
+    shapes = []
+    for view in range(len(corpus.view_names)):
+        matrix = corpus.features.block(view)
+        shapes.append([int(length) for length in matrix.shape])
+        if sparse.issparse(matrix):
+            arrays |= {f"{view}.{name}": getattr(matrix, name) for name in CSR_ARRAYS}
         else:
-            arrays[f"{view}.array"] = block
-    shapes = [(features.n_rows, width) for width in np.diff(features.bounds).tolist()]
-    np.savez_compressed(path, about=json.dumps([about, shapes, features.embeddings]), **arrays)
+            arrays[f"{view}.array"] = matrix
+
+    about = json.dumps([plain_fields, shapes, corpus.features.embeddings])
+    np.savez_compressed(path, about=about, **arrays)
 
 
 def unpack(path: Path) -> Corpus:
-    with np.load(path, allow_pickle=False) as kept:
-        about, shapes, embeddings = json.loads(str(kept["about"]))
-        views = [
-            kept[f"{view}.array"]
-            if f"{view}.array" in kept
-            else sparse.csr_array(tuple(kept[f"{view}.{name}"] for name in CSR), shape=shape)
-            for view, shape in enumerate(shapes)
-        ]
-        about["notes"] = [Note(**note) for note in about["notes"]]
-        about |= {name: tuple(value) for name, value in about.items() if isinstance(value, list)}
-        about |= {field.name: kept[field.name] for field in fields(Corpus) if field.name in kept}
-    training = None if about["parts"] is None else np.flatnonzero(about["parts"] == TRAIN)
-    return Corpus(features=Features.of(views, embeddings, training), **about)
+    """Return the corpus that was written to the file `path`."""
+    with np.load(path, allow_pickle=False) as arrays:
+        plain_fields, shapes, embeddings = json.loads(str(arrays["about"]))
+        matrices = [_read_view(arrays, view, shape) for view, shape in enumerate(shapes)]
+        values = {
+            field.name: arrays[field.name] for field in fields(Corpus) if field.name in arrays
+        }
+
+    plain_fields["notes"] = [Note(**note) for note in plain_fields["notes"]]
+    for name, value in plain_fields.items():
+        values[name] = tuple(value) if isinstance(value, list) else value  # JSON has no tuples
+    training = None if values["parts"] is None else np.flatnonzero(values["parts"] == TRAIN)
+    return Corpus(features=Features.of(matrices, embeddings, training), **values)
+
+
+def _read_view(arrays: Mapping[str, Any], view: int, shape: list[int]) -> Matrix:
+    if f"{view}.array" in arrays:
+        return arrays[f"{view}.array"]
+    return sparse.csr_array(tuple(arrays[f"{view}.{name}"] for name in CSR_ARRAYS), shape=shape)

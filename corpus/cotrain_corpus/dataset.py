@@ -1,4 +1,4 @@
-"""The keys of a [[dataset]] block."""
+"""A [[dataset]] block of a spec: its keys, their defaults, and the checks of their values."""
 
 import codecs
 import os
@@ -20,26 +20,41 @@ from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_corpus.uris import check_no_secret, is_uri
 
-Column: TypeAlias = str | int
+Column: TypeAlias = str | int  # a name, or a number from 1
 # True for the default model, a name or a folder, or a table of `model`, `revision` and `prompt`
 Embed: TypeAlias = str | bool | dict[str, str]
 Share = Annotated[float, Field(ge=0, le=1)]
+Model = TypeVar("Model", bound=BaseModel)
 
+# Groups of keys: for any source, for text, for a user's loader, and for the built-in `synthetic`.
 COMMON_KEYS = frozenset({"name", "source", "origin", "classes"})
 TEXT_KEYS = frozenset(
     {"language", "stem", "stop_words", "ngrams", "characters", "html", "min_df", "max_features"}
 )
-SHORT_LIST = "short"  # as a value of `stop_words`
 LOADER_KEYS = frozenset({"path", "params"})
-EMBEDDING_VIEW = "meaning"  # what the key `embed` adds
-CHARACTER_VIEW = "characters"  # what the key `character_view` adds
 DIALS = frozenset({"rows", "n_classes", "vocabulary", "words", "signal", "dependence", "imbalance"})
+
+SHORT_LIST = "short"  # the value of `stop_words` that asks for the short English list
+EMBEDDING_VIEW = "meaning"  # the name of the view that the key `embed` adds
+CHARACTER_VIEW = "characters"  # the name of the view that the key `character_view` adds
+MAX_NGRAM = 10
+CHARACTER_NAMES = {"tab": "\t", "\\t": "\t", "none": ""}  # for `separator` and `quote`
+
+# The usual names of a column of texts, and of a column of labels.
 TEXT_NAMES = ("text", "title", "body", "content", "message", "review", "sentence", "description")
 LABEL_NAMES = ("label", "class", "target", "category", "sentiment", "topic", "labels", "y")
 
 
 class ViewColumns(NamedTuple):
-    """Some columns, a range of them or, given only another file, all of that file's."""
+    """The columns of one view, as an entry of the key `views` gives them.
+
+    Attributes:
+        columns: The columns that are named one by one.
+        first: The first column of a range, which stands in place of `columns`.
+        last: The last column of that range.
+        source: Another file that holds the columns. If none are named, the view has all of its.
+        embed: The model that embeds the columns' text, or False.
+    """
 
     columns: list[Column]
     first: Column | None = None
@@ -49,64 +64,58 @@ class ViewColumns(NamedTuple):
 
 
 def view_columns(value: Any) -> ViewColumns:
+    """Return an entry of the key `views` as `ViewColumns`, or raise InputError if it is invalid."""
     if not isinstance(value, Mapping):
-        return ViewColumns(_columns(value))
-    for key in value.keys() & {"revision", "prompt"}:
-        raise InputError(
-            f'`{key}` goes inside `embed`, as in embed = {{ model = "...", {key} = "..." }}.'
-        )
-    forms: tuple[set[str], ...] = ({"first", "last"}, {"columns"}, set())
-    if not value.keys() - {"embed"} or value.keys() - {"source", "embed"} not in forms:
+        return ViewColumns(_check_columns(value))
+    for key in ("revision", "prompt"):
+        if key in value:
+            raise InputError(
+                f'`{key}` goes inside `embed`, as in embed = {{ model = "...", {key} = "..." }}.'
+            )
+    column_keys = value.keys() - {"source", "embed"}
+    is_whole_file = "source" in value and not column_keys
+    if not is_whole_file and column_keys not in ({"columns"}, {"first", "last"}):
         raise values.expected(
             "columns, or a table with `first` and `last`, `columns` or `source`, and perhaps `embed`",
             value,
         )
     return ViewColumns(
-        _columns(value["columns"]) if "columns" in value else [],
-        _column(value["first"]) if "first" in value else None,
-        _column(value["last"]) if "last" in value else None,
-        values.name(value["source"]) if "source" in value else None,
-        _model(value.get("embed", False)),
+        columns=_check_columns(value["columns"]) if "columns" in value else [],
+        first=_check_column(value["first"]) if "first" in value else None,
+        last=_check_column(value["last"]) if "last" in value else None,
+        source=values.name(value["source"]) if "source" in value else None,
+        embed=_check_embed(value.get("embed", False)),
     )
 
 
-def _model(value: Any) -> Embed:
-    if isinstance(value, bool | str) and value != "":
-        return value
-    is_a_table = isinstance(value, Mapping) and value.keys() <= {"model", "revision", "prompt"}
-    if not (is_a_table and value and all(isinstance(text, str) for text in value.values())):
-        raise values.expected(
-            "true, a model's name or folder, or a table of `model`, `revision` and `prompt`, for `embed`",
-            value,
-        )
-    return dict(value)
+# Each of these checks returns the value of a key in its normal form, or raises InputError.
 
 
-def _aliases(value: Any) -> dict[str, str]:
-    if not isinstance(value, Mapping):
-        raise values.expected('a table such as { kitchn = "kitchen" }', value)
-    return {str(alias): str(name) for alias, name in value.items()}
-
-
-def _listed(value: Any) -> list[Any]:
+def _as_list(value: Any) -> list[Any]:
     return list(value) if values.is_list(value) else [value]
 
 
-def _column(value: Any) -> Any:
-    if not (isinstance(value, str) and value) and not (type(value) is int and value):
+def _check_column(value: Any) -> Any:
+    is_name = isinstance(value, str) and value != ""
+    is_number = type(value) is int and value != 0
+    if not (is_name or is_number):
         raise values.expected("a column's name, or its number from 1", value)
     return value
 
 
-def _part(value: Any) -> Any:
-    return value if isinstance(value, bool) else _column(value)
+def _check_columns(value: Any) -> list[Column]:
+    columns = _as_list(value)
+    if not columns:
+        raise values.expected("a column's name, or its number from 1", value)
+    return [_check_column(column) for column in columns]
 
 
-def _columns(value: Any) -> list[Column]:
-    return [_column(one) for one in _listed(value) or [value]]
+def _check_part(value: Any) -> Any:
+    return value if isinstance(value, bool) else _check_column(value)
 
 
-def _views(value: Any) -> dict[str, Any]:
+def _check_views(value: Any) -> dict[str, Any]:
+    """A list of columns is short for a view of each, named after it."""
     views = {str(column): column for column in value} if values.is_list(value) else value
     if not isinstance(views, Mapping) or not views:
         raise values.expected('a table such as { title = "headline", body = "story" }', value)
@@ -115,102 +124,123 @@ def _views(value: Any) -> dict[str, Any]:
     return dict(views)
 
 
-def _class_names(value: Any) -> Any:
+def _check_embed(value: Any) -> Embed:
+    if isinstance(value, bool | str) and value != "":
+        return value
+    has_valid_keys = isinstance(value, Mapping) and value.keys() <= {"model", "revision", "prompt"}
+    if has_valid_keys and value and all(isinstance(text, str) for text in value.values()):
+        return dict(value)
+    raise values.expected(
+        "true, a model's name or folder, or a table of `model`, `revision` and `prompt`, for `embed`",
+        value,
+    )
+
+
+def _check_aliases(value: Any) -> dict[str, str]:
+    if not isinstance(value, Mapping):
+        raise values.expected('a table such as { kitchn = "kitchen" }', value)
+    return {str(alias): str(name) for alias, name in value.items()}
+
+
+def _check_classes(value: Any) -> list[str]:
     if not values.is_list(value) or len(value) < 2:
         raise values.expected("a list of two or more classes", value)
-    return [str(one) for one in value]
+    return [str(name) for name in value]
 
 
-def _ngram_range(value: Any) -> tuple[int, int]:
-    sizes = [values.whole(1, 10)(one) for one in (value if values.is_list(value) else (1, value))]
-    if len(sizes) != 2 or sizes[0] > sizes[1]:
+def _check_ngram_range(value: Any) -> tuple[int, int]:
+    check_length = values.whole(1, MAX_NGRAM)
+    lengths = [check_length(length) for length in (value if values.is_list(value) else (1, value))]
+    if len(lengths) != 2 or lengths[0] > lengths[1]:
         raise values.expected("the longest n-gram, or [shortest, longest]", value)
-    return sizes[0], sizes[1]
+    return lengths[0], lengths[1]
 
 
-def _header(value: Any) -> Any:
+def _check_header(value: Any) -> Any:
     return value if isinstance(value, bool) else values.whole(1)(value)
 
 
-def _mark(value: Any) -> str:
-    mark = (
-        {"tab": "\t", "\\t": "\t", "none": ""}.get(value, value) if isinstance(value, str) else None
-    )
-    if mark is None or len(mark) > 1 or mark in ("\n", "\r"):
-        raise values.expected("one character", value)
-    return str(mark)
+def _check_character(value: Any) -> str:
+    if isinstance(value, str):
+        character = CHARACTER_NAMES.get(value, value)
+        if len(character) <= 1 and character not in ("\n", "\r"):
+            return character
+    raise values.expected("one character", value)
 
 
-def _encoding(value: Any) -> str:
+def _check_encoding(value: Any) -> str:
     try:
         return codecs.lookup(values.name(value)).name
     except LookupError:
         raise values.expected('an encoding such as "utf-8" or "cp1251"', value) from None
 
 
-def _stop_words(value: Any) -> Any:
-    if not isinstance(value, bool | str) and not (
-        values.is_list(value) and all(isinstance(w, str) for w in value)
-    ):
+def _check_stop_words(value: Any) -> Any:
+    is_word_list = values.is_list(value) and all(isinstance(word, str) for word in value)
+    if not (is_word_list or isinstance(value, bool | str)):
         raise values.expected('true, false, "short", a language or a list of words', value)
     return value
 
 
 class Dataset(BaseModel):
+    """A [[dataset]] block: where the data is, how to read it, and how to prepare it.
+
+    Each field is a key of the block. `docs/spec.md` and `docs/your-data.md` describe them.
+    """
+
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     source: Any
     name: Annotated[str, Field(min_length=1)]
     origin: str | None = None
-    classes: Annotated[list[str] | None, BeforeValidator(_class_names)] = None
+    classes: Annotated[list[str] | None, BeforeValidator(_check_classes)] = None
 
     # Where the labels and the views are.
-    label: Annotated[Column | None, PlainValidator(_column)] = None
-    text: Annotated[list[Column] | None, PlainValidator(_columns)] = None
-    views: Annotated[dict[str, Any] | None, PlainValidator(_views)] = None
-    id: Annotated[Column | None, PlainValidator(_column)] = None
-    part: Annotated[Column | bool, PlainValidator(_part)] = False
-    unlabelled_mark: Annotated[list[Any] | None, PlainValidator(_listed)] = None
-    aliases: Annotated[dict[str, str], PlainValidator(_aliases)] = {}
+    label: Annotated[Column | None, PlainValidator(_check_column)] = None
+    text: Annotated[list[Column] | None, PlainValidator(_check_columns)] = None
+    views: Annotated[dict[str, Any] | None, PlainValidator(_check_views)] = None
+    id: Annotated[Column | None, PlainValidator(_check_column)] = None
+    part: Annotated[Column | bool, PlainValidator(_check_part)] = False
+    unlabelled_mark: Annotated[list[Any] | None, PlainValidator(_as_list)] = None
+    aliases: Annotated[dict[str, str], PlainValidator(_check_aliases)] = {}
 
-    # What a file may not say of itself.
-    format: str | None = None
-    header: Annotated[bool | int | None, PlainValidator(_header)] = None
+    # How to read the file. The reader infers what is left as None.
+    format: str | None = None  # `readers.formats` has the valid values, and checks this one
+    header: Annotated[bool | int | None, PlainValidator(_check_header)] = None
     header_rows: Annotated[int, Field(ge=1)] | None = None
     columns: list[str] | None = None
-    separator: Annotated[str | None, PlainValidator(_mark)] = None
-    quote: Annotated[str | None, PlainValidator(_mark)] = None
-    encoding: Annotated[str | None, PlainValidator(_encoding)] = None
+    separator: Annotated[str | None, PlainValidator(_check_character)] = None
+    quote: Annotated[str | None, PlainValidator(_check_character)] = None
+    encoding: Annotated[str | None, PlainValidator(_check_encoding)] = None
     decimal: Literal[".", ","] | None = None
     missing: Annotated[float, Field(allow_inf_nan=False)] | None = None
     sheet: str | None = None
 
-    # For a loader.
+    # The arguments of a user's loader function.
     path: str | None = None
     params: dict[str, Any] = {}
 
-    # Numbers. None leaves it to `preparation.numbers`.
+    # How to prepare numbers. None scales a user's numbers unless they look like counts.
     scale: bool | None = None
 
-    # Text.
-    embed: Annotated[Embed, PlainValidator(_model)] = False
+    # How to prepare text. The default of `stop_words` depends on the source and the language.
+    embed: Annotated[Embed, PlainValidator(_check_embed)] = False
     language: str = "english"
     stem: bool | str = False
-    # None leaves it to `with_stop_words`.
-    stop_words: Annotated[bool | str | list[str] | None, PlainValidator(_stop_words)] = None
-    ngrams: Annotated[tuple[int, int], BeforeValidator(_ngram_range)] = (1, 1)
-    characters: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
-    character_view: Annotated[tuple[int, int] | None, BeforeValidator(_ngram_range)] = None
+    stop_words: Annotated[bool | str | list[str] | None, PlainValidator(_check_stop_words)] = None
+    ngrams: Annotated[tuple[int, int], BeforeValidator(_check_ngram_range)] = (1, 1)
+    characters: Annotated[tuple[int, int] | None, BeforeValidator(_check_ngram_range)] = None
+    character_view: Annotated[tuple[int, int] | None, BeforeValidator(_check_ngram_range)] = None
     html: bool = False
     min_df: Annotated[int, Field(ge=1)] = 5
     max_features: Annotated[int, Field(ge=1)] | None = None
 
-    # The dials of `synthetic`.
+    # The dials of the built-in `synthetic`.
     rows: Annotated[int, Field(ge=10, le=2_000_000)] = 2000
     n_classes: Annotated[int, Field(ge=2, le=100)] = 2
     vocabulary: Annotated[int, Field(ge=10, le=1_000_000)] = 1000
     words: Annotated[int, Field(ge=1, le=1000)] = 30
-    signal: Annotated[list[Share], BeforeValidator(_listed), Field(min_length=1, max_length=2)] = [
+    signal: Annotated[list[Share], BeforeValidator(_as_list), Field(min_length=1, max_length=2)] = [
         0.3
     ]
     dependence: Share = 0.0
@@ -218,57 +248,78 @@ class Dataset(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_after_source(cls, block: Any) -> Any:
+    def _check_source_and_fill_in_name(cls, block: Any) -> Any:
         source = block.get("source")
-        for own in filter(is_uri, _listed(source)):
-            check_no_secret(own)
-        name = (
-            PurePath(str(source).partition("?")[0]).name.partition(".")[0]
-            if isinstance(source, str | os.PathLike)
-            else ""
-        )
-        return {"name": name or "data", **block}
+        for location in _as_list(source):
+            if is_uri(location):
+                check_no_secret(location)
+        return {"name": _default_name(source), **block}
 
     @model_validator(mode="after")
-    def _text_or_views(self) -> Self:
+    def _check_text_or_views(self) -> Self:
         if self.text and self.views:
             raise InputError("`text` makes one view and `views` several. Keep one of the two.")
         return self
 
     def with_stop_words(self, *, is_built_in: bool) -> Self:
-        """Return the block with `stop_words` settled: the short list for a user's English text."""
+        """Return the block with the default of `stop_words` filled in.
+
+        A user's English text gets the short list. Other text gets its language's full list.
+        """
         if self.stop_words is not None:
             return self
         is_english = self.language.strip().casefold() in ("en", "english")
-        return self.model_copy(
-            update={"stop_words": SHORT_LIST if is_english and not is_built_in else True}
-        )
+        stop_words = SHORT_LIST if is_english and not is_built_in else True
+        return self.model_copy(update={"stop_words": stop_words})
 
     def for_view(self, name: str) -> Self:
-        """With the keys by which that view's texts are prepared."""
+        """Return the block with the keys by which the texts of the view `name` are prepared.
+
+        Only the view that `character_view` adds has keys that differ from the block's.
+        """
         if name != CHARACTER_VIEW or not self.character_view:
             return self
-        own = {"characters": self.character_view, "stop_words": False, "stem": False}
-        return self.model_copy(update=own)
+        return self.model_copy(
+            update={"characters": self.character_view, "stop_words": False, "stem": False}
+        )
 
     @property
     def column_references(self) -> Iterator[tuple[str, Column]]:
-        """The columns of the source itself that this block names, each with its key."""
-        yield from ((key, getattr(self, key)) for key in ("label", "id") if getattr(self, key))
+        """Yield (key, column) for each column of the source that the block names.
+
+        The columns of a view that comes from another file are not among them.
+        """
+        if self.label:
+            yield "label", self.label
+        if self.id:
+            yield "id", self.id
         if not isinstance(self.part, bool):
             yield "part", self.part
-        yield from (("text", column) for column in self.text or ())
-        for name, view in (self.views or {}).items():
-            columns, first, last, source, _ = view_columns(view)
-            if not source:
-                yield from ((f"views.{name}", own) for own in (*columns, first, last) if own)
+        for column in self.text or ():
+            yield "text", column
+        for name, entry in (self.views or {}).items():
+            view = view_columns(entry)
+            if not view.source:
+                for column in filter(None, (*view.columns, view.first, view.last)):
+                    yield f"views.{name}", column
 
     @property
     def column_names(self) -> list[str]:
+        """Return the columns of the source that the block gives by name, and not by number."""
         return [column for _, column in self.column_references if isinstance(column, str)]
 
 
-Model = TypeVar("Model", bound=BaseModel)
+def _default_name(source: Any) -> str:
+    """Return the last part of a path or URI up to its first dot, or "data" for other sources.
+
+    A pattern such as `reviews/*.csv` is named after its folder.
+    """
+    if not isinstance(source, str | os.PathLike):
+        return "data"
+    path = PurePath(str(source).partition("?")[0])  # without a URI's query
+    if "*" in path.name:
+        return path.parent.name.partition(".")[0].strip("*") or "data"
+    return path.name.partition(".")[0] or "data"
 
 
 def parse_block(
@@ -278,25 +329,30 @@ def parse_block(
     which: str = "",
     misplaced: Mapping[str, str] | None = None,
 ) -> Model:
-    """Return the block `key` of a spec as an instance of `model`, or raise InputError.
+    """Return a block of a spec as an instance of `model`, or raise InputError for its first fault.
 
-    `which` tells the block from others of its name. `misplaced` has the advice for each key that
-    belongs elsewhere in a spec.
+    Args:
+        model: The pydantic model that has the block's keys.
+        key: The block's name in the spec: "dataset" or "grid".
+        block: The keys and their values.
+        which: What a message adds to tell the block from others of its name, such as " (block 2)".
+        misplaced: The advice for each key that is valid elsewhere in a spec.
     """
     try:
         return model.model_validate(block)
     except ValidationError as invalid:
-        # A misspelt key explains a missing one, so it is told first.
-        error = min(invalid.errors(), key=lambda error: error["type"] != "extra_forbidden")
+        errors = invalid.errors()
+    # A misspelt key may be why another is missing, so unknown keys come first.
+    unknown_keys = [error for error in errors if error["type"] == "extra_forbidden"]
+    error = (unknown_keys or errors)[0]
     name = str(error["loc"][0]) if error["loc"] else ""
     place = f"{key}.{name}".rstrip(".") + which
-    if error["type"] == "extra_forbidden":
-        advice = (misplaced or {}).get(
-            name
-        ) or f"is not a known key. {suggestion(name, model.model_fields)}"
-        raise InputError(f"{place} {advice}")
+    if unknown_keys and misplaced and name in misplaced:
+        raise InputError(f"{place} {misplaced[name]}")
+    if unknown_keys:
+        raise InputError(f"{place} is not a known key. {suggestion(name, model.model_fields)}")
     if error["type"] == "missing":
         raise InputError(f"{place} is missing. Add it.")
-    if error["type"] == "value_error":
+    if error["type"] == "value_error":  # raised by one of our own checks
         raise InputError(f"{place}: {error['ctx']['error']}")
     raise InputError(f"{place}: {error['msg'].lower()}, got {values.shown(error['input'])}.")

@@ -1,4 +1,4 @@
-"""What a corpus holds, and what in it would spoil a study."""
+"""A summary of a corpus, and warnings of what in it would make results misleading."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -7,140 +7,186 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from cotrain_core.arrays import UNLABELLED
+from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.common.labels import identity
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import PARTS, Corpus
 
-TINY_CLASS = 10
+TINY_CLASS = 10  # a class with fewer labelled rows is tiny
+# A feature marks a class if nearly all rows of the class have it, and hardly any others do.
+MIN_SHARE_INSIDE_CLASS = 0.98
+MAX_SHARE_OUTSIDE_CLASS = 0.01
+VECTORS_COMPARED = 500  # to tell whether an embedding depends on the class alone
+MAX_CLASSES_SHOWN = 8
+MAX_NAME_LENGTH = 40
+MAX_FEATURES_SHOWN = 5
 
 
 def facts(corpus: Corpus) -> dict[str, Any]:
-    parts = dict(zip(PARTS, corpus.sizes_by_part.sum(axis=1).tolist(), strict=True))
-    return {
-        **({} if corpus.parts is None else {"parts": parts}),
-        "rows": len(corpus.labels),
-        "unlabelled": corpus.n_unlabelled,
-        "text": corpus.is_text,
-        **({"embeddings": list(corpus.models)} if corpus.models else {}),
-        "classes": dict(zip(corpus.classes, corpus.class_sizes.tolist(), strict=True)),
-        "views": dict(
-            zip(corpus.view_names, np.diff(corpus.features.bounds).tolist(), strict=True)
-        ),
-    }
+    """Return the numbers of rows, the classes with their sizes and the views with their widths.
+
+    The result is ready for JSON. It has "parts" and "embeddings" only if the corpus has those.
+    """
+    summary: dict[str, Any] = {}
+    if corpus.parts is not None:
+        summary["parts"] = dict(zip(PARTS, corpus.sizes_by_part.sum(axis=1).tolist(), strict=True))
+    summary["rows"] = len(corpus.labels)
+    summary["unlabelled"] = corpus.n_unlabelled
+    summary["text"] = corpus.is_text
+    if corpus.models:
+        summary["embeddings"] = list(corpus.models)
+    summary["classes"] = dict(zip(corpus.classes, corpus.class_sizes.tolist(), strict=True))
+    widths = np.diff(corpus.features.bounds).tolist()
+    summary["views"] = dict(zip(corpus.view_names, widths, strict=True))
+    return summary
 
 
 def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
-    of_testing = (_tiny_classes, _duplicates) if for_a_study else (_lone_labels,)
-    checks = (_minus_one_as_a_class, *of_testing, _empty_views, _giveaways)
-    return [warning for check in checks for warning in check(corpus)]
+    """Return the warnings about a corpus.
+
+    Tiny classes and duplicate rows spoil a test set, so they are reported only `for_a_study`.
+    Labelling has no test set, and is warned of classes with a single label instead.
+    """
+    notes = list(_check_minus_one(corpus))
+    if for_a_study:
+        notes += _check_tiny_classes(corpus)
+        notes += _check_duplicates(corpus)
+    else:
+        notes += _check_single_labels(corpus)
+    notes += _check_empty_views(corpus)
+    notes += _check_embeddings_for_label(corpus)
+    notes += _check_features_for_label(corpus)
+    return notes
 
 
-def _minus_one_as_a_class(corpus: Corpus) -> Iterator[Note]:
+def _check_minus_one(corpus: Corpus) -> Iterator[Note]:
+    """Warn of a class -1, which is scikit-learn's mark for an unlabelled row."""
     if "-1" in map(identity, corpus.classes) and len(corpus.classes) > 2:
-        yield Note(
-            "minus-one-class",
-            '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.',
-            "warning",
-        )
+        text = '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.'
+        yield Note("minus-one-class", text, "warning")
 
 
-def _tiny_classes(corpus: Corpus) -> Iterator[Note]:
+def _check_tiny_classes(corpus: Corpus) -> Iterator[Note]:
     sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
-    if tiny := [f'"{name[:40]}" ({size})' for name, size in sizes if size < TINY_CLASS]:
-        yield (
-            Note(
-                "tiny-classes",
-                f"Tiny classes: {', '.join(tiny[:8])}{', ...' * (len(tiny) > 8)}. Their accuracy is "
-                "mostly chance. Mend mistyped labels, or choose others with `classes`.",
-                "warning",
-            )
+    tiny = [f'"{name[:MAX_NAME_LENGTH]}" ({size})' for name, size in sizes if size < TINY_CLASS]
+    if tiny:
+        text = (
+            f"Tiny classes: {_join_first_few(tiny)}. Their accuracy is mostly chance. "
+            "Mend mistyped labels, or choose others with `classes`."
         )
+        yield Note("tiny-classes", text, "warning")
 
 
-def _lone_labels(corpus: Corpus) -> Iterator[Note]:
+def _check_single_labels(corpus: Corpus) -> Iterator[Note]:
     sizes = zip(corpus.classes, corpus.class_sizes, strict=True)
-    if lone := [f'"{name[:40]}"' for name, size in sizes if size == 1]:
-        yield Note(
-            "single-label",
-            f"Only one label: {', '.join(lone[:8])}{', ...' * (len(lone) > 8)}. Mend it if it is mistyped.",
-            "warning",
+    names = [f'"{name[:MAX_NAME_LENGTH]}"' for name, size in sizes if size == 1]
+    if names:
+        text = f"Only one label: {_join_first_few(names)}. Mend it if it is mistyped."
+        yield Note("single-label", text, "warning")
+
+
+def _join_first_few(names: list[str]) -> str:
+    joined = ", ".join(names[:MAX_CLASSES_SHOWN])
+    return f"{joined}, ..." if len(names) > MAX_CLASSES_SHOWN else joined
+
+
+def _check_duplicates(corpus: Corpus) -> Iterator[Note]:
+    """Warn of rows with the same features. Rows that are empty in every view do not count."""
+    row_starts, columns, values = corpus.features.by_row
+    dense_views = [array for array in corpus.features.arrays if array is not None]
+    row_hashes = []
+    for row, (start, end) in enumerate(pairwise(row_starts.tolist())):
+        dense_rows = [array[row] for array in dense_views]
+        if end > start or any(dense_row.any() for dense_row in dense_rows):
+            content: list[Any] = [columns[start:end], values[start:end], *dense_rows]
+            row_hashes.append(hash(tuple(array.tobytes() for array in content)))
+    n_duplicates = len(row_hashes) - len(set(row_hashes))
+    if n_duplicates:
+        text = (
+            f"Duplicate documents, once prepared: {n_duplicates:,}. Copies that fall into both "
+            "training and test rows flatter accuracy."
         )
+        yield Note("duplicates", text, "warning")
 
 
-def _duplicates(corpus: Corpus) -> Iterator[Note]:
-    start, column, value = corpus.features.by_row
-    arrays = [array for array in corpus.features.arrays if array is not None]
-    rows = [
-        hash((column[a:b].tobytes(), value[a:b].tobytes(), *(own[row].tobytes() for own in arrays)))
-        for row, (a, b) in enumerate(pairwise(start.tolist()))
-        if b > a or any(own[row].any() for own in arrays)
-    ]
-    if n_repeats := len(rows) - len(set(rows)):
-        yield (
-            Note(
-                "duplicates",
-                f"Duplicate documents, once prepared: {n_repeats:,}. Copies that fall into both "
-                "training and test rows flatter accuracy.",
-                "warning",
-            )
-        )
-
-
-def _empty_views(corpus: Corpus) -> Iterator[Note]:
+def _check_empty_views(corpus: Corpus) -> Iterator[Note]:
     features = corpus.features
     for view, (name, array) in enumerate(zip(corpus.view_names, features.arrays, strict=True)):
-        entries = slice(*features.by_column.start[features.bounds[view : view + 2]])
-        rows = features.by_column.other[entries].view(np.int32)
-        filled = np.count_nonzero(np.bincount(rows) if array is None else array.any(axis=1))
-        if n_empty := features.n_rows - filled:
-            yield Note(
-                "empty-view",
-                f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.',
-                "warning",
+        if array is None:
+            start, end = features.by_column.start[features.bounds[view : view + 2]]
+            rows_of_entries = features.by_column.other[start:end].view(np.int32)
+            n_filled = np.count_nonzero(np.bincount(rows_of_entries))
+        else:
+            n_filled = np.count_nonzero(array.any(axis=1))
+        n_empty = features.n_rows - n_filled
+        if n_empty:
+            text = (
+                f'The view "{name}" is empty in {n_empty:,} of the rows, where it can only guess.'
             )
+            yield Note("empty-view", text, "warning")
 
 
-def _giveaways(corpus: Corpus) -> Iterator[Note]:
-    rows, features = np.flatnonzero(corpus.labels != UNLABELLED), corpus.features
-    dense = [
-        v
-        for v, own in enumerate(features.arrays)
-        if own is not None and v not in features.embeddings
+def _check_embeddings_for_label(corpus: Corpus) -> Iterator[Note]:
+    """Warn of an embedding in which all rows of a class have the same vector."""
+    rows = np.flatnonzero(corpus.labels != UNLABELLED)
+    if len(rows) <= len(corpus.classes):
+        return
+    labels = corpus.labels[rows]
+    first_row_of_class = rows[np.unique(labels, return_index=True)[1]]
+    for view in corpus.features.embeddings:
+        vectors = corpus.features.block(view)
+        sample = vectors[rows[:VECTORS_COMPARED]]
+        if (sample == vectors[first_row_of_class[labels[:VECTORS_COMPARED]]]).all():
+            text = (
+                f'The view "{corpus.view_names[view]}" is the same within each class. '
+                "Is it a copy of the label?"
+            )
+            yield Note("label-in-features", text, "warning")
+
+
+def _check_features_for_label(corpus: Corpus) -> Iterator[Note]:
+    """Warn of single features from which the label, or one class, can be read off."""
+    features = corpus.features
+    dense_views = [
+        view for view in range(len(corpus.view_names)) if features.kind_of(view) == "dense"
     ]
-    X, y, sizes = features.sparse_rows(rows, dense), corpus.labels[rows], corpus.class_sizes
-    found: dict[int, int] = {}  # column: the class that it marks
+    given_away = {
+        column: f'the class "{corpus.classes[label]}"'
+        for column, label in _find_class_markers(corpus, dense_views).items()
+    }
+    for view in dense_views:
+        for column in _find_separating_columns(corpus, view).tolist():
+            given_away[column] = "the label"
+    for column, what in list(given_away.items())[:MAX_FEATURES_SHOWN]:
+        text = (
+            f"The feature {corpus.feature_name(column)} gives {what} away. "
+            "Is it a copy of the label?"
+        )
+        yield Note("label-in-features", text, "warning")
+
+
+def _find_class_markers(corpus: Corpus, dense_views: list[int]) -> dict[int, int]:
+    """Return the columns that mark a class, each with that class."""
+    rows = np.flatnonzero(corpus.labels != UNLABELLED)
+    X, y = corpus.features.sparse_rows(rows, dense_views), corpus.labels[rows]
     membership = sparse.csr_array((np.ones(len(y)), (y, np.arange(len(y)))))
-    holding = (membership @ (X != 0)).tocoo()
-    elsewhere = holding.sum(axis=0)[holding.col] - holding.data
-    size = sizes[holding.row]
-    marks = (
-        (size >= TINY_CLASS) & (holding.data >= 0.98 * size) & (elsewhere <= 0.01 * (len(y) - size))
+    counts = (membership @ (X != 0)).tocoo()  # [class, column]: the rows that have the feature
+    labels, columns, n_inside = counts.row, counts.col, counts.data
+    n_outside = counts.sum(axis=0)[columns] - n_inside
+    class_size = corpus.class_sizes[labels]
+    is_marker = (
+        (class_size >= TINY_CLASS)
+        & (n_inside >= MIN_SHARE_INSIDE_CLASS * class_size)
+        & (n_outside <= MAX_SHARE_OUTSIDE_CLASS * (len(y) - class_size))
     )
-    found |= zip(holding.col[marks].tolist(), holding.row[marks].tolist(), strict=True)
-    for view in dense:  # a measurement whose ranges in the classes do not meet
-        by_class = [features.block(view)[corpus.labels == label] for label in range(len(sizes))]
-        low, high = (
-            np.sort([f(own, axis=0) for own in by_class], axis=0) for f in (np.min, np.max)
-        )
-        apart = features.columns_of(view)[(low[1:] > high[:-1]).all(axis=0)]
-        found |= dict.fromkeys(apart.tolist(), -1)
-    for view in features.embeddings:
-        first_of_class = rows[np.unique(y, return_index=True)[1]]
-        vectors = features.block(view)
-        if (
-            len(rows) > len(sizes)
-            and (vectors[rows[:500]] == vectors[first_of_class[y[:500]]]).all()
-        ):
-            yield Note(
-                "label-in-features",
-                f'The view "{corpus.view_names[view]}" is the same within each class. Is it a copy of the label?',
-                "warning",
-            )
-    for column, label in list(found.items())[:5]:
-        what = "the label" if label < 0 else f'the class "{corpus.classes[label]}"'
-        yield Note(
-            "label-in-features",
-            f"The feature {corpus.feature_name(column)} gives {what} away. Is it a copy of the label?",
-            "warning",
-        )
+    return dict(zip(columns[is_marker].tolist(), labels[is_marker].tolist(), strict=True))
+
+
+def _find_separating_columns(corpus: Corpus, view: int) -> Ints:
+    """Return the columns of a dense view in which no two classes have overlapping ranges."""
+    values = corpus.features.block(view)
+    by_class = [values[corpus.labels == label] for label in range(len(corpus.classes))]
+    lowest = np.sort([rows.min(axis=0) for rows in by_class], axis=0)
+    highest = np.sort([rows.max(axis=0) for rows in by_class], axis=0)
+    columns: Ints = corpus.features.columns_of(view)[(lowest[1:] > highest[:-1]).all(axis=0)]
+    return columns

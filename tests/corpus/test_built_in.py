@@ -41,8 +41,8 @@ def test_the_dials_of_synthetic():
 
 def test_terms_are_lower_case_words_without_stop_words():
     sentence = "The 2 Runners' x-ray was RUNNING, mp3 foo_bar"
-    assert word_counts.analyser(Dataset(source="x"))(sentence) == ["runners", "ray", "running"]
-    terms = word_counts.analyser(Dataset(source="x", stem=True, ngrams=[2, 2]))(sentence)
+    assert word_counts.make_analyser(Dataset(source="x"))(sentence) == ["runners", "ray", "running"]
+    terms = word_counts.make_analyser(Dataset(source="x", stem=True, ngrams=[2, 2]))(sentence)
     assert terms == ["runner ray", "ray run"]
 
 
@@ -55,11 +55,13 @@ def test_rare_words_go_and_max_features_keeps_the_commonest():
 
 def test_counts_come_from_the_cache_unless_texts_or_settings_change(monkeypatch):
     texts, dataset = ["cached words", "cached twice"], Dataset(source="x", min_df=1)
-    counts, terms = word_counts.term_counts(texts, dataset)
-    assert word_counts.term_counts(texts, Dataset(source="x", min_df=2))[1] == ["cached"]
-    assert word_counts.term_counts(["cached", "words cached twice"], dataset)[0][0].sum() == 1
+    counts, terms = word_counts.count_terms_cached(texts, dataset)
+    assert word_counts.count_terms_cached(texts, Dataset(source="x", min_df=2))[1] == ["cached"]
+    assert (
+        word_counts.count_terms_cached(["cached", "words cached twice"], dataset)[0][0].sum() == 1
+    )
     monkeypatch.setattr(word_counts, "count_terms", pytest.fail)
-    again = word_counts.term_counts(texts, dataset)
+    again = word_counts.count_terms_cached(texts, dataset)
     assert ((again[0] != counts).nnz, again[1]) == (0, terms)
 
 

@@ -1,4 +1,4 @@
-"""With the real model."""
+"""Embedded views. These tests run the real default model."""
 
 import json
 import os
@@ -29,8 +29,8 @@ SENTENCES = [
 ]
 FRAME = pd.DataFrame(
     [
-        (label, own.format(thing))
-        for own in SENTENCES
+        (label, sentence.format(thing))
+        for sentence in SENTENCES
         for label in THINGS
         for thing in THINGS[label].split()
     ],
@@ -41,7 +41,7 @@ VECTORS = np.random.default_rng(0).normal(size=(len(FRAME), 16)).astype(np.float
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def in_empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("COTRAIN_CACHE", str(tmp_path / "cache"))
 
@@ -52,7 +52,7 @@ def embedded_texts(model, monkeypatch):
     monkeypatch.setattr(
         embedding_models._Default,
         "embed",
-        lambda own, texts: seen.extend(texts) or embed(own, texts),
+        lambda embedder, texts: seen.extend(texts) or embed(embedder, texts),
     )
     return seen
 
@@ -137,9 +137,9 @@ def test_init_takes_a_column_of_lists_only_if_it_looks_like_an_embedding(kind, m
         "whole": vectors.tolist(),
     }[kind]
     FRAME.assign(lists=column).to_parquet("things.parquet")
-    said = cli("init", "things.parquet").stdout
-    assert "Likely columns" in said
-    assert f"meaning = {'lists' if kind == 'whole' else 'text'}." in said
+    output = cli("init", "things.parquet").stdout
+    assert "Likely columns" in output
+    assert f"meaning = {'lists' if kind == 'whole' else 'text'}." in output
     named = cli("advise", "things.parquet", "--view", "text", "--view", "lists")
     assert ("copy of the label" in named.stderr) == (kind == "one-hot")
 
@@ -207,8 +207,8 @@ def test_vectors_that_users_bring_give_one_corpus_in_every_format(tmp_path):
     np.save("vectors.npy", VECTORS)
     corpora = [
         *(
-            load(own, views=["text", "vector"])
-            for own in (frame, "single.parquet", "double.parquet", "rows.jsonl")
+            load(source, views=["text", "vector"])
+            for source in (frame, "single.parquet", "double.parquet", "rows.jsonl")
         ),
         load(views={"text": "text", "vector": {"source": "vectors.npy"}}),
     ]
@@ -265,13 +265,13 @@ def test_a_bad_npy_file_is_explained(array, message):
 def test_another_model_by_name_or_from_a_folder(model):
     transformers = pytest.importorskip("sentence_transformers")
     name = "sentence-transformers/all-MiniLM-L12-v2"
-    theirs = transformers.SentenceTransformer(name, local_files_only=True)
-    theirs.save("saved")
+    reference = transformers.SentenceTransformer(name, local_files_only=True)
+    reference.save("saved")
     frame = pd.concat([FRAME, FRAME[:1].assign(text="a long text " * 200)])
-    for own in ("all-MiniLM-L12-v2", "saved"):
-        corpus = load(frame, embed=own)
+    for embed in ("all-MiniLM-L12-v2", "saved"):
+        corpus = load(frame, embed=embed)
         np.testing.assert_allclose(
-            corpus.features.arrays[1], theirs.encode(list(frame.text)), atol=1e-5
+            corpus.features.arrays[1], reference.encode(list(frame.text)), atol=1e-5
         )
         assert "1 of 97 texts" in corpus.notes[-1].text and corpus.id != load(frame, embed=True).id
     assert embedding_models.embedder_for(name, Path()).is_english

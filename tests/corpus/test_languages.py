@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cotrain import InputError
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.preparation import word_counts
-from cotrain_corpus.preparation.word_counts import analyser
+from cotrain_corpus.preparation.word_counts import make_analyser
 
 
 @pytest.mark.parametrize(
@@ -22,7 +22,7 @@ from cotrain_corpus.preparation.word_counts import analyser
     ],
 )
 def test_terms_in_other_languages_and_scripts(keys, sentence, terms):
-    assert analyser(Dataset(source="x", **keys))(sentence) == terms
+    assert make_analyser(Dataset(source="x", **keys))(sentence) == terms
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,7 @@ def test_terms_in_other_languages_and_scripts(keys, sentence, terms):
 )
 def test_an_unknown_language_is_explained(keys, message):
     with pytest.raises(InputError, match=message):
-        analyser(Dataset(source="x", **keys))
+        make_analyser(Dataset(source="x", **keys))
 
 
 @given(
@@ -46,5 +46,8 @@ def test_counting_by_pieces_gives_the_terms_of_each_whole_text(texts, keys):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(word_counts, "TEXTS_AT_A_TIME", 4)
         counts, terms = word_counts.count_terms(texts, dataset)
-    found = [{term: n for term, n in zip(terms, row, strict=True) if n} for row in counts.toarray()]
-    assert found == [Counter(analyser(dataset)(own)) for own in texts] and terms == sorted(terms)
+    counted = [
+        {term: n for term, n in zip(terms, row, strict=True) if n} for row in counts.toarray()
+    ]
+    assert counted == [Counter(make_analyser(dataset)(text)) for text in texts]
+    assert terms == sorted(terms)

@@ -1,88 +1,100 @@
-"""Texts to vectors. Each is kept on disk by text and model, so that it is worked out only once."""
+"""Embedding the texts of a view. Each vector is cached by text and model, and so computed once."""
 
 import hashlib
-import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import closing, suppress
 from typing import NamedTuple, TypeAlias
 
 import chardet
 import numpy as np
 
 from cotrain_core.common.notes import Note
-from cotrain_corpus.cache import cache_folder, sealed, unsealed
+from cotrain_corpus.cache import read_entries, write_entries
 from cotrain_corpus.preparation.embedding_models import Embedder, Vectors
 
-Progress: TypeAlias = Callable[[int, int], None]  # texts done, and to be done in all
-TEXTS_AT_A_TIME = 512  # the most that Ctrl-C loses
-MOST_CHARACTERS = 50_000  # far past what any model reads; tokenising more would only take time
+# It is called with the number of texts embedded so far, and the number to be embedded in all.
+Progress: TypeAlias = Callable[[int, int], None]
+
+TEXTS_AT_A_TIME = 512  # the cache is written after so many, which is the most that Ctrl-C loses
+MAX_CHARACTERS = 50_000  # far past what any model reads; tokenising more would only take time
+# The language is guessed from the beginnings of about so many texts.
+LANGUAGE_SAMPLE_TEXTS = 200
+LANGUAGE_SAMPLE_CHARACTERS = 300
 
 
 class Embedded(NamedTuple):
+    """The embedding of some texts.
+
+    Attributes:
+        vectors: An array of shape (n_texts, n_dimensions), whose rows have unit length.
+        identity: A hash of the texts and the model's revision. It stands for the vectors in a
+            corpus's id, since the floats differ a little between machines.
+        notes: Whether texts were truncated, and whether an English model met another language.
+    """
+
     vectors: Vectors
-    identity: bytes  # of the texts and the model: the floats differ a little between machines
+    identity: bytes
     notes: list[Note]
 
 
+def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = None) -> Embedded:
+    """Return the embedding of `texts`. The model is run only on those that the cache lacks."""
+    inputs = [(model.prompt + text[:MAX_CHARACTERS]).encode(errors="replace") for text in texts]
+    keys = [hashlib.blake2b(text, digest_size=16).hexdigest() for text in inputs]
+    entries = _read_or_compute(dict(zip(keys, inputs, strict=True)), model, progress)
+
+    n_truncated = sum(entries[key][0] for key in keys)
+    numbers = np.frombuffer(b"".join(memoryview(entries[key])[1:] for key in keys), np.float32)
+    return Embedded(
+        vectors=numbers.reshape(len(texts), -1),
+        identity=hashlib.sha256(model.revision.encode() + bytes.fromhex("".join(keys))).digest(),
+        notes=_make_notes(texts, model, n_truncated),
+    )
+
+
 def looks_english(texts: Sequence[str]) -> bool:
-    sample = "\n".join(text[:300] for text in texts[:: max(len(texts) // 200, 1)])
+    """Return True if chardet takes an evenly spaced sample of the texts for English."""
+    step = max(len(texts) // LANGUAGE_SAMPLE_TEXTS, 1)
+    sample = "\n".join(text[:LANGUAGE_SAMPLE_CHARACTERS] for text in texts[::step])
     return chardet.detect(sample.lower().encode(errors="replace"))["language"] == "en"
 
 
-def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = None) -> Embedded:
-    clean = [(model.prompt + text[:MOST_CHARACTERS]).encode(errors="replace") for text in texts]
-    keys = [hashlib.blake2b(text, digest_size=16).digest() for text in clean]
-    found: dict[bytes, tuple[bytes, int]] = {}
-    with closing(_cache_of(model)) as cache:
-        with suppress(sqlite3.Error):  # a cache that fails only costs time
-            for key in keys:
-                row = cache.execute("select kept from vectors where key = ?", [key]).fetchone()
-                if row and isinstance(row[0], bytes) and (kept := unsealed(row[0])):
-                    found[key] = kept[1:], kept[0]
-        # Like lengths together, as batches are made of those.
-        new = sorted(
-            {k: t for k, t in zip(keys, clean, strict=True) if k not in found}.items(),
-            key=lambda own: -len(own[1]),
-        )
-        for start in range(0, len(new), TEXTS_AT_A_TIME):
-            some = dict(new[start : start + TEXTS_AT_A_TIME])
-            vectors, was_cut = model.embed([text.decode() for text in some.values()])
-            rows = list(zip(some, map(np.ndarray.tobytes, vectors), was_cut.tolist(), strict=True))
-            found |= {key: (vector, cut) for key, vector, cut in rows}
-            with suppress(sqlite3.Error), cache:
-                cache.executemany(
-                    "insert or replace into vectors values (?, ?)",
-                    [(key, sealed(bytes([cut]) + vector)) for key, vector, cut in rows],
-                )
-            if progress:
-                progress(start + len(some), len(new))
+def _read_or_compute(
+    inputs: dict[str, bytes], model: Embedder, progress: Progress | None
+) -> dict[str, bytes]:
+    """Return the cache's entry for each key of `inputs`, after computing those that are missing.
+
+    An entry's first byte is 1 if the model truncated the text, and the rest is the vector.
+    """
+    database = f"embeddings/{model.revision}"
+    entries = read_entries(database, inputs)
+    missing = [key for key in inputs if key not in entries]
+    missing.sort(key=lambda key: -len(inputs[key]))  # a model batches texts of similar length
+    for start in range(0, len(missing), TEXTS_AT_A_TIME):
+        batch = missing[start : start + TEXTS_AT_A_TIME]
+        vectors, truncated = model.embed([inputs[key].decode() for key in batch])
+        new_entries = {
+            key: bytes([is_truncated]) + vector.tobytes()
+            for key, is_truncated, vector in zip(batch, truncated.tolist(), vectors, strict=True)
+        }
+        write_entries(database, new_entries)
+        entries |= new_entries
+        if progress:
+            progress(start + len(batch), len(missing))
+    return entries
+
+
+def _make_notes(texts: Sequence[str], model: Embedder, n_truncated: int) -> list[Note]:
     notes = []
-    if n_cut := sum(found[key][1] for key in keys):
-        notes.append(
-            Note(
-                "truncated-texts",
-                f"{n_cut:,} of {len(keys):,} texts are too long for the model, which sees only their beginning.",
-            )
+    if n_truncated:
+        text = (
+            f"{n_truncated:,} of {len(texts):,} texts are too long for the model, which sees only "
+            "their beginning."
         )
+        notes.append(Note("truncated-texts", text))
     if not looks_english(texts) and model.is_english:
-        notes.append(
-            Note(
-                "not-english",
-                f"{model.name} is an English model, and these texts do not look English. Name a "
-                'multilingual one, such as "paraphrase-multilingual-MiniLM-L12-v2".',
-                "warning",
-            )
+        text = (
+            f"{model.name} is an English model, and these texts do not look English. Name a "
+            'multilingual one, such as "paraphrase-multilingual-MiniLM-L12-v2".'
         )
-    whole = np.frombuffer(b"".join(found[key][0] for key in keys), dtype=np.float32)
-    identity = hashlib.sha256(b"".join([model.revision.encode(), *keys])).digest()
-    return Embedded(whole.reshape(len(keys), -1), identity, notes)
-
-
-def _cache_of(model: Embedder) -> sqlite3.Connection:
-    path = cache_folder() / "embeddings" / f"{model.revision[:40]}.sqlite"
-    with suppress(OSError, sqlite3.Error):
-        path.parent.mkdir(parents=True, exist_ok=True)
-        cache = sqlite3.connect(path, timeout=30)
-        cache.execute("create table if not exists vectors (key blob primary key, kept blob)")
-        return cache
-    return sqlite3.connect(":memory:")
+        notes.append(Note("not-english", text, "warning"))
+    return notes

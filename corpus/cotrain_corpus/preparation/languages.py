@@ -10,7 +10,7 @@ from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_corpus.dataset import SHORT_LIST
 
-_NAMES = """
+_CODES_AND_NAMES = """
 af afrikaans ar arabic bg bulgarian bn bengali br breton ca catalan cs czech da danish de german
 el greek en english eo esperanto es spanish et estonian eu basque fa persian fi finnish fr french
 ga irish gl galician gu gujarati ha hausa he hebrew hi hindi hr croatian hu hungarian hy armenian
@@ -19,7 +19,9 @@ mr marathi ms malay nl dutch no norwegian pl polish pt portuguese ro romanian ru
 sl slovenian so somali st sotho sv swedish sw swahili th thai tl tagalog tr turkish uk ukrainian
 ur urdu vi vietnamese yo yoruba zh chinese zu zulu
 """.split()  # noqa: SIM905
-CODES = dict(zip(_NAMES[1::2], _NAMES[::2], strict=True))
+CODE_BY_NAME = dict(zip(_CODES_AND_NAMES[1::2], _CODES_AND_NAMES[::2], strict=True))
+NAME_BY_CODE = {code: name for name, code in CODE_BY_NAME.items()}
+
 # Articles, conjunctions, prepositions and forms of "be" and "have". Longer lists also drop question
 # words, negations and personal pronouns, which in short texts may be all that tells the class.
 SHORT_ENGLISH_LIST = frozenset(
@@ -30,27 +32,30 @@ SHORT_ENGLISH_LIST = frozenset(
 )
 
 
-def _name(language: str) -> str:
-    wanted = language.strip().casefold()
-    return next((name for name, code in CODES.items() if code == wanted), wanted)
-
-
-def stop_words(language: str) -> frozenset[str]:
-    name = _name(language)
+def load_stop_words(language: str) -> frozenset[str]:
+    """Return the full list of a language's stop words, or for "short" the short English list."""
+    name = _english_name(language)
     if name == SHORT_LIST:
         return SHORT_ENGLISH_LIST
-    if name not in CODES:
+    if name == "english":
+        return frozenset(ENGLISH_STOP_WORDS)
+    if name not in CODE_BY_NAME:
         raise InputError(
-            f'dataset.stop_words: there is no list for "{language}". {suggestion(name, CODES)} '
-            "Or give a list of your own, or false."
+            f'dataset.stop_words: there is no list for "{language}". '
+            f"{suggestion(name, CODE_BY_NAME)} Or give a list of your own, or false."
         )
-    return frozenset(
-        ENGLISH_STOP_WORDS if name == "english" else stopwordsiso.stopwords(CODES[name])
-    )
+    return frozenset(stopwordsiso.stopwords(CODE_BY_NAME[name]))
 
 
-def stemmer(language: str) -> Callable[[str], str]:
-    if _name(language) not in SnowballStemmer.languages:
+def load_stemmer(language: str) -> Callable[[str], str]:
+    """Return a function from a word to its stem: the language's Snowball stemmer, memoised."""
+    name = _english_name(language)
+    if name not in SnowballStemmer.languages:
         known = ", ".join(SnowballStemmer.languages)
         raise InputError(f'dataset.stem: there is no stemmer for "{language}", only for {known}.')
-    return cache(SnowballStemmer(_name(language)).stem)
+    return cache(SnowballStemmer(name).stem)
+
+
+def _english_name(language: str) -> str:
+    name_or_code = language.strip().casefold()
+    return NAME_BY_CODE.get(name_or_code, name_or_code)

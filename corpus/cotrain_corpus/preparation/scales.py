@@ -1,44 +1,46 @@
-"""Brings measurements in different units to one scale."""
+"""Scaling of numeric views, so that measurements in different units weigh alike."""
 
 import math
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from cotrain_core.arrays import Ints, Matrix
 
-FEWEST_ZEROS = 1 / 3  # as a share of the cells of counts
-WIDEST_RATIO = 10  # of a well-filled column's mean value above 0 to the median column's
+MIN_SHARE_OF_ZEROS = 1 / 3  # among the cells of a matrix of counts
+WELL_FILLED_SHARE = 1 / 3  # a column is well filled if more of its cells than this are not 0
+MAX_SIZE_RATIO = 10  # of a well-filled column to the median column, in a matrix of counts
 
 
-def are_counts(values: Matrix) -> bool:
-    """Return True for values like word counts or pixels: often 0, never below, and all of one size.
+def look_like_counts(values: Matrix) -> bool:
+    """Return True if the values are like word counts or pixels, which need no scaling.
 
-    A sparse matrix that is mostly 0 is always taken for such, as scaling would fill it.
+    Such values are often 0, never negative, and of one size in all columns. A column's size is
+    the mean of its values above 0. A sparse matrix needs only the zeros, as scaling would fill it.
     """
-    n_filled = (values != 0).sum(axis=0)
-    if n_filled.sum() > (1 - FEWEST_ZEROS) * math.prod(values.shape):
+    n_nonzero = (values != 0).sum(axis=0)
+    if n_nonzero.sum() > (1 - MIN_SHARE_OF_ZEROS) * math.prod(values.shape):
         return False
-    if sparse.issparse(values) or not n_filled.any():
+    if sparse.issparse(values) or not n_nonzero.any():
         return True
     if values.min() < 0:
         return False
-    sizes, is_common = values.sum(axis=0) / n_filled.clip(1), n_filled > FEWEST_ZEROS * len(values)
-    return not (sizes[is_common] > WIDEST_RATIO * np.median(sizes[n_filled > 0])).any()
+    column_sizes = values.sum(axis=0) / n_nonzero.clip(min=1)
+    median_size = np.median(column_sizes[n_nonzero > 0])
+    is_well_filled = n_nonzero > WELL_FILLED_SHARE * len(values)
+    return not (column_sizes[is_well_filled] > MAX_SIZE_RATIO * median_size).any()
 
 
-def scaled(values: Matrix, training: Ints | None) -> NDArray[Any]:
-    """Return each column scaled by what the rows `training`, or all rows, hold.
+def scale_columns(values: Matrix, training: Ints | None) -> Matrix:
+    """Return the values as a dense array, each column scaled by the rows `training`, or by all.
 
-    With negative values, columns are standardised. Without, they are brought to the range 0 to 1,
-    so that Naive Bayes can still take them.
+    If any value is negative, the columns are standardised. Otherwise they are brought to the range
+    0 to 1, so that Naive Bayes can still take them.
     """
-    values = values.toarray() if sparse.issparse(values) else values
-    seen = values if training is None else values[training]
-    has_negatives = values.min() < 0
-    origin = seen.mean(axis=0) if has_negatives else seen.min(axis=0)
-    unit = seen.std(axis=0) if has_negatives else np.ptp(seen, axis=0)
-    result: NDArray[Any] = (values - origin) / np.where(np.ptp(seen, axis=0) > 0, unit, 1)
-    return result if has_negatives else result.clip(0)
+    array = values.toarray() if sparse.issparse(values) else values
+    reference = array if training is None else array[training]
+    ranges = np.ptp(reference, axis=0)
+    if array.min() < 0:
+        return (array - reference.mean(axis=0)) / np.where(ranges > 0, reference.std(axis=0), 1)
+    scaled = (array - reference.min(axis=0)) / np.where(ranges > 0, ranges, 1)
+    return scaled.clip(min=0)  # a row outside `training` may lie below the minimum
