@@ -1,49 +1,124 @@
-"""The kinds of value that a spec's keys take. Each check returns the value in its normal form."""
+"""The values of a spec's keys: how they are checked, and how they are written.
+
+A check takes a value as the user gave it. It returns the value in its normal form, or raises an
+InputError that says what was expected. The caller adds the name of the key.
+"""
 
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import InputError
 
-Check = Callable[[Any], Any]
+Check: TypeAlias = Callable[[Any], Any]
+
+MAX_SHOWN_CHARACTERS = 80
+MAX_INT32 = 2**31 - 1
+MAX_DOC_LENGTH = 1e9
+
+
+# Writing values
 
 
 def shown(value: Any) -> str:
-    return json.dumps(value, default=str, ensure_ascii=False)[:80]
+    """Return a value as a message shows it: in JSON's notation, and cut short if it is long."""
+    return json.dumps(value, default=str, ensure_ascii=False)[:MAX_SHOWN_CHARACTERS]
 
 
 def toml(value: Any) -> str:
-    """On one line, so that a key added below it stays in the block."""
+    """Return a value in TOML's notation, on one line: a key added below it stays in its block."""
     import tomlkit
 
-    if isinstance(value, dict):  # tomlkit leaves out the spaces
-        return f"{{ {', '.join(assignment(key, inner) for key, inner in value.items())} }}"
-    inline = tomlkit.array()
-    inline.append(value)
-    return inline.as_string()[1:-1]
+    if isinstance(value, dict):  # tomlkit would leave out the spaces
+        entries = ", ".join(assignment(key, item) for key, item in value.items())
+        return f"{{ {entries} }}"
+    # Inside an array, tomlkit writes everything inline. The array's own brackets are then cut off.
+    array = tomlkit.array()
+    array.append(value)
+    return array.as_string()[1:-1]
 
 
 def assignment(key: str, value: Any) -> str:
+    """Return the line `key = value` of a TOML file."""
     import tomlkit
 
     return f"{tomlkit.key(key).as_string()} = {toml(value)}"
 
 
 def expected(what: str, value: Any) -> InputError:
+    """Return the error to raise for a value that is not `what`."""
     return InputError(f"expected {what}, got {shown(value)}.")
 
 
+# Checks
+
+
 def is_number(value: Any) -> bool:
+    """Return True for a finite int or float, but not for a bool."""
     return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf
 
 
-def _word(value: Any) -> Any:
+def is_list(value: Any) -> bool:
+    """Return True for a list, a tuple or a range, any of which Python code may give as a list."""
+    return isinstance(value, list | tuple | range)
+
+
+def flag(value: Any) -> bool:
+    """Return the value if it is true or false."""
+    if not isinstance(value, bool):
+        raise expected("true or false", value)
+    return value
+
+
+def name(value: Any) -> str:
+    """Return the value if it is a string that is not blank."""
+    if not isinstance(value, str) or not value.strip():
+        raise expected("a name in quotes", value)
+    return value
+
+
+def name_or_table(value: Any) -> Any:
+    """Return the value if it can name a component: by name alone, or in a table with parameters."""
+    return value if isinstance(value, Mapping) else name(value)
+
+
+def view_names(value: Any) -> Any:
+    """Return "all", or a tuple of one or more different names."""
+    if _fold_case(value) == "all":
+        return "all"
+    names = [value] if isinstance(value, str) else value
+    if not is_list(names) or not names or len(set(map(name, names))) < len(names):
+        raise expected('a list of different views, a list of such lists, or "all"', names)
+    return tuple(names)
+
+
+def pool_size(value: Any) -> int | None:
+    """Return a number of rows, or None for "all"."""
+    if value is None or _fold_case(value) == "all":
+        return None
+    return int(whole(1)(value))
+
+
+def doc_length(value: Any) -> Any:
+    """Return "mean", "raw" or a positive float."""
+    if _fold_case(value) in ("mean", "raw"):
+        return _fold_case(value)
+    if not is_number(value) or not 0 < value <= MAX_DOC_LENGTH:
+        raise expected('"mean", "raw" or a number above 0', value)
+    return float(value)
+
+
+def _fold_case(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
 
 
-def whole(least: int, most: int = 2**31 - 1) -> Check:
+# Functions that make a check
+
+
+def whole(least: int, most: int = MAX_INT32) -> Check:
+    """Return a check for a whole number from `least` to `most`."""
+
     def check(value: Any) -> int:
         if not is_number(value) or value != int(value) or value < least:
             raise expected(f"a whole number, {least} or more", value)
@@ -55,104 +130,79 @@ def whole(least: int, most: int = 2**31 - 1) -> Check:
 
 
 def one_of(*words: str) -> Check:
+    """Return a check for one of `words`, in any case."""
+
     def check(value: Any) -> Any:
-        if _word(value) not in words:
+        if _fold_case(value) not in words:
             raise expected(" or ".join(map(shown, words)), value)
-        return _word(value)
+        return _fold_case(value)
 
     return check
 
 
-def flag(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise expected("true or false", value)
-    return value
-
-
 def size(least: int, *words: str) -> Check:
+    """Return a check for a number of rows: an int from `least`, a float share, or one of `words`."""
+
     def check(value: Any) -> Any:
         is_count = is_number(value) and isinstance(value, int) and value >= least
         is_share = isinstance(value, float) and 0 < value < 1
-        if is_count or is_share or _word(value) in words:
-            return _word(value)
+        if is_count or is_share or _fold_case(value) in words:
+            return _fold_case(value)
         forms = f"a count ({least} or more, with no decimal point) or a share between 0 and 1"
         raise expected(forms + "".join(f' or "{word}"' for word in words), value)
 
     return check
 
 
-def pool_size(value: Any) -> int | None:
-    return None if value is None or _word(value) == "all" else int(whole(1)(value))
-
-
-def doc_length(value: Any) -> Any:
-    if _word(value) in ("mean", "raw"):
-        return _word(value)
-    if not is_number(value) or not 0 < value <= 1e9:
-        raise expected('"mean", "raw" or a number above 0', value)
-    return float(value)
-
-
 def thresholds(most: float) -> Check:
+    """Return a check for CA's pair of thresholds, with `most` >= alpha1 >= alpha2 >= 0."""
+
     def check(value: Any) -> tuple[float, float]:
         if not (is_list(value) and len(value) == 2 and all(map(is_number, value))):
             raise expected("a pair [alpha1, alpha2], or a list of pairs", value)
         if not all(0 <= alpha <= most for alpha in value):
             raise expected(f"thresholds from 0 to {most:g}", value)
-        if value[0] < value[1]:
+        alpha1, alpha2 = value
+        if alpha1 < alpha2:
             raise InputError(
-                f"alpha1 = {value[0]} is below alpha2 = {value[1]}. A classifier is certain from "
+                f"alpha1 = {alpha1} is below alpha2 = {alpha2}. A classifier is certain from "
                 "alpha1 up and uncertain below alpha2, so put the larger one first."
             )
-        return float(value[0]), float(value[1])
+        return float(alpha1), float(alpha2)
 
     return check
 
 
-def name(value: Any) -> str:
-    if not isinstance(value, str) or not value.strip():
-        raise expected("a name in quotes", value)
-    return value
-
-
-def view_names(value: Any) -> Any:
-    if _word(value) == "all":
-        return "all"
-    value = [value] if isinstance(value, str) else value
-    if not is_list(value) or len(set(map(name, value))) < max(len(value), 1):
-        raise expected('a list of different views, a list of such lists, or "all"', value)
-    return tuple(value)
-
-
-def name_or_table(value: Any) -> Any:
-    return value if isinstance(value, Mapping) else name(value)
-
-
-def is_list(value: Any) -> bool:
-    return isinstance(value, list | tuple | range)
-
-
 def axis(check: Check, *, of_lists: bool = False, ranges: bool = False) -> Check:
-    """One value, a list of them or, with `ranges`, a table of start, stop and step."""
+    """Return a check for an axis of a grid, which takes one value or a list and gives a sequence.
 
-    def check_all(value: Any) -> Sequence[Any]:
-        if ranges and isinstance(value, Mapping):
-            value = _range(value)
-        if is_list(value) and not value:
+    Args:
+        check: The check of each value.
+        of_lists: Whether a value is itself a list, so that only a list of lists is several values.
+        ranges: Whether the axis also takes a table of start, stop and step.
+    """
+
+    def check_axis(given: Any) -> Sequence[Any]:
+        if ranges and isinstance(given, Mapping):
+            given = _to_range(given)
+        if is_list(given) and not given:
             raise InputError("the list is empty. Give at least one value, or leave the key out.")
-        if isinstance(value, range):  # kept as it is: it may be far too long to list
-            check(value[0]), check(value[-1])
-            return value
-        is_one = not is_list(value) or (of_lists and not any(map(is_list, value)))
-        return [check(one) for one in ([value] if is_one else value)]
+        if isinstance(given, range):  # it may be far too long to list, so only its ends are checked
+            check(given[0])
+            check(given[-1])
+            return given
+        if not is_list(given) or (of_lists and not any(map(is_list, given))):
+            return [check(given)]
+        return [check(value) for value in given]
 
-    return check_all
+    return check_axis
 
 
-def _range(table: Mapping[str, Any]) -> range:
+def _to_range(table: Mapping[str, Any]) -> range:
     if "stop" not in table or table.keys() - {"start", "stop", "step"}:
         raise expected("a range such as { start = 0, stop = 30 }, with an optional step", table)
-    start, stop = whole(0)(table.get("start", 0)), whole(0)(table["stop"])
+    start = whole(0)(table.get("start", 0))
+    stop = whole(0)(table["stop"])
     if stop <= start:
         raise InputError(f"the range is empty. Raise stop above start = {start}.")
     return range(start, stop, whole(1)(table.get("step", 1)))

@@ -1,4 +1,7 @@
-"""The spec: what a sweep's TOML file may say, checked before any data is read."""
+"""The spec of a sweep: reading it from a TOML file or a mapping, and checking its keys.
+
+Nothing here reads data or imports a user's code. The plan does both.
+"""
 
 import json
 import os
@@ -17,145 +20,175 @@ from cotrain_corpus.dataset import Dataset, Model, parse_block
 from cotrain_corpus.encoding import decode
 
 SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
-Grid: TypeAlias = dict[str, Sequence[Any]]  # each axis's values; None leaves one to the plan
-TOP_KEYS = ("baselines", "measures", "forecast")
+# The values of each axis. A value of None asks for the default that depends on the corpus.
+Grid: TypeAlias = dict[str, Sequence[Any]]
+
+TOP_KEYS = ("baselines", "measures", "forecast")  # the keys that stand outside any block
 MAX_SPEC_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 TOO_DEEP = f"lists or tables are nested more than {MAX_DEPTH} deep, the limit. Check the brackets."
 
 
-def _field(axis: Axis) -> tuple[Any, Sequence[Any]]:
+def _make_grid_field(axis: Axis) -> tuple[Any, Sequence[Any]]:
+    """Return the type and the default of an axis, as pydantic wants them for a field."""
     assert axis.check
-    of_lists = axis.column == "pair" or axis.name == "views"
-    check = values.axis(axis.check, of_lists=of_lists, ranges=axis.column == "count")
+    has_list_values = axis.column == "pair" or axis.name == "views"
+    check = values.axis(axis.check, of_lists=has_list_values, ranges=axis.column == "count")
     default = axis.default if isinstance(axis.default, range) else (axis.default,)
     return Annotated[Any, PlainValidator(check)], default
 
 
-_FIELDS: dict[str, Any] = {name: _field(axis) for name, axis in AXES.items() if axis.check}
-_GridBlock = create_model(
-    "Grid",
-    __config__=ConfigDict(extra="forbid"),
-    dataset=(Annotated[Any, PlainValidator(values.axis(values.name))], ()),
-    **_FIELDS,
-)
-# What to tell the user of a key that is valid, but not where they put it
+# A [grid] block has the key `dataset`, and a key for each axis that a spec may set.
+_GRID_FIELDS: dict[str, Any] = {
+    "dataset": (Annotated[Any, PlainValidator(values.axis(values.name))], ()),
+    **{name: _make_grid_field(axis) for name, axis in AXES.items() if axis.check},
+}
+_GridBlock = create_model("Grid", __config__=ConfigDict(extra="forbid"), **_GRID_FIELDS)
+
+# The advice for a key that is valid, but not where the user put it. In a [[dataset]] block,
+# `unlabelled` is more likely to mean `unlabelled_mark` than the axis.
 MISPLACED = {
-    **dict.fromkeys(
-        _GridBlock.model_fields.keys() - {"unlabelled"}, "is an axis. Move it under [grid]."
-    ),
+    **dict.fromkeys(_GRID_FIELDS.keys() - {"unlabelled"}, "is an axis. Move it under [grid]."),
     **dict.fromkeys(TOP_KEYS, "belongs at the top of the file, above every block."),
 }
 
 
 @dataclass(frozen=True)
 class Spec:
+    """A spec whose keys have been checked.
+
+    Attributes:
+        datasets: The [[dataset]] blocks.
+        grids: The [grid] blocks. Each has every axis, with its default if the spec gives no value.
+        baselines: Whether the plan adds the baselines of each run.
+        measures: The extra measures, each a name or a table of a name and parameters.
+        forecast: Whether the forecast's signals are stored too.
+        name: What messages call the spec: its path, or "spec" for a mapping.
+        folder: Where relative paths start, and where the user's modules are sought.
+        text: The spec as it is kept with the results.
+        suffix: The format of that text: ".toml", or ".json" for a mapping.
+    """
+
     datasets: tuple[Dataset, ...]
     grids: tuple[Grid, ...]
     baselines: bool
-    measures: Sequence[Any]  # names, or tables with parameters
+    measures: Sequence[Any]
     forecast: bool
-    name: str  # how messages refer to it
-    folder: Path  # relative paths and the user's modules are looked for here
-    text: str  # as it is kept with the results
+    name: str
+    folder: Path
+    text: str
     suffix: str
+
+    def select_grids(self, dataset_name: str) -> list[Grid]:
+        """Return the grids that apply to a data set: those that name it, or name none."""
+        return [
+            grid for grid in self.grids if not grid["dataset"] or dataset_name in grid["dataset"]
+        ]
 
 
 def read_spec(source: SpecSource) -> Spec:
-    """From a TOML file, or from a mapping with the same content."""
+    """Return the spec in a TOML file, or in a mapping with the same content.
+
+    Raises:
+        InputError: If the file cannot be read, or a key or a value is invalid.
+    """
     if isinstance(source, Mapping):
         with located("spec"):
-            check_depth(source)
-        source = _plain(source)
-        text = json.dumps(source, indent=2, default=_as_json)
-        with located("spec"):
-            return Spec(*_parse(source), "spec", Path.cwd(), text, ".json")
+            _check_depth(source)
+            content = _to_plain_python(source)
+            text = json.dumps(content, indent=2, default=_to_json_value)
+            return _parse(content, name="spec", folder=Path.cwd(), text=text, suffix=".json")
     path = Path(source)
     with located(path):
-        try:
-            if path.stat().st_size > MAX_SPEC_BYTES:
-                raise InputError("this is too large to be a spec (the limit is 10 MiB).")
-            text = decode(path.read_bytes())
-            content = tomllib.loads(text)
-        except OSError as error:
-            raise InputError(f"cannot read the spec ({error.strerror}). Check the path.") from None
-        except UnicodeError:
-            raise InputError("this cannot be read as text. Save it as UTF-8.") from None
-        except tomllib.TOMLDecodeError as error:
-            raise InputError(f"this is not valid TOML: {error}.") from None
-        except RecursionError:
-            raise InputError(TOO_DEEP) from None
-        check_depth(content)
-        return Spec(*_parse(content), str(path), path.resolve().parent, text, ".toml")
+        text, content = _read_toml(path)
+        _check_depth(content)
+        folder = path.resolve().parent
+        return _parse(content, name=str(path), folder=folder, text=text, suffix=".toml")
 
 
-def check_depth(content: Any, depth: int = 0) -> None:
+def _read_toml(path: Path) -> tuple[str, dict[str, Any]]:
+    """Return the text of a TOML file, and its content."""
+    try:
+        if path.stat().st_size > MAX_SPEC_BYTES:
+            raise InputError("this is too large to be a spec (the limit is 10 MiB).")
+        text = decode(path.read_bytes())
+        return text, tomllib.loads(text)
+    except OSError as error:
+        raise InputError(f"cannot read the spec ({error.strerror}). Check the path.") from None
+    except UnicodeError:
+        raise InputError("this cannot be read as text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"this is not valid TOML: {error}.") from None
+    except RecursionError:
+        raise InputError(TOO_DEEP) from None
+
+
+def _check_depth(content: Any, depth: int = 0) -> None:
     if depth > MAX_DEPTH:
         raise InputError(TOO_DEEP)
     if isinstance(content, Mapping):
-        # A pair is data in memory, which may be large.
-        inner = [
-            value
-            for key, value in content.items()
-            if key != "source" or not isinstance(value, tuple)
-        ]
-    else:
-        inner = content if type(content) is list else []
-    for value in inner:
-        check_depth(value, depth + 1)
+        for key, value in content.items():
+            is_data_in_memory = key == "source" and isinstance(value, tuple)
+            if not is_data_in_memory:
+                _check_depth(value, depth + 1)
+    elif type(content) is list:
+        for value in content:
+            _check_depth(value, depth + 1)
 
 
-def _plain(value: Any) -> Any:
-    """NumPy's and pandas' numbers and arrays as Python's own. The data is left as it is."""
+def _to_plain_python(value: Any) -> Any:
+    """Return the value with Python's numbers and lists in place of NumPy's and pandas'.
+
+    The data in `source`, and a loader's `params`, are left as they are.
+    """
     if isinstance(value, Mapping):
         return {
-            _plain(key): own if key in ("source", "params") else _plain(own)
-            for key, own in value.items()
+            _to_plain_python(key): item if key in ("source", "params") else _to_plain_python(item)
+            for key, item in value.items()
         }
     if type(value) in (list, tuple):
-        return type(value)(map(_plain, value))
-    return _plain(value.tolist()) if hasattr(value, "tolist") else value
+        return type(value)(map(_to_plain_python, value))
+    return _to_plain_python(value.tolist()) if hasattr(value, "tolist") else value
 
 
-def _as_json(value: Any) -> Any:
-    """As a spec could say it; data in memory is only named."""
+def _to_json_value(value: Any) -> Any:
+    """Return a range or a path as a spec would write it. Of data in memory, only name the type."""
     if isinstance(value, range):
         return {"start": value.start, "stop": value.stop, "step": value.step}
     return os.fspath(value) if isinstance(value, os.PathLike) else f"<{type(value).__name__}>"
 
 
-def _parse(
-    content: Mapping[str, Any],
-) -> tuple[tuple[Dataset, ...], tuple[Grid, ...], bool, Sequence[Any], bool]:
-    top_keys = ("dataset", "grid", *TOP_KEYS)
-    for key in content:
-        if key not in top_keys:
-            advice = MISPLACED.get(key) or f"is not a known key. {suggestion(key, top_keys)}"
-            raise InputError(f"{key} {advice}")
-    if "dataset" not in content:
-        raise InputError('dataset is missing. Add a [[dataset]] block, say with source = "digits".')
+def _parse(content: Mapping[str, Any], *, name: str, folder: Path, text: str, suffix: str) -> Spec:
+    _check_top_keys(content)
     with located("baselines"):
         baselines = values.flag(content.get("baselines", True))
     with located("forecast"):
         forecast = values.flag(content.get("forecast", False))
     with located("measures"):
-        listed = content.get("measures", [])
-        measures = [] if listed == [] else values.axis(values.name_or_table)(listed)
-    datasets = _blocks(Dataset, "dataset", content["dataset"])
-    grids = tuple(map(dict, _blocks(_GridBlock, "grid", content.get("grid", {}))))
-    names = [dataset.name for dataset in datasets]
-    for name in names:
-        if names.count(name) > 1:
-            raise InputError(f'dataset.name: "{name}" is used twice. Give each its own name.')
-    for grid in grids:
-        for name in set(grid["dataset"]) - set(names):
-            raise InputError(f'grid.dataset: there is no "{name}". {suggestion(name, names)}')
-    return datasets, grids, baselines, measures, forecast
+        measures = content.get("measures", [])
+        if measures != []:
+            measures = values.axis(values.name_or_table)(measures)
+    datasets = _parse_blocks(Dataset, "dataset", content["dataset"])
+    grids = tuple(map(dict, _parse_blocks(_GridBlock, "grid", content.get("grid", {}))))
+    _check_dataset_names(datasets, grids)
+    return Spec(datasets, grids, baselines, measures, forecast, name, folder, text, suffix)
 
 
-def _blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ...]:
+def _check_top_keys(content: Mapping[str, Any]) -> None:
+    valid_keys = ("dataset", "grid", *TOP_KEYS)
+    for key in content:
+        if key not in valid_keys:
+            advice = MISPLACED.get(key) or f"is not a known key. {suggestion(key, valid_keys)}"
+            raise InputError(f"{key} {advice}")
+    if "dataset" not in content:
+        raise InputError('dataset is missing. Add a [[dataset]] block, say with source = "digits".')
+
+
+def _parse_blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ...]:
+    """Return the blocks called `key`, which the spec gives as one table or as a list of them."""
     blocks = [content] if isinstance(content, Mapping) else content
-    if not (values.is_list(blocks) and blocks and all(isinstance(b, Mapping) for b in blocks)):
+    are_tables = values.is_list(blocks) and all(isinstance(block, Mapping) for block in blocks)
+    if not are_tables or not blocks:
         raise InputError(
             f"{key}: expected one or more [[{key}]] blocks, got {values.shown(content)}."
         )
@@ -163,3 +196,14 @@ def _blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ...]:
         parse_block(model, key, block, f" (block {number})" if len(blocks) > 1 else "", MISPLACED)
         for number, block in enumerate(blocks, 1)
     )
+
+
+def _check_dataset_names(datasets: Sequence[Dataset], grids: Sequence[Grid]) -> None:
+    names = [dataset.name for dataset in datasets]
+    for name in names:
+        if names.count(name) > 1:
+            raise InputError(f'dataset.name: "{name}" is used twice. Give each its own name.')
+    for grid in grids:
+        for name in grid["dataset"]:
+            if name not in names:
+                raise InputError(f'grid.dataset: there is no "{name}". {suggestion(name, names)}')

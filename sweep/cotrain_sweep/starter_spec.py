@@ -1,33 +1,73 @@
-"""Writes a first spec for a corpus."""
+"""The spec that `cotrain init` writes: a first sweep, with sizes and methods that suit the corpus."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.values import assignment, toml
 from cotrain_core.features.corpus import TEST, TRAIN, Corpus
 from cotrain_core.methods import defaults
-from cotrain_core.methods.defaults import default_learner, suits_blend
 from cotrain_corpus.dataset import Dataset, parse_block
 
 LABELS_PER_CLASS = (3, 10, 30)
-MOST_UNLABELLED = MOST_TEST = 5000  # keeps a first sweep short on a large corpus
-MOST_WITH_AN_EMBEDDING = 2000
-HEAD = """\
+# These keep a first sweep short on a large corpus.
+MAX_TEST = 5000
+MAX_UNLABELLED = 5000
+MAX_UNLABELLED_WITH_EMBEDDING = 2000
+# Quotas are proportional if the largest class is more than so many times the smallest.
+MAX_IMBALANCE_FOR_EQUAL_QUOTAS = 1.5
+
+# The sections of the spec, as templates for `str.format`. A blank line goes between two sections.
+DATASET = """\
 # Check it with `cotrain plan`, run it with `cotrain run`, then see `cotrain report results`.
 
 [[dataset]]
 {dataset}
-
+"""
+GRID_FOR_COUNTS = """\
 # Each axis takes one value or a list. Supervised and other baselines are added for you.
-"""
-SIZES = """
+{grid_header}
+algorithm = "co-training"
+learner = "{learner}"
+split = {splits}
+seed = {{ start = 0, stop = 20 }}
+
 # Rows that keep their label, rows used without one, and rows to test on.
-labelled = {labelled}
-unlabelled = {unlabelled}
-test = {test}
+{sizes}
+
+{rounds}
 """
-ROUNDS = """
+GRIDS_FOR_EMBEDDINGS = """\
+# Each axis takes one value or a list. Supervised and other baselines are added for you.
+[[grid]]
+algorithm = ["co-training", "co-training-afresh", "smoothed-ridge"]
+learner = "ridge"
+seed = {{ start = 0, stop = 10 }}
+
+# Rows that keep their label, rows used without one, and rows to test on.
+{sizes}
+
+{rounds}
+calibrated_alpha = [0.8, 0.6]
+
+# What a reviewer asks first: the embedding alone, with logistic regression, on the same rows.
+[[grid]]
+algorithm = ["threshold-self-training", "label-spreading"]
+views = {views}
+learner = {{ name = "logistic", class_weight = "balanced" }}
+seed = {{ start = 0, stop = 10 }}
+{sizes}
+"""
+GRID_FOR_BLEND = """\
+# What `cotrain label` does by default.
+[[grid]]
+algorithm = "blend"
+views = "all"
+learner = "ridge"
+seed = {{ start = 0, stop = 10 }}
+{sizes}
+"""
+ROUNDS = """\
 # In each of k rounds, each classifier labels m rows per class: on average, if proportional.
 m = {m}
 k = {k}
@@ -35,78 +75,87 @@ quota = "{quota}"
 
 # The thresholds of collaborative ability: certain from the first, uncertain below the second.
 alpha = [0.8, 0.6]
-quantile_alpha = [0.5, 0.5]
-"""
-OF_COUNTS = f"""{HEAD}[grid]
-algorithm = "co-training"
-learner = "{{learner}}"
-split = {{splits}}
-seed = {{{{ start = 0, stop = 20 }}}}
-{SIZES}{ROUNDS}"""
-WITH_AN_EMBEDDING = f"""{HEAD}[[grid]]
-algorithm = ["co-training", "co-training-afresh", "smoothed-ridge"]
-learner = "ridge"
-seed = {{{{ start = 0, stop = 10 }}}}
-{SIZES}{ROUNDS}calibrated_alpha = [0.8, 0.6]
+quantile_alpha = [0.5, 0.5]"""
 
-# What a reviewer asks first: the embedding alone, with logistic regression, on the same rows.
-[[grid]]
-algorithm = ["threshold-self-training", "label-spreading"]
-views = {{embedding}}
-learner = {{{{ name = "logistic", class_weight = "balanced" }}}}
-seed = {{{{ start = 0, stop = 10 }}}}
-labelled = {{labelled}}
-unlabelled = {{unlabelled}}
-test = {{test}}
-"""
-BLEND = """
-# What `cotrain label` does by default.
-[[grid]]
-algorithm = "blend"
-views = "all"
-learner = "ridge"
-seed = {{ start = 0, stop = 10 }}
-labelled = {labelled}
-unlabelled = {unlabelled}
-test = {test}
-"""
+
+class _GridSizes(NamedTuple):
+    """The values of the three axes of these names."""
+
+    labelled: list[int]
+    unlabelled: int
+    test: int
 
 
 def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
-    n_classes, sizes = len(corpus.classes), corpus.sizes_by_part[TRAIN]
-    with_label, in_test = int(sizes.sum()), int(corpus.sizes_by_part[TEST].sum())
-    if with_label < 2 * n_classes + (not corpus.n_unlabelled):
-        raise InputError(
-            f"{with_label} labelled rows in {n_classes} classes are too few to both train and test. "
-            "Check the label column, or use `cotrain label`, which needs no test set."
+    """Return the TOML text of a spec for `corpus`, which the [[dataset]] keys `keys` give."""
+    sizes = _choose_sizes(corpus)
+    size_lines = "\n".join(assignment(axis, size) for axis, size in sizes._asdict().items())
+    rounds = _write_rounds(corpus, sizes.unlabelled)
+    has_blend = corpus.n_unlabelled > 0 and defaults.suits_blend(corpus)
+
+    if corpus.features.embeddings:
+        each_alone = [[corpus.view_names[view]] for view in corpus.features.embeddings]
+        grids = GRIDS_FOR_EMBEDDINGS.format(sizes=size_lines, rounds=rounds, views=toml(each_alone))
+    else:
+        grids = GRID_FOR_COUNTS.format(
+            grid_header="[[grid]]" if has_blend else "[grid]",
+            learner=defaults.default_learner(corpus),
+            splits=toml(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
+            sizes=size_lines,
+            rounds=rounds,
         )
-    # Labels must also stand in for U unless the data has unlabelled rows enough.
-    room = with_label // (2 if corpus.n_unlabelled >= with_label else 4)
-    labelled = [n * n_classes for n in LABELS_PER_CLASS if n * n_classes <= room] or [
-        max(room, n_classes)
-    ]
-    left = with_label - labelled[-1]
-    hidden = max(min((left - corpus.n_unlabelled) // 2, left - n_classes), not corpus.n_unlabelled)
-    embeddings = [corpus.view_names[view] for view in corpus.features.embeddings]
-    most = MOST_WITH_AN_EMBEDDING if embeddings else MOST_UNLABELLED
-    unlabelled = min(corpus.n_unlabelled + (left if in_test else hidden), most)
-    views = parse_block(Dataset, "dataset", keys).views or {}
-    lines = [
-        assignment(key, value) for key, value in keys.items() if key != "views" or not embeddings
-    ]
-    lines += [f"views.{assignment(name, view)}" for name, view in views.items() if embeddings]
-    template = WITH_AN_EMBEDDING if embeddings else OF_COUNTS
-    if corpus.n_unlabelled and suits_blend(corpus):
-        template = template.replace("\n[grid]", "\n[[grid]]") + BLEND
-    return template.format(
-        dataset="\n".join(lines),
-        embedding=toml([[name] for name in embeddings]),
-        learner=default_learner(corpus),
-        splits=toml(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
-        labelled=toml(labelled),
-        unlabelled=unlabelled,
-        test=in_test or min(left - max(unlabelled - corpus.n_unlabelled, 0), MOST_TEST),
-        m=defaults.picks_per_class(unlabelled, n_classes),
+    sections = [_write_dataset(keys, corpus), grids]
+    if has_blend:
+        sections.append(GRID_FOR_BLEND.format(sizes=size_lines))
+    return "\n".join(sections)
+
+
+def _choose_sizes(corpus: Corpus) -> _GridSizes:
+    """Return sizes of L, U and the test set that the corpus has the rows for."""
+    n_classes, n_without_label = len(corpus.classes), corpus.n_unlabelled
+    n_with_label = int(corpus.sizes_by_part[TRAIN].sum())
+    # Rows with a label go into U with that label hidden. U needs one, unless it has other rows.
+    min_hidden = 0 if n_without_label else 1
+    if n_with_label < 2 * n_classes + min_hidden:
+        raise InputError(
+            f"{n_with_label} labelled rows in {n_classes} classes are too few to both train and "
+            "test. Check the label column, or use `cotrain label`, which needs no test set."
+        )
+
+    # L may take half of the labels, or a quarter if U needs some of them too.
+    max_labelled = n_with_label // (2 if n_without_label >= n_with_label else 4)
+    labelled = [n * n_classes for n in LABELS_PER_CLASS if n * n_classes <= max_labelled]
+    if not labelled:
+        labelled = [max(max_labelled, n_classes)]
+    n_left = n_with_label - labelled[-1]
+
+    max_unlabelled = MAX_UNLABELLED_WITH_EMBEDDING if corpus.features.embeddings else MAX_UNLABELLED
+    n_official_test = int(corpus.sizes_by_part[TEST].sum())
+    if n_official_test:
+        return _GridSizes(labelled, min(n_without_label + n_left, max_unlabelled), n_official_test)
+
+    # Hide as many labels as make U as large as the test set, which keeps a row for each class.
+    n_hidden = max(min((n_left - n_without_label) // 2, n_left - n_classes), min_hidden)
+    unlabelled = min(n_without_label + n_hidden, max_unlabelled)
+    n_hidden = max(unlabelled - n_without_label, 0)
+    return _GridSizes(labelled, unlabelled, min(n_left - n_hidden, MAX_TEST))
+
+
+def _write_dataset(keys: Mapping[str, Any], corpus: Corpus) -> str:
+    if corpus.features.embeddings:  # such views are long, so each gets a line of its own
+        views = parse_block(Dataset, "dataset", keys).views or {}
+        lines = [assignment(key, value) for key, value in keys.items() if key != "views"]
+        lines += [f"views.{assignment(name, view)}" for name, view in views.items()]
+    else:
+        lines = [assignment(key, value) for key, value in keys.items()]
+    return DATASET.format(dataset="\n".join(lines))
+
+
+def _write_rounds(corpus: Corpus, n_unlabelled: int) -> str:
+    class_sizes = corpus.sizes_by_part[TRAIN]
+    is_skewed = class_sizes.max() > MAX_IMBALANCE_FOR_EQUAL_QUOTAS * class_sizes.min()
+    return ROUNDS.format(
+        m=defaults.picks_per_class(n_unlabelled, len(corpus.classes)),
         k=defaults.ROUNDS,
-        quota="proportional" if sizes.max() > 1.5 * sizes.min() else "equal",
+        quota="proportional" if is_skewed else "equal",
     )

@@ -51,7 +51,7 @@ def test_every_baseline_learns_from_as_many_rows_of_each_class_as_its_run(name, 
     )
     fit = next(plan.missing({}))
     run = last_block(plan, fit.partition, fit.method, grid["k"])
-    picking = [own for own in fit.work.pairings if own.baseline.point["m"]]
+    picking = [pairing for pairing in fit.work.pairings if pairing.baseline.point["m"]]
     assert picking
     for pairing in picking:
         block = last_block(plan, fit.partition, pairing.baseline, pairing.its_reading.k)
@@ -67,9 +67,9 @@ def test_with_nothing_to_exchange_co_training_is_its_baselines(grid):
     fit = next(plan.missing({}))
     run = last_block(plan, fit.partition, fit.method, grid["k"]).scores[-1]
     alone, apart = (
-        last_block(plan, fit.partition, own.baseline, grid["k"]).scores[-1]
-        for own in fit.work.pairings
-        if own.role in ("self-training", "no-exchange")
+        last_block(plan, fit.partition, pairing.baseline, grid["k"]).scores[-1]
+        for pairing in fit.work.pairings
+        if pairing.role in ("self-training", "no-exchange")
     )
     np.testing.assert_allclose(alone[0], run[0], atol=1e-9)
     np.testing.assert_allclose(apart, run, atol=1e-9)
@@ -81,9 +81,9 @@ def test_the_controls_come_out_as_they_must(tmp_path):
         tiny_spec(SKEWED | {"rows": 1000, "signal": 0.7}, labelled=23, unlabelled=400, **grid),
         tmp_path,
     )
-    found = analysis.controls(tmp_path).set_index(["split", "measure"])
-    assert found.estimate["duplicate", "ca_whole"] == found.high["duplicate", "exchange"] == 0
-    assert found.high["noise", "gain"] < min(0, found.low["duplicate", "gain"])
+    controls = analysis.controls(tmp_path).set_index(["split", "measure"])
+    assert controls.estimate["duplicate", "ca_whole"] == controls.high["duplicate", "exchange"] == 0
+    assert controls.high["noise", "gain"] < min(0, controls.low["duplicate", "gain"])
 
 
 def test_vct_1_is_paired_with_both_its_learners_and_needs_two(tmp_path):
@@ -114,7 +114,9 @@ def test_a_split_into_three_is_paired_only_if_it_says_so(tmp_path):
     sweep(tiny_spec(split=f"{__name__}:Thirds"), tmp_path)
     before = snapshot(tmp_path / "runs")
     sweep(tiny_spec(split=f"{__name__}:Thirds"), tmp_path)
-    assert snapshot(tmp_path / "runs") == before and "n_views" in analysis.Sweep(tmp_path).notes[0]
+    assert snapshot(tmp_path / "runs") == before and "n_views" in str(
+        analysis.Sweep(tmp_path).notes[0]
+    )
     results = sweep(tiny_spec(split=f"{__name__}:DeclaredThirds"), tmp_path)
     m, pairs = (
         results.runs.set_index("run_id").m,
@@ -141,6 +143,6 @@ def test_the_table_of_a_run_keeps_a_pool_apart_from_none(tmp_path):
     (tmp_path / "sweep.toml").write_text(
         '[[dataset]]\nsource = "synthetic"\nrows = 400\n[grid]\nseed = [0, 1, 2]\nk = 10\nm = 4\npool = [16, "all"]'
     )
-    said = cli("run", tmp_path / "sweep.toml", "--out", tmp_path / "out", "--serial").stdout
-    rows = [line.split() for line in said.splitlines() if " co-training " in line]
+    output = cli("run", tmp_path / "sweep.toml", "--out", tmp_path / "out", "--serial").stdout
+    rows = [line.split() for line in output.splitlines() if " co-training " in line]
     assert [(row[3], row[5]) for row in rows] == [("all", "86.8"), ("16", "72.6")]

@@ -16,8 +16,8 @@ SKEWED = load_corpus(Dataset(**TINY, n_classes=3, imbalance=8), Path())
 DRAWS = st.sampled_from(["stratified", "random"])
 
 
-def rows(seed, labelled, unlabelled, test="rest", balanced=False, **more):
-    sizes = resolve_sizes(SKEWED, labelled, unlabelled, test, balanced, **more)
+def rows(seed, labelled, unlabelled, test="rest", balanced=False, **axes):
+    sizes = resolve_sizes(SKEWED, labelled, unlabelled, test, balanced, **axes)
     return partition(SKEWED, sizes, seed)
 
 
@@ -40,23 +40,23 @@ def test_sainte_lague_is_seat_by_seat_allotment(weights, total):
 def test_the_sets_have_their_sizes_never_overlap_and_l_has_every_class(
     seed, n_l, n_u, n_test, draw, n_v
 ):
-    found = rows(seed, n_l, n_u, n_test, draw=draw, validation=n_v)
-    assert list(map(len, found)) == [n_l, n_u, n_v, n_test]
-    assert len(set(np.concatenate(found))) == n_l + n_u + n_v + n_test
-    assert set(SKEWED.labels[found.labelled]) == {0, 1, 2}
+    drawn = rows(seed, n_l, n_u, n_test, draw=draw, validation=n_v)
+    assert list(map(len, drawn)) == [n_l, n_u, n_v, n_test]
+    assert len(set(np.concatenate(drawn))) == n_l + n_u + n_v + n_test
+    assert set(SKEWED.labels[drawn.labelled]) == {0, 1, 2}
 
 
 @given(st.integers(0, 99), st.integers(3, 40), st.integers(1, 20))
-def test_a_larger_l_contains_a_smaller_one_and_leaves_the_test_set_alone(seed, n_l, more):
-    small, large = rows(seed, n_l, 50, 40), rows(seed, n_l + more, 50, 40)
+def test_a_larger_l_contains_a_smaller_one_and_leaves_the_test_set_alone(seed, n_l, n_added):
+    small, large = rows(seed, n_l, 50, 40), rows(seed, n_l + n_added, 50, 40)
     assert set(small.labelled) < set(large.labelled)
     assert small.test.tolist() == large.test.tolist()
 
 
 def test_balanced_makes_l_and_u_equal_across_classes():
-    found = rows(0, 6, 24, balanced=True)
-    assert np.bincount(SKEWED.labels[found.labelled]).tolist() == [2, 2, 2]
-    assert np.bincount(SKEWED.labels[found.unlabelled]).tolist() == [8, 8, 8]
+    drawn = rows(0, 6, 24, balanced=True)
+    assert np.bincount(SKEWED.labels[drawn.labelled]).tolist() == [2, 2, 2]
+    assert np.bincount(SKEWED.labels[drawn.unlabelled]).tolist() == [8, 8, 8]
 
 
 def test_shares_and_rest_become_counts():
@@ -74,14 +74,14 @@ def test_the_order_of_u_says_nothing_of_its_classes():
 
 @given(st.integers(0, 99), DRAWS)
 def test_a_validation_set_takes_only_rows_that_were_left(seed, draw):
-    without, found = (rows(seed, 12, 60, 50, draw=draw, validation=n) for n in (None, 30))
+    without, drawn = (rows(seed, 12, 60, 50, draw=draw, validation=n) for n in (None, 30))
     for name in ("labelled", "unlabelled", "test"):
-        assert getattr(found, name).tolist() == getattr(without, name).tolist()
+        assert getattr(drawn, name).tolist() == getattr(without, name).tolist()
 
 
 def test_a_random_l_varies_as_a_simple_random_sample_does_and_grows_by_adding_rows():
     drawn = [rows(seed, 60, 0, draw="random").labelled for seed in range(3000)]
-    counts = [np.sum(SKEWED.labels[own] == 0) for own in drawn]
+    counts = [np.sum(SKEWED.labels[labelled] == 0) for labelled in drawn]
     mean, variance = stats.hypergeom.stats(200, SKEWED.class_sizes[0], 60)
     assert np.mean(counts) == pytest.approx(mean, abs=0.2)
     assert np.var(counts) == pytest.approx(variance, rel=0.1)

@@ -30,7 +30,7 @@ def test_runs_that_differ_in_k_or_alpha_share_a_fit():
 
 def test_baselines_are_added_at_twice_the_m_and_ignored_axes_multiply_nothing():
     spec = tiny_spec(seed=0, m=3, split=["natural", "random"], k=[1, 2])
-    found = [
+    methods = [
         (
             f.method.algorithm.name,
             f.method.split and f.method.split.name,
@@ -39,7 +39,7 @@ def test_baselines_are_added_at_twice_the_m_and_ignored_axes_multiply_nothing():
         )
         for f in planned(spec).missing({})
     ]
-    assert sorted(found, key=str) == [
+    assert sorted(methods, key=str) == [
         ("all-labels", None, None, 1),
         ("co-training", "natural", 3, 2),
         ("co-training", "random", 3, 2),
@@ -103,8 +103,10 @@ def test_hidden_labels_do_not_change_what_is_learned(name):
 
         scores, taught = learned([])
         known = [*rows.labelled, *rows.unlabelled[taught if algorithm.asks_oracle else []]]
-        known += [*rows.unlabelled] * algorithm.is_ceiling
-        known += [*rows.validation] * algorithm.learns_validation
+        if algorithm.is_ceiling:
+            known.extend(rows.unlabelled)
+        if algorithm.learns_validation:
+            known.extend(rows.validation)
         assert np.array_equal(scores, learned(np.setdiff1d(range(200), known))[0])
         assert not np.array_equal(scores[:1], learned(known[:3])[0][:1])
 

@@ -1,69 +1,95 @@
-"""Which baselines belong to a run. The store keeps these pairings, so no analysis has to guess."""
+"""The baselines of a run. The store keeps these pairings, so that no analysis has to guess them.
+
+A baseline is the run's own method with another algorithm. Its role is the name of that algorithm.
+If the baseline has only one of the run's views or learners, the role names that after a colon.
+"""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.method import Context, Method, built_in
 from cotrain_core.methods.view_learners import is_by_view
 from cotrain_core.quotas import Picks
 from cotrain_sweep.plan.fits import Pairing, has_varying_quotas
-from cotrain_sweep.plan.grid import reading_of
+from cotrain_sweep.plan.grid import has_rounds, restrict_reading
 from cotrain_sweep.plan.partitions import Sizes
 
-WITHOUT_ROUNDS = ("supervised", "all-labels", "supervised-with-validation")
+Point: TypeAlias = dict[str, Any]  # a value for each axis of a method
+
+SUPERVISED_BASELINES = ("supervised", "all-labels", "supervised-with-validation")
+USUAL_N_VIEWS = 2  # assumed of a split that does not say how many views it makes
 
 
-def pairings(method: Method, reading: Reading, context: Context, sizes: Sizes) -> Iterator[Pairing]:
-    """A role is the baseline's algorithm; after a colon, the view or the learner that it has alone."""
+def find_pairings(
+    method: Method, reading: Reading, context: Context, sizes: Sizes
+) -> Iterator[Pairing]:
+    """Yield a pairing for each baseline of the run (`method`, `reading`) that `context` allows."""
     algorithm = method.algorithm.component
-    names = (*WITHOUT_ROUNDS, *algorithm.baselines) if "k" in algorithm.axes else ("supervised",)
+    names = (*SUPERVISED_BASELINES, *algorithm.baselines) if has_rounds(method) else ("supervised",)
     for name in names:
-        baseline = built_in(Algorithm, name)
-        if not baseline.component.axes & {"split", "m"} <= algorithm.axes:
-            continue
-        point, n_views = method.point | {"algorithm": baseline}, None
-        if "m" in baseline.component.axes:
-            facts = context.facts(method.views)
-            n_views = method.split.component.n_views(facts) if method.split else None
-            point |= _picking(method, algorithm.pickers(n_views or 2), reading.k or 0, sizes)
-        for role, own in _roles(name, point, method, context):
-            for found in context.allowed_methods(own):
-                if found != method:
-                    yield Pairing(reading, role, found, reading_of(found, reading), n_views)
+        baseline_algorithm = built_in(Algorithm, name)
+        baseline_axes = baseline_algorithm.component.axes
+        if any(axis in baseline_axes and axis not in algorithm.axes for axis in ("split", "m")):
+            continue  # the run has no value to hand to the baseline
+
+        point = method.point | {"algorithm": baseline_algorithm}
+        n_views = None
+        if "m" in baseline_axes:
+            if method.split:
+                n_views = method.split.component.n_views(context.facts(method.views))
+            point |= _match_picks(method, n_views or USUAL_N_VIEWS, reading.k or 0, sizes)
+
+        list_roles = _roles_by_view if is_by_view(method.learner) else _roles_with_one_learner
+        for role, role_point in list_roles(name, point, method, context.corpus):
+            for baseline in context.allowed_methods(role_point):
+                if baseline != method:
+                    baseline_reading = restrict_reading(reading, baseline)
+                    yield Pairing(reading, role, baseline, baseline_reading, n_views)
 
 
-def _roles(
-    name: str, point: dict[str, Any], method: Method, context: Context
-) -> Iterator[tuple[str, dict[str, Any]]]:
-    if not is_by_view(method.learner):
+def _roles_with_one_learner(
+    name: str, point: Point, method: Method, corpus: Corpus
+) -> Iterator[tuple[str, Point]]:
+    """Yield the roles of the baseline `name`, for a method whose views share one learner."""
+    yield name, point
+    for parameter in method.algorithm.component.paired_learners:
+        learner = method.algorithm.learners[parameter]
+        yield f"{name}:{parameter}-learner", point | {"learner": learner}
+    views = corpus.views_in(method.views)
+    if name == "supervised" and has_rounds(method) and len(views) > 1:
+        for view in sorted(set(views) & set(corpus.features.embeddings)):
+            yield f"{name}:{corpus.view_names[view]}", point | {"views": (view,)}
+
+
+def _roles_by_view(
+    name: str, point: Point, method: Method, corpus: Corpus
+) -> Iterator[tuple[str, Point]]:
+    """Yield the roles of the baseline `name`, for a method with a learner for each view."""
+    if name != "self-training":  # it takes only one learner
         yield name, point
-        for key in method.algorithm.component.paired_learners:
-            yield f"{name}:{key}-learner", point | {"learner": method.algorithm.learners[key]}
-        views = context.corpus.views_in(method.views)
-        if name == "supervised" and "k" in method.algorithm.component.axes and len(views) > 1:
-            for view in sorted({*views} & {*context.corpus.features.embeddings}):
-                yield f"{name}:{context.corpus.view_names[view]}", point | {"views": (view,)}
-        return
-    if name != "self-training":  # which takes one learner
-        yield name, point
-    # A gain over a weak mixture of views means little.
-    if name in ("supervised", "self-training") and "k" in method.algorithm.component.axes:
-        views = context.corpus.views_in(method.views)
-        for view, (label, learner) in zip(views, method.learner.learners.items(), strict=True):
-            yield f"{name}:{label}", point | {"views": (view,), "learner": learner}
+    # A gain over a weak mixture of views means little, so each view is also a baseline by itself.
+    if name in ("supervised", "self-training") and has_rounds(method):
+        views = corpus.views_in(method.views)
+        for view, (view_name, learner) in zip(views, method.learner.learners.items(), strict=True):
+            yield f"{name}:{view_name}", point | {"views": (view,), "learner": learner}
 
 
-def _picking(method: Method, pickers: tuple[int, int], k: int, sizes: Sizes) -> dict[str, Any]:
-    """The axes at which one classifier takes as many rows of each class as all the run's do."""
-    run = Picks(method.point["m"], method.point["quota"] or "equal", method.point["pool"])
-    simple, exact = run.standing_in(*pickers)
-    in_l = np.array(sizes.by_class[0])
-    if not has_varying_quotas(method, sizes) and simple.taken(
-        in_l, sizes.unlabelled, k
-    ) == exact.taken(in_l, sizes.unlabelled, k):
-        return {"m": simple.m}
+def _match_picks(method: Method, n_views: int, k: int, sizes: Sizes) -> Point:
+    """Return the settings at which one classifier picks as all of the run's do together.
+
+    Both must take as many rows of each class in k rounds. A multiple of m usually achieves that.
+    Where it does not, the baseline takes the run's own quotas once for each of the run's pickers.
+    """
+    run_picks = Picks(method.point["m"], method.point["quota"] or "equal", method.point["pool"])
+    multiplied, exact = run_picks.standing_in(*method.algorithm.component.pickers(n_views))
+    if not has_varying_quotas(method, sizes):
+        class_sizes = np.array(sizes.by_class.labelled)
+        rows_taken = multiplied.taken(class_sizes, sizes.unlabelled, k)
+        if rows_taken == exact.taken(class_sizes, sizes.unlabelled, k):
+            return {"m": multiplied.m}
     return exact._asdict() if exact.pickers > 1 else {}

@@ -1,6 +1,7 @@
-"""The settings of a run, in the three parts by which runs share work, and their ids.
+"""A planned fit, the work that is wanted of it, and the ids of partitions, fits and runs.
 
-A partition (corpus, sizes, seed) and a `Method` make a fit. A fit and a `Reading` make a run.
+Each id is a hash of the one before it and of further settings: corpus, partition, fit, run.
+Stored results are found by these ids, so what they hash must not change.
 """
 
 from collections.abc import Mapping
@@ -20,52 +21,83 @@ from cotrain_core.quotas import Picks
 from cotrain_sweep.plan.partitions import Sizes
 from cotrain_sweep.store.stored_fits import StoredFit
 
-# Among a fit's measures, it stands for all the signals, which come from fits of their own.
+# Among a fit's measures, this stands for all the forecast's signals. Unlike other measures, they
+# are not computed from the fit's scores, but from trial fits of their own.
 FORECAST: Named[Any] = Named(Measure, "forecast", "{}", f"forecast {VERSION}", VERSION)
 
 
 class Pairing(NamedTuple):
-    """A run of some fit, and one of its baselines on the same partition."""
+    """The link from a run to one of its baselines.
+
+    Attributes:
+        reading: The reading of the run, which tells it from the other runs of its fit.
+        role: What the baseline is to the run, such as "supervised" or "self-training:words".
+        baseline: The baseline's method.
+        its_reading: The baseline's reading.
+        n_views: If set, the baseline picks as many rows as the run only if the run's split makes
+            so many views. A user's split need not say beforehand how many it makes.
+    """
 
     reading: Reading
     role: str
     baseline: Method
     its_reading: Reading
-    n_views: int | None = None  # that the run's split must make, for the two to pick alike
+    n_views: int | None = None
 
     @property
     def tried(self) -> tuple[Reading, str]:
-        """What the store notes in its place, if the split made another number of views."""
+        """Return what the store records for (reading, role) if the split did not make `n_views`.
+
+        The record keeps the next sweep from running the fit again for this pairing.
+        """
         return self.reading, f"{self.role} for {self.n_views} views"
+
+    def is_stored_in(self, stored: StoredFit) -> bool:
+        """Return True if the store has this pairing, or has found that it does not hold."""
+        return (self.reading, self.role) in stored.roles or self.tried in stored.roles
 
 
 class Work(NamedTuple):
-    """What is to be stored of a fit."""
+    """What is to be computed and stored of one fit.
+
+    Attributes:
+        readings: One for each of the fit's runs.
+        pairings: The links from those runs to their baselines.
+        measures: The spec's extra measures, each with the last iteration at which it is taken.
+    """
 
     readings: tuple[Reading, ...]
     pairings: tuple[Pairing, ...] = ()
-    measures: Mapping[Named[Measure], int] = {}  # and up to which iteration
+    measures: Mapping[Named[Measure], int] = {}
 
     @property
     def k(self) -> int:
-        """How far the fit must run."""
-        return max([reading.k or 0 for reading in self.readings] + [*self.measures.values(), 0])
+        """Return the number of rounds for which the fit must run."""
+        rounds = [reading.k or 0 for reading in self.readings]
+        return max([*rounds, *self.measures.values()], default=0)
 
     @property
     def of_scores(self) -> list[Named[Measure]]:
-        """The measures that are read off the fit itself."""
-        return [named for named in self.measures if named != FORECAST]
+        """Return the measures that are computed from the fit's scores: all but the forecast."""
+        return [measure for measure in self.measures if measure != FORECAST]
 
-    def beyond(self, stored: StoredFit) -> "Work":
-        have, reached = set(stored.readings), dict(stored.measures)
-        return Work(
-            tuple(reading for reading in self.readings if reading not in have),
-            tuple(own for own in self.pairings if stored.roles.isdisjoint([own[:2], own.tried])),
-            {one: k for one, k in self.measures.items() if k > reached.get(one.identity, -1)},
-        )
+    def subtract(self, stored: StoredFit) -> "Work | None":
+        """Return the part of this work that is not yet stored, or None if all of it is."""
+        stored_readings = set(stored.readings)
+        last_stored_iteration = dict(stored.measures)
+        readings = tuple(reading for reading in self.readings if reading not in stored_readings)
+        pairings = tuple(pairing for pairing in self.pairings if not pairing.is_stored_in(stored))
+        measures = {
+            measure: last_iteration
+            for measure, last_iteration in self.measures.items()
+            if last_iteration > last_stored_iteration.get(measure.identity, -1)
+        }
+        return Work(readings, pairings, measures) if readings or pairings or measures else None
 
 
 class PartitionKey(NamedTuple):
+    """The id of a partition, and all that a worker needs in order to draw its rows."""
+
     id: str
     corpus_id: str
     sizes: Sizes
@@ -73,6 +105,8 @@ class PartitionKey(NamedTuple):
 
 
 class Fit(NamedTuple):
+    """A fit that is to be run, with the `work` still wanted of it and what is already `stored`."""
+
     id: str
     partition: PartitionKey
     method: Method
@@ -81,11 +115,41 @@ class Fit(NamedTuple):
 
 
 def sizes_identity(corpus_id: str, sizes: Sizes) -> str:
+    """Return the text that a partition's id hashes beside the seed."""
     return corpus_id + axes.identity(sizes.point)
 
 
-def partition_id(of_sizes: str, seed: int) -> str:
-    return digest(f"{of_sizes}{seed}")
+def partition_id(identity: str, seed: int) -> str:
+    """Return the id of a partition, given the `sizes_identity` of its corpus and sizes."""
+    return digest(f"{identity}{seed}")
+
+
+def fit_identity(method: Method, sizes: Sizes) -> str:
+    """Return the text that a fit's id hashes beside the id of its partition."""
+    return method.identity + version_suffix(method, sizes)
+
+
+def fit_id(partition_id: str, identity: str) -> str:
+    """Return the id of a fit, given the `fit_identity` of its method and sizes."""
+    return digest(partition_id + identity)
+
+
+def run_id(fit_id: str, reading: Reading) -> str:
+    """Return the id of the run that is this reading of the fit."""
+    return digest(fit_id + _reading_identity(reading))
+
+
+@lru_cache(maxsize=4096)
+def _reading_identity(reading: Reading) -> str:
+    return axes.identity(reading._asdict())
+
+
+def version_suffix(method: Method, sizes: Sizes) -> str:
+    """Return the mark of a fit whose quotas vary from round to round, or "" for any other.
+
+    Old stores hold such fits with the same quotas in every round. The mark keeps them apart.
+    """
+    return axes.VARYING_QUOTAS if has_varying_quotas(method, sizes) else ""
 
 
 def has_varying_quotas(method: Method, sizes: Sizes) -> bool:
@@ -93,28 +157,7 @@ def has_varying_quotas(method: Method, sizes: Sizes) -> bool:
     point = method.point
     if point["quota"] != "proportional" or not point["m"]:
         return False
+    if sizes.draw == "random":  # the class sizes of L then depend on the seed
+        return True
     picks = Picks(point["m"], "proportional", pickers=point["pickers"] or 1)
-    return sizes.draw == "random" or picks.period(np.array(sizes.by_class[0]), sizes.unlabelled) > 1
-
-
-def version_suffix(method: Method, sizes: Sizes) -> str:
-    """Return what sets a fit apart from a stored one that had the same quotas in every round."""
-    return axes.VARYING_QUOTAS if has_varying_quotas(method, sizes) else ""
-
-
-def fit_identity(method: Method, sizes: Sizes) -> str:
-    """Return what a fit's id hashes beside the id of its partition."""
-    return method.identity + version_suffix(method, sizes)
-
-
-def fit_id(of_partition: str, identity: str) -> str:
-    return digest(of_partition + identity)
-
-
-def run_id(of_fit: str, reading: Reading) -> str:
-    return digest(of_fit + _reading_identity(reading))
-
-
-@lru_cache(maxsize=4096)
-def _reading_identity(reading: Reading) -> str:
-    return axes.identity(reading._asdict())
+    return picks.period(np.array(sizes.by_class.labelled), sizes.unlabelled) > 1

@@ -1,89 +1,113 @@
-"""Expands a grid block into methods and their readings, for one corpus."""
+"""The expansion of a [grid] block into methods and their readings, for one corpus."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from itertools import combinations, product
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.common.errors import located
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods import axes, view_learners
 from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.class_weights import by_place
 from cotrain_core.methods.components import resolve
 from cotrain_core.methods.method import Context, Method, Views
 from cotrain_core.splits.base import Split
 from cotrain_sweep.spec import Grid
 
-Methods: TypeAlias = dict[Method, dict[Reading, None]]  # the inner one is an ordered set
+# The inner dict is an ordered set. The order of methods and readings is the order of the results.
+ReadingsByMethod: TypeAlias = dict[Method, dict[Reading, None]]
+
+
+class Expansion(NamedTuple):
+    """The methods of a grid with their readings, and a sentence on each that cannot exist."""
+
+    methods: ReadingsByMethod
+    left_out: list[str]
 
 
 def resolve_components(grid: Grid, folder: str) -> Grid:
-    """The grid, with a `Named` in place of each name or table."""
-    named = {}
+    """Return the grid with each algorithm, split and learner as a `Named` component.
+
+    An entry of None, which asks for the default, stays. A user's modules are sought in `folder`.
+    """
+    resolved = dict(grid)
     for axis, kind in (("algorithm", Algorithm), ("split", Split)):
         with located(f"grid.{axis}"):
-            named[axis] = [entry and resolve(kind, entry, folder) for entry in grid[axis]]
+            resolved[axis] = [
+                resolve(kind, entry, folder) if entry else entry for entry in grid[axis]
+            ]
     with located("grid.learner"):
-        learners = [
-            entry and view_learners.resolve_learner(entry, folder) for entry in grid["learner"]
+        resolved["learner"] = [
+            view_learners.resolve_learner(entry, folder) if entry else entry
+            for entry in grid["learner"]
         ]
-    return {**grid, **named, "learner": learners}
+    return resolved
 
 
-def reading_of(method: Method, reading: Reading) -> Reading:
-    """Without the axes that this method has no use for."""
-    if "k" not in method.algorithm.component.axes:
+def number_class_weights(grid: Grid, corpus: Corpus) -> Grid:
+    """Return the grid with the class names in each `class_weight` replaced by their numbers."""
+    numbered = dict(grid)
+    for axis in ("algorithm", "learner"):
+        numbered[axis] = [by_place(entry, corpus) for entry in grid[axis]]
+    return numbered
+
+
+def expand_grid(grid: Grid, context: Context) -> Expansion:
+    """Return the distinct methods of a grid whose components are resolved, with their readings."""
+    choices: Grid = {"views": _choose_views(grid["views"], context.corpus)}
+    # The order of the axes sets that of the fits: those that can share matrices come together.
+    settings = [axis.name for axis in axes.SETTINGS if axis.check]
+    for axis in ("learner", "doc_length", "split", "algorithm", *settings):
+        choices[axis] = grid[axis]
+    readings = [Reading(*values) for values in product(*(grid[axis] for axis in Reading._fields))]
+
+    methods: ReadingsByMethod = {}
+    left_out: dict[str, None] = {}  # an ordered set
+    for values in product(*choices.values()):
+        for method in context.methods(dict(zip(choices, values, strict=True))):
+            refusal = context.refusal(method)
+            if refusal:
+                left_out[_explain_refusal(method, context.corpus, *refusal)] = None
+            elif method not in methods:
+                methods[method] = {restrict_reading(reading, method): None for reading in readings}
+    return Expansion(methods, list(left_out))
+
+
+def has_rounds(method: Method) -> bool:
+    """Return True if the method's algorithm has the axis k, which the supervised ones lack."""
+    return "k" in method.algorithm.component.axes
+
+
+def restrict_reading(reading: Reading, method: Method) -> Reading:
+    """Return the reading with None on each axis that makes no difference to the method."""
+    if not has_rounds(method):
         return Reading()
-    margins = {learner.margins for learner in method.learners}
+    gives_margins = [learner.margins for learner in method.learners]
     return reading._replace(
-        alpha=reading.alpha if False in margins else None,
-        margin_alpha=reading.margin_alpha if True in margins else None,
+        alpha=None if all(gives_margins) else reading.alpha,
+        margin_alpha=reading.margin_alpha if any(gives_margins) else None,
     )
 
 
-@dataclass
-class Expansion:
-    grid: Grid
-    context: Context
-    methods: Methods = field(default_factory=dict)
-    left_out: dict[str, None] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        corpus = self.context.corpus
-        order = ("learner", "doc_length", "split", "algorithm")
-        choices = {"views": _view_choices(self.grid["views"], corpus)} | {
-            name: self.grid[name]
-            for name in (*order, *(axis.name for axis in axes.SETTINGS if axis.check))
-        }
-        readings = list(map(Reading._make, product(*(self.grid[name] for name in Reading._fields))))
-        for values in product(*choices.values()):
-            for method in self.context.methods(dict(zip(choices, values, strict=True))):
-                if refused := self.context.refusal(method):
-                    axis, reason = refused
-                    which = f" ({corpus.views_label(method.views)})" if method.views else ""
-                    what = f'grid.{axis} = "{method.point[axis].name}"'
-                    self.left_out[f'{what} on "{corpus.name}"{which}: {reason}'] = None
-                elif method not in self.methods:
-                    self.methods[method] = {reading_of(method, own): None for own in readings}
-
-
-def _view_choices(asked: Sequence[Any], corpus: Corpus) -> list[Views]:
-    """Of more than two views, every pair unless the grid says otherwise."""
-    everything = corpus.views_in(None)
+def _choose_views(entries: Sequence[Any], corpus: Corpus) -> list[Views]:
+    """Return the sets of views that the axis `views` asks for. None stands for all views."""
+    all_views = corpus.views_in(None)
+    # One grid serves all data sets. On a corpus with no choice to make, a list of several names is
+    # taken to be meant for another corpus.
+    has_choice = len(all_views) > 2 or bool(corpus.features.embeddings)
     choices: list[tuple[int, ...]] = []
-    for names in asked:
-        is_ignored = (
-            len(everything) <= 2 and not corpus.features.embeddings
-        )  # meant for another corpus
-        if names == "all" or (
-            len(everything) <= 2 if names is None else is_ignored and len(names) > 1
-        ):
-            choices.append(everything)
-        elif names is None:
-            choices += combinations(everything, 2)
+    for names in entries:
+        if names is None:  # the default: every pair
+            choices += combinations(all_views, 2) if len(all_views) > 2 else [all_views]
+        elif names == "all" or (len(names) > 1 and not has_choice):
+            choices.append(all_views)
         else:
-            choices.append(
-                tuple(view_learners.view_number(name, corpus, "views") for name in names)
-            )
-    return [None if views == everything else views for views in dict.fromkeys(choices)]
+            numbers = [view_learners.view_number(name, corpus, "views") for name in names]
+            choices.append(tuple(numbers))
+    return [None if views == all_views else views for views in dict.fromkeys(choices)]
+
+
+def _explain_refusal(method: Method, corpus: Corpus, axis: str, reason: str) -> str:
+    views = f" ({corpus.views_label(method.views)})" if method.views else ""
+    return f'grid.{axis} = "{method.point[axis].name}" on "{corpus.name}"{views}: {reason}'

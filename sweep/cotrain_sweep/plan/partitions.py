@@ -1,142 +1,198 @@
-"""Which rows are labelled (L), unlabelled (U) for validation and for testing."""
+"""The partition of a corpus's rows into L, U, a validation set and a test set.
+
+`resolve_sizes` turns the values of a grid into counts, once for all seeds. The rows themselves are
+drawn later, for one seed, by the worker that needs them.
+"""
 
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from cotrain_core import streams
-from cotrain_core.arrays import Ints
+from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.common.errors import InputError
 from cotrain_core.features.corpus import PARTS, TEST, TRAIN, VALIDATION, Corpus, Partition
 from cotrain_core.methods import axes
 from cotrain_core.quotas import sainte_lague
 
-LABELS_PER_CLASS = 5  # the default of `labelled`
+# A size as a grid gives it: a count, a share, "rest" or "part", or None for the default.
+GridSize: TypeAlias = Any
+
+DEFAULT_LABELS_PER_CLASS = 5
+DEFAULT_UNLABELLED_SHARE = 0.5
+DEFAULT_TEST_SHARE = 0.25  # where U takes the rest
+
+
+class ClassCounts(NamedTuple):
+    """The number of rows of each class in each set. Rows that have no label are not counted."""
+
+    labelled: list[int]
+    unlabelled: list[int]
+    validation: list[int]
+    test: list[int]
 
 
 @dataclass(frozen=True)
 class Sizes:
+    """How many rows each set of a partition has, and how they are drawn.
+
+    The first six attributes are the axes of the same names, with every size as a count. The other
+    two follow from those and the corpus.
+
+    Attributes:
+        without_label: How many rows of U have no label in the corpus. The others have theirs hidden.
+        by_class: The sizes by class, if L is stratified. For a random L they depend on the seed.
+    """
+
     labelled: int
     unlabelled: int
     test: int
     balanced: bool
     validation: int | None
     draw: str
-    # They follow from the above and the corpus:
-    without_label: int = field(compare=False)  # rows of U that have no label to hide
-    # [set, class], for a stratified L; the sets are those of a `Partition`
-    by_class: tuple[list[int], ...] = field(default=(), compare=False)
+    without_label: int = field(compare=False)
+    by_class: ClassCounts = field(default=ClassCounts([], [], [], []), compare=False)
 
     @property
     def point(self) -> dict[str, Any]:
+        """Return the value of each axis of a partition, by the axis's name."""
         return {axis.name: getattr(self, axis.name) for axis in axes.PARTITION}
 
 
 def resolve_sizes(
     corpus: Corpus,
-    labelled: Any,
-    unlabelled: Any,
-    test: Any,
+    labelled: GridSize,
+    unlabelled: GridSize,
+    test: GridSize,
     balanced: bool,
-    validation: Any = None,
+    validation: GridSize = None,
     draw: str = "stratified",
 ) -> Sizes:
-    """Turn counts, shares, "rest" and defaults (None) into counts for each class."""
-    official = _from_own_parts(corpus, test, validation)
-    if official:
-        unlabelled = (corpus.n_unlabelled or "rest") if unlabelled is None else unlabelled
+    """Return the sizes that a point of the grid asks for, or raise InputError if rows are lacking."""
+    official_counts = _count_official_sets(corpus, test, validation)
+    asked = _fill_in_defaults(corpus, labelled, unlabelled, test, has_parts=bool(official_counts))
+    if validation:
+        asked["validation"] = validation
+
+    # The sets without an official part share the train part. That is all rows, if there are no parts.
+    asked = {key: size for key, size in asked.items() if key not in official_counts}
+    class_sizes = corpus.sizes_by_part[TRAIN]
+    n_rows = int(class_sizes.sum()) + corpus.n_unlabelled
+    counts = {key: _to_count(size, n_rows) for key, size in asked.items() if size != "rest"}
+    _check_not_too_few(corpus, asked, counts)
+    _check_not_too_many(corpus, asked, counts, n_rows)
+
+    weights = np.ones_like(class_sizes) if balanced else class_sizes
+    labelled_by_class = sainte_lague(counts["labelled"], weights, at_least=1, room=class_sizes)
+
+    n_left = n_rows - sum(counts.values())
+    if asked["unlabelled"] == "rest":
+        counts["unlabelled"] = n_left
+        if balanced:  # the class with the fewest rows left limits them all
+            n_hidden = int((class_sizes - labelled_by_class).min()) * len(class_sizes)
+            counts["unlabelled"] = min(n_left, corpus.n_unlabelled + n_hidden)
+    # U takes the rows without a label first. No other set can use those that it leaves.
+    without_label = min(counts["unlabelled"], corpus.n_unlabelled)
+    if asked.get("test") == "rest":
+        counts["test"] = n_left - (corpus.n_unlabelled - without_label)
+    counts |= official_counts
+
+    sizes = Sizes(
+        labelled=counts["labelled"],
+        unlabelled=counts["unlabelled"],
+        test=counts["test"],
+        balanced=balanced,
+        validation=counts.get("validation"),
+        draw=draw,
+        without_label=without_label,
+    )
+    by_class = _share_among_classes(corpus, sizes, labelled_by_class)
+    if balanced:
+        _check_balance(corpus, by_class)
+    return replace(sizes, by_class=by_class)
+
+
+def _to_count(size: GridSize, n_rows: int) -> int:
+    return round(size * n_rows) if isinstance(size, float) else int(size)
+
+
+def _fill_in_defaults(
+    corpus: Corpus, labelled: GridSize, unlabelled: GridSize, test: GridSize, *, has_parts: bool
+) -> dict[str, GridSize]:
+    """Return the sizes of L, U and the test set by axis, with a default in place of None."""
+    if labelled is None:
+        labelled = DEFAULT_LABELS_PER_CLASS * len(corpus.classes)
+    if has_parts:  # the test set has its own rows, so it does not compete with U
+        if unlabelled is None:
+            unlabelled = corpus.n_unlabelled or "rest"
     else:
         if test is None:
-            test = 0.25 if unlabelled == "rest" else "rest"
-        if unlabelled is None:
-            unlabelled = (corpus.n_unlabelled or 0.5) if test == "rest" else "rest"
+            test = DEFAULT_TEST_SHARE if unlabelled == "rest" else "rest"
+        if unlabelled is None and test == "rest":
+            unlabelled = corpus.n_unlabelled or DEFAULT_UNLABELLED_SHARE
+        elif unlabelled is None:
+            unlabelled = "rest"
         if unlabelled == test == "rest":
             raise InputError(
                 'grid.unlabelled and grid.test are both "rest". Give one of them a size.'
             )
-    if labelled is None:
-        labelled = LABELS_PER_CLASS * len(corpus.classes)
-    asked = {"labelled": labelled, "unlabelled": unlabelled, "test": test}
-    asked |= {"validation": validation} if validation else {}
-    asked = {key: size for key, size in asked.items() if key not in official}
-    sizes = corpus.sizes_by_part[TRAIN]
-    n_rows = int(sizes.sum()) + corpus.n_unlabelled
-    counts = {key: _count(size, n_rows) for key, size in asked.items() if size != "rest"}
-    _check_counts(corpus, asked, counts, n_rows)
-
-    weights = np.ones_like(sizes) if balanced else sizes
-    in_l = sainte_lague(counts["labelled"], weights, at_least=1, room=sizes)
-    rest = n_rows - sum(counts.values())
-    n_u = counts.get("unlabelled", rest)
-    if balanced and unlabelled == "rest":
-        n_u = min(n_u, corpus.n_unlabelled + int((sizes - in_l).min()) * len(sizes))
-    without_label = min(n_u, corpus.n_unlabelled)
-    counts = {"test": rest - (corpus.n_unlabelled - without_label), **counts, **official}
-    found = Sizes(
-        counts["labelled"],
-        n_u,
-        counts["test"],
-        balanced,
-        counts.get("validation"),
-        draw,
-        without_label,
-    )
-    by_class = _by_class(corpus, found, in_l)
-    if balanced:
-        _check_balance(corpus, *map(np.array, by_class[:2]))
-    return replace(found, by_class=by_class)
+    return {"labelled": labelled, "unlabelled": unlabelled, "test": test}
 
 
-def _count(size: Any, n_rows: int) -> int:
-    return round(size * n_rows) if isinstance(size, float) else int(size)
-
-
-def _from_own_parts(corpus: Corpus, test: Any, validation: Any) -> dict[str, int]:
-    """The sizes of those sets for which the corpus has rows set aside."""
+def _count_official_sets(corpus: Corpus, test: GridSize, validation: GridSize) -> dict[str, int]:
+    """Return the sizes of the test and validation sets, for those that come from an official part."""
     counts = {}
     for key, size, part in (("test", test or "rest", TEST), ("validation", validation, VALIDATION)):
-        there = int(corpus.sizes_by_part[part].sum())
-        if size == "part" and not there:
+        n_rows = int(corpus.sizes_by_part[part].sum())
+        if size == "part" and not n_rows:
             raise InputError(
                 f'grid.validation = "part", but "{corpus.name}" has no validation part. Set '
                 "dataset.part, or give a count."
             )
-        if size and there:
-            counts[key] = there if isinstance(size, str) else _count(size, there)
-            if not 0 < counts[key] <= there:
-                raise InputError(
-                    f'grid.{key} = {size}, but the {key} part of "{corpus.name}" has {there:,} rows. '
-                    "Ask for some of those."
-                )
+        if not size or not n_rows:
+            continue
+        counts[key] = n_rows if size in ("rest", "part") else _to_count(size, n_rows)
+        if not 0 < counts[key] <= n_rows:
+            raise InputError(
+                f'grid.{key} = {size}, but the {key} part of "{corpus.name}" has {n_rows:,} rows. '
+                "Ask for some of those."
+            )
     return counts
 
 
-def _by_class(corpus: Corpus, sizes: Sizes, in_l: Ints) -> tuple[list[int], ...]:
-    wanted = {
-        "test": (sizes.test, TEST),  # first, so that it stays the same while L and U vary
+def _share_among_classes(corpus: Corpus, sizes: Sizes, labelled_by_class: Ints) -> ClassCounts:
+    """Return the sizes by class, given those of L. Each other set has the shares of its part."""
+    totals_and_parts = {
         "unlabelled": (sizes.unlabelled - sizes.without_label, TRAIN),
-        "validation": (sizes.validation or 0, VALIDATION),
+        "validation": (sizes.validation or 0, _part_or_train(corpus, VALIDATION)),
+        "test": (sizes.test, _part_or_train(corpus, TEST)),
     }
-    left, found = corpus.sizes_by_part.copy(), {"labelled": in_l}
-    left[TRAIN] -= in_l
-    for key in ("unlabelled", "test", "validation") if sizes.balanced else wanted:
-        count, part = wanted[key][0], _source_of(corpus, wanted[key][1])
-        weights, is_u = corpus.sizes_by_part[part], key == "unlabelled"
-        weights = np.ones_like(weights) if is_u and sizes.balanced else weights
-        found[key] = sainte_lague(count, weights, at_least=int(not is_u), room=left[part])
-        left[part] -= found[key]
-    return tuple(found[key].tolist() for key in Partition._fields)
+    # The test set comes first, so that it stays the same while L and U vary. But a balanced U
+    # needs the rows of the smallest class more.
+    order = ("unlabelled", "test") if sizes.balanced else ("test", "unlabelled")
+    rows_left = corpus.sizes_by_part.copy()  # [part, class]
+    rows_left[TRAIN] -= labelled_by_class
+    counts = {"labelled": labelled_by_class.tolist()}
+    for key in (*order, "validation"):
+        total, part = totals_and_parts[key]
+        weights = corpus.sizes_by_part[part]
+        if key == "unlabelled" and sizes.balanced:
+            weights = np.ones_like(weights)
+        at_least = 0 if key == "unlabelled" else 1
+        shares = sainte_lague(total, weights, at_least=at_least, room=rows_left[part])
+        rows_left[part] -= shares
+        counts[key] = shares.tolist()
+    return ClassCounts(**counts)
 
 
-def _source_of(corpus: Corpus, part: int) -> int:
+def _part_or_train(corpus: Corpus, part: int) -> int:
+    """Return the part that a set is drawn from: its own if the corpus has that, and else train."""
     return part if corpus.sizes_by_part[part].any() else TRAIN
 
 
-def _check_counts(
-    corpus: Corpus, asked: dict[str, Any], counts: dict[str, int], n_rows: int
-) -> None:
+def _check_not_too_few(corpus: Corpus, asked: dict[str, GridSize], counts: dict[str, int]) -> None:
     n_classes, name = len(corpus.classes), corpus.name
     if counts["labelled"] < n_classes:
         raise InputError(
@@ -144,33 +200,39 @@ def _check_counts(
             f"({n_classes}). Raise it to {n_classes} rows or more."
         )
     for key in ("test", "validation"):
-        if counts.get(key, n_classes) < n_classes:
+        if key in counts and counts[key] < n_classes:
             raise InputError(
                 f'grid.{key} = {asked[key]} gives fewer rows than "{name}" has classes '
                 f"({n_classes}). Raise it."
             )
-    if counts.get("unlabelled") == 0 and asked["unlabelled"]:
+    if counts.get("unlabelled") == 0 and asked["unlabelled"] != 0:
         raise InputError(
             f'grid.unlabelled = {asked["unlabelled"]} is no row of "{name}". Raise it.'
         )
+
+
+def _check_not_too_many(
+    corpus: Corpus, asked: dict[str, GridSize], counts: dict[str, int], n_rows: int
+) -> None:
+    """Check that there are enough rows for all sets, and enough labels for all but U."""
     sets = "L, U and the test set together" if corpus.parts is None else "L and U in its train part"
-    with_label = {key: count for key, count in counts.items() if key != "unlabelled"}
-    for wanted, there, noun in (
+    n_reserved = len(corpus.classes) if asked.get("test") == "rest" else 0
+    needing_labels = {key: count for key, count in counts.items() if key != "unlabelled"}
+    for wanted, n_available, noun in (
         (counts, n_rows, "rows"),
-        (with_label, n_rows - corpus.n_unlabelled, "rows with a label"),
+        (needing_labels, n_rows - corpus.n_unlabelled, "rows with a label"),
     ):
-        if sum(wanted.values()) + (asked.get("test") == "rest") * n_classes <= there:
-            continue
-        too_large = [key for key, count in wanted.items() if count >= there] or list(wanted)
-        keys = " and ".join(f"grid.{key} = {asked[key]}" for key in too_large)
-        raise InputError(
-            f'{keys}, but "{name}" has {there:,} {noun} for {sets}. '
-            "Ask for fewer, or use a larger data set."
-        )
+        if sum(wanted.values()) + n_reserved > n_available:
+            too_large_alone = [key for key, count in wanted.items() if count >= n_available]
+            keys = " and ".join(f"grid.{key} = {asked[key]}" for key in too_large_alone or wanted)
+            raise InputError(
+                f'{keys}, but "{corpus.name}" has {n_available:,} {noun} for {sets}. '
+                "Ask for fewer, or use a larger data set."
+            )
 
 
-def _check_balance(corpus: Corpus, in_l: Ints, in_u: Ints) -> None:
-    if np.ptp(in_l) > 1 or np.ptp(in_u) > 1:
+def _check_balance(corpus: Corpus, by_class: ClassCounts) -> None:
+    if np.ptp(by_class.labelled) > 1 or np.ptp(by_class.unlabelled) > 1:
         smallest = int(corpus.sizes_by_part[TRAIN].argmin())
         raise InputError(
             f'grid.balanced: the class "{corpus.classes[smallest]}" of "{corpus.name}" has only '
@@ -180,39 +242,75 @@ def _check_balance(corpus: Corpus, in_l: Ints, in_u: Ints) -> None:
 
 
 def partition(corpus: Corpus, sizes: Sizes, seed: int) -> Partition:
-    """Shuffle each class. Take L from its front and U next; the test set from its back and the
-    validation set next."""
+    """Return the rows of each set for one seed.
+
+    The seed shuffles the rows of each class. L is taken from the front, and U after it. The test
+    set is taken from the back, and the validation set before it. So a larger L contains a smaller
+    one, and has the same test set.
+    """
     shuffled = streams.permutation(seed, "partition", len(corpus.labels))
-    labels, n_classes = corpus.labels[shuffled], len(corpus.classes)
-    groups = labels if corpus.parts is None else labels + n_classes * corpus.parts[shuffled]
     by_class = sizes.by_class
     if sizes.draw == "random":
-        in_training = groups.compress((groups >= 0) & (groups < n_classes))
-        by_class = _by_class(corpus, sizes, _random_shares(in_training, sizes.labelled))
-    ends = np.bincount(groups + 1, minlength=len(PARTS) * n_classes + 1).cumsum()
-    grouped = shuffled[groups.astype(np.int16).argsort(kind="stable")]
-    without_label, *rows = (grouped[a:b] for a, b in pairwise([0, *ends.tolist()]))
-    offsets = [n_classes * _source_of(corpus, part) for part in (TEST, VALIDATION)]
-    labelled, unlabelled = [], [without_label[: sizes.without_label]]
-    test: list[Ints] = []
-    validation: list[Ints] = []
-    for label, (n_l, n_u, n_validation, n_test) in enumerate(zip(*by_class, strict=True)):
-        labelled.append(rows[label][:n_l])
-        unlabelled.append(rows[label][n_l : n_l + n_u])
-        for taken, count, offset in zip(
-            (test, validation), (n_test, n_validation), offsets, strict=True
-        ):
-            own = rows[offset + label]
-            rows[offset + label] = own[: len(own) - count]
-            taken.append(own[len(own) - count :])
-    # Ties between rows go by their order, so the order of U must not tell of its classes.
-    pool = np.concatenate(unlabelled)[streams.permutation(seed, "order", sizes.unlabelled)]
-    held_aside = (np.sort(np.concatenate(own)) for own in (validation, test))
-    return Partition(np.concatenate(labelled), pool, *held_aside)
+        labelled_by_class = _count_random_labelled(corpus, shuffled, sizes.labelled)
+        by_class = _share_among_classes(corpus, sizes, labelled_by_class)
+    without_label, rows = _group_rows(corpus, shuffled)
+
+    labelled = _take_from_front(rows[TRAIN], by_class.labelled)
+    hidden = _take_from_front(rows[TRAIN], by_class.unlabelled)
+    test = _take_from_back(rows[_part_or_train(corpus, TEST)], by_class.test)
+    validation = _take_from_back(rows[_part_or_train(corpus, VALIDATION)], by_class.validation)
+
+    unlabelled = np.concatenate([without_label[: sizes.without_label], hidden])
+    # Ties between rows are broken by their order, so the order of U must not tell of its classes.
+    unlabelled = unlabelled[streams.permutation(seed, "order", sizes.unlabelled)]
+    return Partition(labelled, unlabelled, np.sort(validation), np.sort(test))
 
 
-def _random_shares(shuffled_labels: Ints, size: int) -> Ints:
-    """Of the first `size` rows. A class that these lack takes the place of the last of them."""
-    firsts = np.unique(shuffled_labels, return_index=True)[1]
-    others = np.delete(shuffled_labels, firsts)[: size - len(firsts)]
-    return 1 + np.bincount(others, minlength=len(firsts))
+def _count_random_labelled(corpus: Corpus, shuffled: Ints, n_labelled: int) -> Ints:
+    """Return the class sizes of a random L, which is the first labelled rows of the train part.
+
+    A class that those rows lack takes the place of the last of them.
+    """
+    labels = corpus.labels[shuffled]
+    if corpus.parts is not None:
+        labels = labels.compress(corpus.parts[shuffled] == TRAIN)
+    labels = labels.compress(labels != UNLABELLED)
+    first_of_each_class = np.unique(labels, return_index=True)[1]
+    n_classes = len(first_of_each_class)
+    other_labels = np.delete(labels, first_of_each_class)[: n_labelled - n_classes]
+    return 1 + np.bincount(other_labels, minlength=n_classes)
+
+
+def _group_rows(corpus: Corpus, shuffled: Ints) -> tuple[Ints, list[list[Ints]]]:
+    """Return the rows without a label, and the others as `rows[part][label]`, in shuffled order."""
+    n_classes = len(corpus.classes)
+    # Group 0 is the rows without a label: they have the label -1, and are all in the train part.
+    groups = corpus.labels[shuffled] + 1
+    if corpus.parts is not None:
+        groups += n_classes * corpus.parts[shuffled]
+    ordered = shuffled[groups.astype(np.int16).argsort(kind="stable")]  # a radix sort, for int16
+    ends = np.bincount(groups, minlength=1 + len(PARTS) * n_classes).cumsum().tolist()
+    without_label, *rows = (ordered[start:end] for start, end in pairwise([0, *ends]))
+    return without_label, [
+        rows[start : start + n_classes] for start in range(0, len(rows), n_classes)
+    ]
+
+
+def _take_from_front(rows_by_class: list[Ints], counts: list[int]) -> Ints:
+    """Remove the first `counts[label]` rows of each class from the list, and return them."""
+    taken = []
+    for label, count in enumerate(counts):
+        rows = rows_by_class[label]
+        taken.append(rows[:count])
+        rows_by_class[label] = rows[count:]
+    return np.concatenate(taken)
+
+
+def _take_from_back(rows_by_class: list[Ints], counts: list[int]) -> Ints:
+    """Remove the last `counts[label]` rows of each class from the list, and return them."""
+    taken = []
+    for label, count in enumerate(counts):
+        rows = rows_by_class[label]
+        taken.append(rows[len(rows) - count :])
+        rows_by_class[label] = rows[: len(rows) - count]
+    return np.concatenate(taken)

@@ -1,4 +1,4 @@
-"""The plan: every fit that a spec asks for. Fits are produced one by one, never listed."""
+"""The plan of a sweep, and how it is made from a spec. The package's docstring defines the terms."""
 
 import heapq
 import math
@@ -7,113 +7,153 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.base import Measure
 from cotrain_core.methods import axes
-from cotrain_core.methods.class_weights import by_place
+from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.components import Named, resolve
 from cotrain_core.methods.method import Context, Method
 from cotrain_corpus.preparation.embeddings import Progress
 from cotrain_corpus.sources import load_corpus
 from cotrain_sweep.plan import fits
-from cotrain_sweep.plan.baselines import pairings
-from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey, Work
-from cotrain_sweep.plan.grid import Expansion, Methods, resolve_components
+from cotrain_sweep.plan.baselines import find_pairings
+from cotrain_sweep.plan.fits import FORECAST, Fit, Pairing, PartitionKey, Work
+from cotrain_sweep.plan.grid import (
+    Expansion,
+    ReadingsByMethod,
+    expand_grid,
+    has_rounds,
+    number_class_weights,
+    resolve_components,
+)
 from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
 from cotrain_sweep.spec import Grid, Spec
 from cotrain_sweep.store.stored_fits import StoredFit
 
+# A point of a grid is one value on each axis.
 MAX_POINTS = 20_000_000
 MAX_POINTS_PER_SEED = 500_000
 
 
-@dataclass(frozen=True)
-class Block:
-    """Every one of these methods, on the partition of every one of these seeds."""
-
-    corpus_id: str
-    sizes: Sizes
-    seeds: Sequence[int]
-    methods: tuple[tuple[Method, Work], ...]
-
-    def partitions(self) -> Iterator[PartitionKey]:
-        identity = fits.sizes_identity(self.corpus_id, self.sizes)
-        for seed in self.seeds:
-            yield PartitionKey(fits.partition_id(identity, seed), self.corpus_id, self.sizes, seed)
-
-    def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
-        lacking: dict[tuple[int, int], Work] = {}  # most seeds lack the same
-        identities = [fits.fit_identity(method, self.sizes) for method, _ in self.methods]
-        for partition in self.partitions():
-            for number, (method, work) in enumerate(self.methods):
-                fit_id = fits.fit_id(partition.id, identities[number])
-                if (there := stored.get(fit_id)) is None:
-                    yield Fit(fit_id, partition, method, work)
-                    continue
-                if (key := (number, id(there))) not in lacking:
-                    lacking[key] = work.beyond(there)
-                if any(lacking[key]):
-                    yield Fit(fit_id, partition, method, lacking[key], there)
-
-
 class Count(NamedTuple):
+    """A number of runs, and the number of fits that they come from."""
+
     runs: int
     fits: int
 
 
 @dataclass(frozen=True)
-class Plan:
-    spec: Spec
-    corpora: dict[str, Corpus]  # by id
-    blocks: tuple[Block, ...]
-    left_out: tuple[str, ...]  # combinations that cannot exist, and why
+class Block:
+    """The fits of each of `methods` on the partition of each of `seeds`."""
+
+    corpus_id: str
+    sizes: Sizes
+    seeds: Sequence[int]
+    methods: tuple[tuple[Method, Work], ...]  # each with what is wanted of its fits
 
     @property
     def size(self) -> Count:
-        return Count(
-            runs=sum(
-                len(b.seeds) * len(work.readings) for b in self.blocks for _, work in b.methods
-            ),
-            fits=sum(len(b.seeds) * len(b.methods) for b in self.blocks),
-        )
+        """Return the numbers of runs and fits in the block."""
+        runs_per_seed = sum(len(work.readings) for _, work in self.methods)
+        return Count(runs=len(self.seeds) * runs_per_seed, fits=len(self.seeds) * len(self.methods))
+
+    def partitions(self) -> Iterator[PartitionKey]:
+        """Yield the key of each seed's partition."""
+        identity = fits.sizes_identity(self.corpus_id, self.sizes)
+        for seed in self.seeds:
+            yield PartitionKey(fits.partition_id(identity, seed), self.corpus_id, self.sizes, seed)
+
+    def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
+        """Yield, seed by seed, the fits that have work left. `stored` is keyed by fit id."""
+        identities = [fits.fit_identity(method, self.sizes) for method, _ in self.methods]
+        # Most seeds of a method share one StoredFit object, so the work left is found once for it.
+        work_left: dict[tuple[int, int], Work | None] = {}
+        for partition in self.partitions():
+            for number, (method, work) in enumerate(self.methods):
+                fit_id = fits.fit_id(partition.id, identities[number])
+                stored_fit = stored.get(fit_id)
+                if stored_fit is None:
+                    yield Fit(fit_id, partition, method, work)
+                    continue
+                key = (number, id(stored_fit))
+                if key not in work_left:
+                    work_left[key] = work.subtract(stored_fit)
+                remainder = work_left[key]
+                if remainder is not None:
+                    yield Fit(fit_id, partition, method, remainder, stored_fit)
+
+
+@dataclass(frozen=True)
+class Plan:
+    """All the fits that a spec asks for.
+
+    Attributes:
+        spec: The spec.
+        corpora: The prepared data sets, by corpus id.
+        blocks: The fits. None of them is in two blocks.
+        left_out: For each combination in the grid that cannot exist, a sentence that says why.
+    """
+
+    spec: Spec
+    corpora: dict[str, Corpus]
+    blocks: tuple[Block, ...]
+    left_out: tuple[str, ...]
+
+    @property
+    def size(self) -> Count:
+        """Return the numbers of runs and fits in the plan, baselines included."""
+        sizes = [block.size for block in self.blocks]
+        return Count(runs=sum(size.runs for size in sizes), fits=sum(size.fits for size in sizes))
 
     @property
     def source_digests(self) -> dict[str, str]:
-        """By name, the hash of the source of each of the user's own components."""
+        """Return the hash of the source code of each of the user's components, by its name."""
         components = {
-            named
+            component
             for block in self.blocks
             for method, work in block.methods
-            for named in (method.algorithm, method.split, method.learner, *work.measures)
-            if named
+            for component in (method.algorithm, method.split, method.learner, *work.measures)
+            if component
         }
-        return {
-            name: source for named in components for name, source in named.source_digests.items()
-        }
+        digests: dict[str, str] = {}
+        for component in components:
+            digests.update(component.source_digests)
+        return digests
 
     def missing(
         self, stored: Mapping[str, StoredFit], corpus_id: str | None = None
     ) -> Iterator[Fit]:
-        """The fits of which `stored` lacks something, seed by seed. Those of a partition come together."""
+        """Return an iterator over the fits that have work left, on one corpus or on all.
+
+        The fits come seed by seed, and those of one partition come together.
+        """
         blocks = [block for block in self.blocks if corpus_id in (None, block.corpus_id)]
-        # Each corpus begins with another size, so that even half a seed has them all.
-        first = list(self.corpora).index(corpus_id) % max(len(blocks), 1) if corpus_id else 0
-        by_block = (block.missing(stored) for block in blocks[first:] + blocks[:first])
-        return heapq.merge(*by_block, key=lambda fit: fit.partition.seed)
+        if corpus_id and blocks:
+            # Each corpus begins with another size, so that a sweep soon has results for all sizes.
+            first = list(self.corpora).index(corpus_id) % len(blocks)
+            blocks = blocks[first:] + blocks[:first]
+        fits_by_block = [block.missing(stored) for block in blocks]
+        return heapq.merge(*fits_by_block, key=lambda fit: fit.partition.seed)
 
     def count_missing(self, stored: Mapping[str, StoredFit]) -> Count:
+        """Return the numbers of runs that are not stored, and of fits that have work left."""
         if not stored:
             return self.size
-        readings = [len(fit.work.readings) for b in self.blocks for fit in b.missing(stored)]
-        return Count(sum(readings), len(readings))
+        runs_by_fit = [
+            len(fit.work.readings) for block in self.blocks for fit in block.missing(stored)
+        ]
+        return Count(runs=sum(runs_by_fit), fits=len(runs_by_fit))
 
     def named_as(self, names: Mapping[str, str]) -> "Plan":
-        """With each corpus under the name that `names` has for its id, if any."""
-        corpora = {id_: replace(c, name=names.get(id_, c.name)) for id_, c in self.corpora.items()}
+        """Return the plan with its corpora renamed. `names` has the new names by corpus id."""
+        corpora = {
+            corpus_id: replace(corpus, name=names.get(corpus_id, corpus.name))
+            for corpus_id, corpus in self.corpora.items()
+        }
         return replace(self, corpora=corpora)
 
 
@@ -123,135 +163,190 @@ def make_plan(
     progress: Progress | None = None,
     step: Callable[[str], None] = lambda _: None,
 ) -> Plan:
-    """Data sets that are among `prepared` are not read again. `step` is told what is being done."""
-    ready = {corpus.name: corpus for corpus in prepared}
+    """Prepare the data sets of a spec, and return its plan.
+
+    Args:
+        spec: The spec.
+        prepared: Corpora that are at hand. A data set with the name of one is not read again.
+        progress: It is told how many texts have been embedded.
+        step: It is called with a description of each step that may take long.
+    """
+    prepared_by_name = {corpus.name: corpus for corpus in prepared}
     with located(spec.name):
+        # Reading the data takes time, so first find the mistakes that do not depend on it.
         _check_size(spec)
-        for grid in spec.grids:  # before the data, which takes time, is read
+        for grid in spec.grids:
             resolve_components(grid, str(spec.folder))
-        with located("measures"):
-            measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
-        measures += [FORECAST] * spec.forecast
+        measures = _resolve_measures(spec)
+
         corpora: dict[str, Corpus] = {}
         blocks: list[Block] = []
-        left_out: dict[str, None] = {}
+        left_out: list[str] = []
         for dataset in spec.datasets:
-            own_grids = [g for g in spec.grids if not g["dataset"] or dataset.name in g["dataset"]]
-            if not own_grids:
+            grids = spec.select_grids(dataset.name)
+            if not grids:
                 continue
             step(f'Preparing "{dataset.name}"')
-            corpus = ready.get(dataset.name) or load_corpus(dataset, spec.folder, progress)
-            if twin := corpora.get(corpus.id):
-                raise InputError(
-                    f'dataset.name: "{twin.name}" and "{corpus.name}" are the same data once '
-                    "prepared. Remove one of them."
-                )
+            corpus = prepared_by_name.get(dataset.name)
+            if corpus is None:
+                corpus = load_corpus(dataset, spec.folder, progress)
+            _check_is_new(corpus, corpora)
             corpora[corpus.id] = corpus
-            grids = [
-                resolve_components(_weighted(own, corpus), str(spec.folder)) for own in own_grids
-            ]
+
             step(f'Expanding the grid on "{dataset.name}"')
-            blocks += _blocks(corpus, grids, spec.baselines, measures, left_out, step)
+            requests, reasons = _expand_grids(corpus, grids, str(spec.folder))
+            left_out += reasons
+            blocks += _make_blocks(corpus, requests, spec.baselines, measures, step)
+
+        left_out = list(dict.fromkeys(left_out))
         if not blocks:
             raise InputError(f"nothing is left to run. {'. '.join(left_out)}.")
         return Plan(spec, corpora, tuple(blocks), tuple(left_out))
 
 
-def _weighted(grid: Grid, corpus: Corpus) -> Grid:
-    return grid | {
-        axis: [by_place(own, corpus) for own in grid[axis]] for axis in ("algorithm", "learner")
-    }
-
-
 def _check_size(spec: Spec) -> None:
-    points = per_seed = 0
+    n_points = n_points_per_seed = 0
     for grid in spec.grids:
         lengths = {axis: len(values) for axis, values in grid.items()}
         lengths["dataset"] = lengths["dataset"] or len(spec.datasets)
-        points += math.prod(lengths.values())
-        per_seed += math.prod(lengths.values()) // lengths["seed"]
-    if points > MAX_POINTS or per_seed > MAX_POINTS_PER_SEED:
+        n_points += math.prod(lengths.values())
+        n_points_per_seed += math.prod(lengths.values()) // lengths["seed"]
+    if n_points > MAX_POINTS or n_points_per_seed > MAX_POINTS_PER_SEED:
         raise InputError(
-            f"the grid has {points:,} points, {per_seed:,} for each seed. The limits are "
+            f"the grid has {n_points:,} points, {n_points_per_seed:,} for each seed. The limits are "
             f"{MAX_POINTS:,} and {MAX_POINTS_PER_SEED:,}. Shorten an axis, or sweep it in parts."
         )
 
 
-def _blocks(
+def _resolve_measures(spec: Spec) -> list[Named[Measure]]:
+    with located("measures"):
+        measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
+    return [*measures, FORECAST] if spec.forecast else measures
+
+
+def _check_is_new(corpus: Corpus, earlier: Mapping[str, Corpus]) -> None:
+    if corpus.id in earlier:
+        raise InputError(
+            f'dataset.name: "{earlier[corpus.id].name}" and "{corpus.name}" are the same data once '
+            "prepared. Remove one of them."
+        )
+
+
+class _Request(NamedTuple):
+    """What a grid asks for at one choice of sizes: these methods on these seeds."""
+
+    seeds: Sequence[int]
+    methods: ReadingsByMethod
+
+
+def _expand_grids(
+    corpus: Corpus, grids: list[Grid], folder: str
+) -> tuple[dict[Sizes, list[_Request]], list[str]]:
+    """Return the grids' requests for each choice of sizes, and why any combination is left out."""
+    grids = [resolve_components(number_class_weights(grid, corpus), folder) for grid in grids]
+    requests: dict[Sizes, list[_Request]] = defaultdict(list)
+    left_out: list[str] = []
+    for grid in grids:
+        expansions: dict[Context, Expansion] = {}  # most sizes allow the same methods
+        points = product(*(grid[axis.name] for axis in axes.PARTITION))
+        for sizes in dict.fromkeys(resolve_sizes(corpus, *point) for point in points):
+            if sizes.balanced and sizes.draw == "random":
+                left_out.append('grid.draw = "random": a random L cannot also be balanced')
+                continue
+            context = _make_context(corpus, sizes)
+            if context not in expansions:
+                expansions[context] = expand_grid(grid, context)
+                left_out += expansions[context].left_out
+            requests[sizes].append(_Request(grid["seed"], expansions[context].methods))
+    return requests, left_out
+
+
+def _make_context(corpus: Corpus, sizes: Sizes) -> Context:
+    return Context(
+        corpus, has_hidden_labels=not sizes.without_label, has_validation=bool(sizes.validation)
+    )
+
+
+def _make_blocks(
     corpus: Corpus,
-    grids: list[Grid],
-    baselines: bool,
+    requests: dict[Sizes, list[_Request]],
+    add_baselines: bool,
     measures: list[Named[Measure]],
-    left_out: dict[str, None],
     step: Callable[[str], None],
 ) -> Iterator[Block]:
-    by_sizes: dict[Sizes, list[tuple[Sequence[int], Methods]]] = defaultdict(list)
-    for grid in grids:
-        expansions: dict[Context, Expansion] = {}
-        asked = product(*(grid[axis.name] for axis in axes.PARTITION))
-        for sizes in dict.fromkeys(resolve_sizes(corpus, *point) for point in asked):
-            if sizes.balanced and sizes.draw == "random":
-                left_out['grid.draw = "random": a random L cannot also be balanced'] = None
+    """Yield a block for each choice of sizes and each group of seeds that have the same methods."""
+    contexts: dict[Context, Context] = {}
+    for number, sizes in enumerate(requests, 1):
+        context = _make_context(corpus, sizes)
+        context = contexts.setdefault(context, context)  # an equal one has answers memoised
+        for seeds, methods in _merge_requests(requests[sizes]):
+            if not methods:
                 continue
-            if (context := _context(corpus, sizes)) not in expansions:
-                expansions[context] = Expansion(grid, context)
-                left_out |= expansions[context].left_out
-            by_sizes[sizes].append((grid["seed"], expansions[context].methods))
-    contexts: dict[Context, Context] = {}  # equal ones share what they remember
-    for number, (sizes, parts) in enumerate(by_sizes.items(), 1):
-        context = contexts.setdefault(context := _context(corpus, sizes), context)
-        for seeds, methods in _without_repeats(parts):
-            if methods:
-                step(
-                    f'Pairing {len(methods):,} methods with their baselines on "{corpus.name}", for size '
-                    f"{number:,} of {len(by_sizes):,}"
-                )
-                work = _work(methods, context, sizes, baselines, measures)
-                yield Block(corpus.id, sizes, seeds, tuple(work))
+            step(
+                f'Pairing {len(methods):,} methods with their baselines on "{corpus.name}", for '
+                f"size {number:,} of {len(requests):,}"
+            )
+            work = _plan_work(methods, context, sizes, add_baselines, measures)
+            yield Block(corpus.id, sizes, seeds, tuple(work))
 
 
-def _context(corpus: Corpus, sizes: Sizes) -> Context:
-    return Context(corpus, not sizes.without_label, bool(sizes.validation))
+def _merge_requests(requests: list[_Request]) -> list[_Request]:
+    """Regroup requests so that each seed is in one of them, with all the methods asked of it."""
+    if len(requests) == 1 and isinstance(requests[0].seeds, range):
+        return requests  # a range has no repeats, and may be too long to list
+    seed_sets = [seeds if isinstance(seeds, range) else set(seeds) for seeds, _ in requests]
+    # The key has the numbers of the requests that ask for the seed.
+    seed_groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for seed in sorted(set[int]().union(*seed_sets)):
+        numbers = tuple(number for number, seeds in enumerate(seed_sets) if seed in seeds)
+        seed_groups[numbers].append(seed)
+
+    merged = []
+    for numbers, seeds in seed_groups.items():
+        methods: ReadingsByMethod = {}
+        for number in numbers:
+            for method, readings in requests[number].methods.items():
+                methods.setdefault(method, {}).update(readings)
+        merged.append(_Request(seeds, methods))
+    return merged
 
 
-def _work(
-    asked: Methods, context: Context, sizes: Sizes, baselines: bool, measures: list[Named[Measure]]
+def _plan_work(
+    requested: ReadingsByMethod,
+    context: Context,
+    sizes: Sizes,
+    add_baselines: bool,
+    measures: list[Named[Measure]],
 ) -> Iterator[tuple[Method, Work]]:
-    """A run is paired with those of its baselines that are planned, whoever asked for them."""
-    paired = cache(lambda method, reading: tuple(pairings(method, reading, context, sizes)))
-    methods: Methods = defaultdict(dict)
-    for method, readings in asked.items():
-        methods[method] |= readings
-        for reading in readings if baselines and "k" in method.algorithm.component.axes else ():
-            for pairing in paired(method, reading):
-                methods[pairing.baseline][pairing.its_reading] = None
-    for method, readings in methods.items():
-        own = (pairing for reading in readings for pairing in paired(method, reading))
-        planned = tuple(p for p in own if p.its_reading in methods.get(p.baseline, ()))
-        last = max(reading.k or 0 for reading in readings)
-        is_foretold = method in asked and _needs_only_l(method.algorithm.component)
-        wanted = [named for named in measures if named != FORECAST or is_foretold]
-        yield method, Work(tuple(readings), planned, dict.fromkeys(wanted, last))
+    """Yield each method of a block, added baselines included, with what is wanted of its fits."""
+
+    @cache
+    def pairings(method: Method, reading: Reading) -> tuple[Pairing, ...]:
+        return tuple(find_pairings(method, reading, context, sizes))
+
+    planned: ReadingsByMethod = defaultdict(dict)
+    for method, readings in requested.items():
+        planned[method] |= readings
+        if add_baselines and has_rounds(method):
+            for reading in readings:
+                for pairing in pairings(method, reading):
+                    planned[pairing.baseline][pairing.its_reading] = None
+
+    for method, readings in planned.items():
+        # A run is paired with every baseline that is planned, even if it did not add that itself.
+        planned_pairings = tuple(
+            pairing
+            for reading in readings
+            for pairing in pairings(method, reading)
+            if pairing.its_reading in planned.get(pairing.baseline, ())
+        )
+        has_forecast = method in requested and _uses_only_labels_of_l(method.algorithm.component)
+        last_iteration = max(reading.k or 0 for reading in readings)
+        wanted_measures = {
+            measure: last_iteration for measure in measures if has_forecast or measure != FORECAST
+        }
+        yield method, Work(tuple(readings), planned_pairings, wanted_measures)
 
 
-def _needs_only_l(algorithm: Algorithm) -> bool:
+def _uses_only_labels_of_l(algorithm: Algorithm) -> bool:
     return not (algorithm.asks_oracle or algorithm.is_ceiling or algorithm.learns_validation)
-
-
-def _without_repeats(
-    parts: list[tuple[Sequence[int], Methods]],
-) -> Iterator[tuple[Sequence[int], Methods]]:
-    """Regroup the grids' seeds so that each comes once, with all the methods asked of it."""
-    if len(parts) == 1 and isinstance(parts[0][0], range):
-        yield parts[0]
-        return
-    members: list[Any] = [seeds if isinstance(seeds, range) else set(seeds) for seeds, _ in parts]
-    groups: dict[tuple[bool, ...], list[int]] = defaultdict(list)
-    for seed in sorted(set().union(*members)):
-        groups[tuple(seed in seeds for seeds in members)].append(seed)
-    for asked_by, seeds in groups.items():
-        merged: Methods = {}
-        for (_, methods), asks in zip(parts, asked_by, strict=True):
-            for method, readings in methods.items() if asks else ():
-                merged.setdefault(method, {}).update(readings)
-        yield seeds, merged
