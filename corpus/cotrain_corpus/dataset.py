@@ -185,7 +185,8 @@ def _check_stop_words(value: Any) -> Any:
 class Dataset(BaseModel):
     """A [[dataset]] block: where the data is, how to read it, and how to prepare it.
 
-    Each field is a key of the block. `docs/spec.md` and `docs/your-data.md` describe them.
+    Each field is a key of the block. The docs describe them, in `spec.md`, `your-data.md` and
+    `file-formats.md`.
     """
 
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
