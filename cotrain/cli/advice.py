@@ -1,104 +1,59 @@
-"""The advisor, as `advise` and `label` use it."""
+"""Prints the advisor's ranking for the command `advise`."""
 
 import shlex
-from typing import Any
 
 import click
 
 from cotrain.cli.output import interval, points, print_table
-from cotrain_analysis.forecast.rule import Rule
 from cotrain_core.common.metrics import METRICS
-from cotrain_core.common.values import toml
-from cotrain_core.features.corpus import Corpus
-from cotrain_labelling.advisor import advise, no_advice, probe, why_not
-from cotrain_labelling.candidates import CANDIDATES, REFERENCE, Candidate
+from cotrain_labelling.advisor import Advice, RankedCandidate, describe_advice, rank_candidates
+
+advice_for = rank_candidates
+
+HEADER = (
+    "candidate",
+    "expected gain",
+    "80% interval",
+    "chance of a gain",
+    "judge",
+    "cross-validation",
+    "stay",
+    "CA",
+)
 
 
-def advice_for(
-    corpus: Corpus, seed: int, metric: str = "accuracy", model: str | None = None
-) -> dict[str, Any]:
-    """`model` is the one that `--embed` named, if any."""
-    rule, reason = Rule.load(), why_not(corpus)
-    advice = (
-        no_advice(reason, metric, rule) if reason else advise(probe(corpus, seed), metric, rule)
-    )
-    for one in advice["candidates"]:
-        one["flags"] = _flags(CANDIDATES[one["name"]], corpus, model) + [f"--seed={seed}"] * bool(
-            seed
-        )
-    return advice
-
-
-def _flags(candidate: Candidate, corpus: Corpus, model: str | None) -> list[str]:
-    flags = [
-        word
-        for key, value in candidate.options(corpus).items()
-        for word in (f"--{key}", value if isinstance(value, str) else toml(value))
-    ]
-    is_embedded = {*candidate.views(corpus)} & {*corpus.features.embeddings}
-    return flags + (["--embed", model or "true"] if is_embedded else ["--no-embed"])
-
-
-def in_words(advice: dict[str, Any]) -> str:
-    best, metric = advice["candidates"][0], METRICS[advice["metric"]]
-    if len(advice["candidates"]) == 1:
-        return f"Use supervised learning. The advisor cannot tell more: {advice['reason']}."
-    if best["name"] == REFERENCE:
-        answer = f"Use supervised learning: no other candidate is expected to raise {metric}"
-    else:
-        answer = (
-            f"Use {best['name']}: it is expected to raise {metric} by {points(best['expected_gain'])} "
-            f"points over supervised learning (80% interval {interval(best['low'], best['high'])})"
-        )
-    return answer + (f", though {advice['reason']}." if advice["reason"] else ".")
-
-
-def print_advice(advice: dict[str, Any]) -> None:
-    click.echo(in_words(advice))
-    if len(advice["candidates"]) == 1:
+def print_advice(advice: Advice) -> None:
+    """Print the advice in a sentence, the table of candidates, and the advisor's track record."""
+    click.echo(describe_advice(advice))
+    candidates = advice["candidates"]
+    if len(candidates) == 1:
         return
     click.echo()
-    print_table(
-        [
-            "candidate",
-            "expected gain",
-            "80% interval",
-            "chance of a gain",
-            "judge",
-            "cross-validation",
-            "stay",
-            "CA",
-        ],
-        (
-            [one["name"], points(one["expected_gain"], "+"), *_cells(one)]
-            for one in advice["candidates"]
-        ),
-    )
-    record, metric = advice["track_record"], METRICS[advice["metric"]]
-    regret = dict(record["regret"])
-    own, rival = regret.pop("advisor"), min(regret, key=regret.__getitem__)
+    print_table(HEADER, map(_table_row, candidates))
+    record = advice["track_record"]
+    regrets = dict(record["regret"])
+    advisors_regret = regrets.pop("advisor")
+    best_fixed = min(regrets, key=regrets.__getitem__)
     click.echo(
-        f"\nGains are points of {metric} over supervised logistic regression on all views.\n"
-        f"On {record['corpora']} sources, each left out in turn, this advice lost {points(own)} points against "
-        f"hindsight, and the best fixed choice ({rival}) lost {points(regret[rival])}. "
+        f"\nGains are points of {METRICS[advice['metric']]} over supervised logistic regression on "
+        "all views.\n"
+        f"On {record['corpora']} sources, each left out in turn, this advice lost "
+        f"{points(advisors_regret)} points against hindsight, and the best fixed choice "
+        f"({best_fixed}) lost {points(regrets[best_fixed])}. "
         f"Its intervals held {record['coverage']:.0%} of the gains.\n"
-        f"To run the first, add to `cotrain label`: {shlex.join(advice['candidates'][0]['flags'])}\n"
+        f"To run the first, add to `cotrain label`: {shlex.join(candidates[0]['flags'])}\n"
         "On text, `cotrain label` alone runs the blend of several candidates, which is not ranked here."
     )
 
 
-def _cells(candidate: dict[str, Any]) -> list[str]:
-    if not (signals := candidate["signals"]):
-        return []
-    return [
-        interval(candidate["low"], candidate["high"]),
-        f"{candidate['chance']:.0%}",
-        *(
-            "" if signals[name] is None else points(signals[name], "+")
-            for name in ("judge", "cross_validation")
-        ),
-        f"{signals['stay']:.2f}",
-        f"{signals['ca']:.2f}"
-        if signals["ca"] or signals["disagreement"]
-        else "",  # or it is alone
-    ]
+def _table_row(candidate: RankedCandidate) -> list[str]:
+    row = [candidate["name"], points(candidate["expected_gain"], "+")]
+    signals = candidate["signals"]
+    if not signals:  # the reference
+        return row
+    row += [interval(candidate["low"], candidate["high"]), f"{candidate['chance']:.0%}"]
+    for lead in (signals["judge"], signals["cross_validation"]):
+        row.append("" if lead is None else points(lead, "+"))
+    for value in (signals["stay"], signals["ca"]):
+        row.append("" if value is None else f"{value:.2f}")
+    return row

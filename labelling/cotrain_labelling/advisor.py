@@ -1,6 +1,10 @@
-"""Runs each candidate on partly labelled data, for the signals that foretell its gain."""
+"""The advisor: it ranks methods by the gain that they are forecast to bring on partly labelled data.
 
-from typing import Any
+Each candidate is fitted on a sample of the data (a probe). The forecast's rule turns the signals of
+that fit into an expected gain over the reference, which is supervised logistic regression.
+"""
+
+from typing import Any, TypedDict
 
 import numpy as np
 import pandas as pd
@@ -9,134 +13,207 @@ from cotrain_analysis.forecast.inputs import comparisons
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_core import streams
 from cotrain_core.common.errors import InputError
+from cotrain_core.common.metrics import METRICS
+from cotrain_core.common.values import toml
 from cotrain_core.estimators.history import follow
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.forecast.forecaster import Forecaster
 from cotrain_core.methods import defaults
-from cotrain_labelling.candidates import CANDIDATES, ROUNDS, Candidate
-from cotrain_labelling.model_selection import method_for
-from cotrain_labelling.predictions import own_partition
+from cotrain_labelling.candidates import CANDIDATES, REFERENCE, ROUNDS, Candidate
+from cotrain_labelling.method_builder import build_method
+from cotrain_labelling.predictions import partition_by_label
 
-MOST_IN_POOL = 1000  # as in the study that the forecast was fitted on
-MOST_LABELLED = 1000  # likewise, but for one of each class
-FEWEST_UNLABELLED = 60
-
-
-def why_not(corpus: Corpus) -> str | None:
-    """Why probes would say nothing about this corpus, if so."""
-    if corpus.n_unlabelled < FEWEST_UNLABELLED:
-        return f"it needs {FEWEST_UNLABELLED} unlabelled rows, and there are {corpus.n_unlabelled}"
-    return "there is only one feature" if corpus.features.n_columns < 2 else None
+# A probe is no larger than the fits of the study that the forecast was fitted on.
+MAX_PROBED_UNLABELLED = 1000
+MAX_PROBED_LABELLED = 1000
+MIN_UNLABELLED = 60
+DECIMALS = 4
 
 
-def probe(corpus: Corpus, seed: int) -> pd.DataFrame:
-    """By name, each candidate that this corpus allows: its stored signals at the end, and its CA."""
-    labelled, unlabelled, *_ = own_partition(corpus, seed)
-    pool = unlabelled[:MOST_IN_POOL]
-    drawn = streams.permutation(seed, "labels to probe with", len(labelled))[:MOST_LABELLED]
-    firsts = np.unique(corpus.labels[labelled], return_index=True)[1]
-    used = labelled[np.union1d(drawn, firsts)]
-    forecaster = Forecaster(corpus, used, pool, seed, corpus.copies(used))
-    found = {}
+class RankedCandidate(TypedDict):
+    """One entry of `candidates` in `cotrain advise --json`."""
+
+    name: str
+    algorithm: str
+    split: str | None
+    expected_gain: float
+    low: float  # `low` to `high` is the gain's 80% interval
+    high: float
+    chance: float | None  # of any gain; None for the reference
+    signals: dict[str, float | None]  # empty for the reference
+    flags: list[str]  # with which `cotrain label` runs the candidate
+
+
+class Advice(TypedDict):
+    """The content of `cotrain advise --json`."""
+
+    metric: str
+    verdict: str  # the best candidate's algorithm, or "cannot tell"
+    reason: str | None  # why the advisor cannot tell
+    choice: dict[str, str | None]  # the best candidate's algorithm and split
+    candidates: list[RankedCandidate]  # the best first
+    track_record: dict[str, Any]  # how the advisor did in the study
+
+
+def rank_candidates(
+    corpus: Corpus, seed: int, metric: str = "accuracy", model: str | None = None
+) -> Advice:
+    """Return the candidates that this corpus allows, ranked by their expected gain in `metric`.
+
+    `model` is the embedding model that the user named, if any. It appears only in the flags.
+    """
+    rule = Rule.load()
+    ranking = [_reference_entry()]
+    doubt = _reason_not_to_probe(corpus)
+    if doubt is None:
+        ranking += _forecast_gains(_probe_candidates(corpus, seed), metric, rule)
+        ranking.sort(key=lambda entry: -entry["expected_gain"])
+        doubt = _reason_to_doubt(ranking, corpus, rule)
+    for entry in ranking:
+        entry["flags"] = _label_flags(CANDIDATES[entry["name"]], corpus, model, seed)
+    best = ranking[0]
+    return Advice(
+        metric=metric,
+        verdict="cannot tell" if doubt else best["algorithm"],
+        reason=doubt,
+        choice={"algorithm": best["algorithm"], "split": best["split"]},
+        candidates=ranking,
+        track_record=rule.track_records[metric],
+    )
+
+
+def describe_advice(advice: Advice) -> str:
+    """Return a sentence or two that say which method to use, and why."""
+    best, metric = advice["candidates"][0], METRICS[advice["metric"]]
+    if len(advice["candidates"]) == 1:
+        return f"Use supervised learning. The advisor cannot tell more: {advice['reason']}."
+    if best["name"] == REFERENCE:
+        answer = f"Use supervised learning: no other candidate is expected to raise {metric}"
+    else:
+        answer = (
+            f"Use {best['name']}: it is expected to raise {metric} by "
+            f"{100 * best['expected_gain']:.1f} points over supervised learning "
+            f"(80% interval {100 * best['low']:+.1f} to {100 * best['high']:+.1f})"
+        )
+    return f"{answer}, though {advice['reason']}." if advice["reason"] else f"{answer}."
+
+
+def _reason_not_to_probe(corpus: Corpus) -> str | None:
+    if corpus.n_unlabelled < MIN_UNLABELLED:
+        return f"it needs {MIN_UNLABELLED} unlabelled rows, and there are {corpus.n_unlabelled}"
+    if corpus.features.n_columns < 2:
+        return "there is only one feature"
+    return None
+
+
+def _probe_candidates(corpus: Corpus, seed: int) -> pd.DataFrame:
+    """Return the method and the signals of each candidate but the reference, indexed by its name."""
+    partition = partition_by_label(corpus, seed)
+    n_labelled = len(partition.labelled)
+    drawn = streams.permutation(seed, "labels to probe with", n_labelled)[:MAX_PROBED_LABELLED]
+    first_of_each_class = np.unique(corpus.labels[partition.labelled], return_index=True)[1]
+    labelled = partition.labelled[np.union1d(drawn, first_of_each_class)]
+    unlabelled = partition.unlabelled[:MAX_PROBED_UNLABELLED]
+    forecaster = Forecaster(corpus, labelled, unlabelled, seed, corpus.copies(labelled))
+    probes = {}
     for name, candidate in CANDIDATES.items():
-        if own := _probed(candidate, corpus, forecaster, len(pool)):
-            found[name] = own
-    table = pd.DataFrame.from_dict(found, orient="index")
-    return table.assign(labelled=len(labelled), n_classes=len(corpus.classes))
+        if name != REFERENCE and (probe := _probe(candidate, corpus, forecaster, len(unlabelled))):
+            probes[name] = probe
+    table = pd.DataFrame.from_dict(probes, orient="index")
+    return table.assign(labelled=n_labelled, n_classes=len(corpus.classes))
 
 
-def _probed(
+def _probe(
     candidate: Candidate, corpus: Corpus, forecaster: Forecaster, n_unlabelled: int
 ) -> dict[str, Any] | None:
-    views, m = candidate.views(corpus), candidate.m(n_unlabelled, len(corpus.classes))
+    """Return the signals at the end of the candidate's fit, or None if the corpus does not allow it."""
+    views = candidate.views(corpus)
     try:
-        method = method_for(
+        method = build_method(
             corpus,
             candidate.algorithm,
             candidate.split,
             candidate.learner_for(corpus),
-            m,
-            None if views == corpus.views_in(None) else views,
+            candidate.m(n_unlabelled, len(corpus.classes)),
+            views=None if views == corpus.views_in(None) else views,
         )
     except InputError:  # such as a natural split of one view
         return None
     algorithm = method.algorithm.component
     k = ROUNDS if "k" in algorithm.axes else 0
-    history = follow(algorithm, forecaster.whole.task(method, k), defaults.THRESHOLDS).table
-    return {name: curve[-1] for name, curve in forecaster.signals(method, k).items()} | {
+    history = follow(algorithm, forecaster.whole.task(method, k), defaults.THRESHOLDS)
+    has_a_pair = len(history.final.members) > 1
+    return {
+        **{name: curve[-1] for name, curve in forecaster.signals(method, k).items()},
         "algorithm": candidate.algorithm,
         "split": candidate.split,
         "learner": method.learner.name,
-        "ca": history.ca.mean(),
-        "disagreement_at_start": history.disagreement[0],
-        "disagreement": history.disagreement.mean(),
-        "gap_in_certainty": abs((history.n_c1 - history.n_c2).mean()) / n_unlabelled,
+        # CA is shown beside the forecast, and is no input of it.
+        "ca": history.table.ca.mean() if has_a_pair else np.nan,
     }
 
 
-REFERENCE = "supervised"
-OF_THE_VIEWS = ["ca", "disagreement_at_start", "disagreement", "gap_in_certainty"]
-
-
-def advise(probed: pd.DataFrame, metric: str, rule: Rule) -> dict[str, Any]:
-    """`probed` has, by name, each candidate's method and its signals at the end of its fit."""
-    others = probed.drop(REFERENCE)
-    per_class, n_classes = others.labelled / others.n_classes, others.n_classes
-    signals = comparisons(others, "reference", metric).join(others[OF_THE_VIEWS])
-    signals = signals.assign(log_labels_per_class=np.log(per_class), log_classes=np.log(n_classes))
-    signals[["disagreement_at_start", "disagreement"]] /= 1 - 1 / n_classes.iloc[0]  # of guessing
-    signals = signals.fillna({"ca": 0.0}).round(4).astype(object)
-    signals = signals.where(signals.notna(), None)
-    ranked = [_reference()] + [
-        {
-            "name": name,
-            "algorithm": others.algorithm[name],
-            "split": others.split[name] if pd.notna(others.split[name]) else None,
-            "expected_gain": gain,
-            "low": low,
-            "high": high,
-            "chance": chance,
-            "signals": signals.loc[name].to_dict(),
-        }
-        for name, gain, low, high, chance in rule.forecast(others, "reference", metric)
-        .round(4)
-        .itertuples()
-    ]
-    ranked.sort(key=lambda candidate: -candidate["expected_gain"])
-    best, (fewest, most) = ranked[0], rule.range_of("labels_per_class")
-    if not fewest <= per_class.iloc[0] <= 2 * most:
-        doubt = (
-            f"the forecast was fitted on {fewest:g} to {most:g} labels per class, far from yours"
+def _forecast_gains(probes: pd.DataFrame, metric: str, rule: Rule) -> list[RankedCandidate]:
+    signals = comparisons(probes, "reference", metric).assign(
+        ca=probes.ca,
+        log_labels_per_class=np.log(probes.labelled / probes.n_classes),
+        log_classes=np.log(probes.n_classes),
+    )
+    signals = signals.round(DECIMALS).astype(object).where(signals.notna(), None)
+    forecasts = rule.forecast(probes, "reference", metric).round(DECIMALS)
+    return [
+        RankedCandidate(
+            name=name,
+            algorithm=CANDIDATES[name].algorithm,
+            split=CANDIDATES[name].split,
+            expected_gain=gain,
+            low=low,
+            high=high,
+            chance=chance,
+            signals=signals.loc[name].to_dict(),
+            flags=[],
         )
-    elif n_classes.iloc[0] > (most := rule.range_of("classes")[1]):
-        doubt = f"the forecast was fitted on at most {most} classes"
-    elif best["name"] == REFERENCE:
-        doubt = "a gain is possible too" if any(one["high"] > 0 for one in ranked) else ""
+        for name, gain, low, high, chance in forecasts.itertuples()
+    ]
+
+
+def _reference_entry() -> RankedCandidate:
+    return RankedCandidate(
+        name=REFERENCE,
+        algorithm=CANDIDATES[REFERENCE].algorithm,
+        split=None,
+        chance=None,
+        signals={},
+        expected_gain=0.0,
+        low=0.0,
+        high=0.0,
+        flags=[],
+    )
+
+
+def _reason_to_doubt(ranking: list[RankedCandidate], corpus: Corpus, rule: Rule) -> str | None:
+    """Return why the first of the ranking may be the wrong choice, or None if it is clear."""
+    n_classes = len(corpus.classes)
+    fewest, most = rule.range_of("labels_per_class")
+    if not fewest <= corpus.class_sizes.sum() / n_classes <= 2 * most:
+        return f"the forecast was fitted on {fewest:g} to {most:g} labels per class, far from yours"
+    _, most_classes = rule.range_of("classes")
+    if n_classes > most_classes:
+        return f"the forecast was fitted on at most {most_classes} classes"
+    if ranking[0]["name"] == REFERENCE:
+        return "a gain is possible too" if any(entry["high"] > 0 for entry in ranking) else None
+    return "a loss is possible too" if ranking[0]["low"] <= 0 else None
+
+
+def _label_flags(candidate: Candidate, corpus: Corpus, model: str | None, seed: int) -> list[str]:
+    """Return the flags with which `cotrain label` runs this candidate."""
+    flags = []
+    for option, value in candidate.options(corpus).items():
+        flags += [f"--{option}", value if isinstance(value, str) else toml(value)]
+    if set(candidate.views(corpus)) & set(corpus.features.embeddings):
+        flags += ["--embed", model or "true"]
     else:
-        doubt = "a loss is possible too" if best["low"] <= 0 else ""
-    return _advice(ranked, doubt, metric, rule)
-
-
-def no_advice(reason: str, metric: str, rule: Rule) -> dict[str, Any]:
-    return _advice([_reference()], reason, metric, rule)
-
-
-def _reference() -> dict[str, Any]:
-    return {
-        "name": REFERENCE,
-        "algorithm": REFERENCE,
-        "split": None,
-        "chance": None,
-        "signals": {},
-    } | dict.fromkeys(("expected_gain", "low", "high"), 0.0)
-
-
-def _advice(ranked: list[dict[str, Any]], doubt: str, metric: str, rule: Rule) -> dict[str, Any]:
-    return {
-        "metric": metric,
-        "verdict": "cannot tell" if doubt else ranked[0]["algorithm"],
-        "reason": doubt or None,
-        "choice": {key: ranked[0][key] for key in ("algorithm", "split")},
-        "candidates": ranked,
-        "track_record": rule.track_records[metric],
-    }
+        flags.append("--no-embed")
+    if seed:
+        flags.append(f"--seed={seed}")
+    return flags

@@ -1,4 +1,4 @@
-"""The ways to learn that `advise` compares. The study runs the same ones."""
+"""The methods that the advisor compares. The study that its forecast is fitted on runs the same ones."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -6,49 +6,63 @@ from typing import Any
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods import defaults
+from cotrain_labelling.method_builder import default_m
 
-ROUNDS = 10  # each candidate is run five times over, so its rounds are few and large
+ROUNDS = 10  # each candidate is fitted five times over, so its iterations are few and large
 
 
 @dataclass(frozen=True)
 class Candidate:
+    """A method by name, with its settings left to the corpus.
+
+    Attributes:
+        algorithm: The name of the algorithm.
+        split: The name of the split, if the algorithm takes one.
+        learner: A name or a mapping with parameters. None takes the default of the views.
+        without_embeddings: If True, the method leaves out the views that are embeddings.
+    """
+
     algorithm: str
     split: str | None = None
-    learner: Any = None  # by default Naive Bayes, or ridge where that cannot work
+    learner: Any = None
     without_embeddings: bool = False
 
     def views(self, corpus: Corpus) -> tuple[int, ...]:
-        views, embeddings = corpus.views_in(None), corpus.features.embeddings
-        others = tuple(view for view in views if view not in embeddings)
-        return others if self.without_embeddings and others else views
+        """Return the positions of the corpus's views that this candidate learns from."""
+        all_views = corpus.views_in(None)
+        if not self.without_embeddings:
+            return all_views
+        other_views = tuple(view for view in all_views if view not in corpus.features.embeddings)
+        return other_views or all_views
 
     def learner_for(self, corpus: Corpus) -> Any:
-        usual = {defaults.learner_for(corpus, view) for view in self.views(corpus)}
-        return self.learner or ("ridge" if "ridge" in usual else "multinomial-nb")
+        """Return the candidate's learner, or else the default one for its views of this corpus."""
+        return self.learner or defaults.default_learner(corpus, self.views(corpus))
 
     def m(self, n_unlabelled: int, n_classes: int) -> int:
-        n_pickers = 2 if self.algorithm == "self-training" else 1  # alone, it picks for two
-        return n_pickers * defaults.picks_per_class(n_unlabelled, n_classes, ROUNDS)
+        """Return the picks per class and iteration for a U of this size."""
+        return default_m(self.algorithm, n_unlabelled, n_classes, ROUNDS)
 
     def options(self, corpus: Corpus) -> dict[str, Any]:
-        """Those of `cotrain label` that run it on the whole corpus."""
+        """Return the parameters with which `TextLabeller` runs this candidate on the whole corpus."""
         options = {"algorithm": self.algorithm, "learner": self.learner_for(corpus)}
         if self.split:
             options["split"] = self.split
         if "m" in ALGORITHMS[self.algorithm].axes:
-            options |= {"m": self.m(corpus.n_unlabelled, len(corpus.classes)), "k": ROUNDS}
+            options["m"] = self.m(corpus.n_unlabelled, len(corpus.classes))
+            options["k"] = ROUNDS
         return options
 
 
-REFERENCE = "supervised"
+REFERENCE = "supervised"  # the candidate over which all gains are measured
 CANDIDATES = {
     REFERENCE: Candidate("supervised", learner=defaults.REFERENCE_LEARNER),
     "centroid": Candidate("supervised", learner="centroid"),
     "self-training": Candidate("self-training", learner="ridge"),
     "co-training-embedding": Candidate("co-training", "embedding", "ridge"),
-    "co-training-natural": Candidate("co-training", "natural", "ridge", True),
-    "co-training-random": Candidate("co-training", "random", "ridge", True),
-    "co-training-spectral": Candidate("co-training", "spectral", None, True),
+    "co-training-natural": Candidate("co-training", "natural", "ridge", without_embeddings=True),
+    "co-training-random": Candidate("co-training", "random", "ridge", without_embeddings=True),
+    "co-training-spectral": Candidate("co-training", "spectral", without_embeddings=True),
     "vct-1": Candidate("vct-1", without_embeddings=True),
     "vct-2": Candidate("vct-2", without_embeddings=True),
     "label-spreading": Candidate("label-spreading", learner=defaults.REFERENCE_LEARNER),

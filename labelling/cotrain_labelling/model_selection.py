@@ -1,49 +1,93 @@
-"""The method that `label`'s flags name, with the settings that they leave open."""
+"""Chooses the method that labels a corpus: the one that the user named, the blend, or the advisor's."""
 
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
-import numpy as np
-
-from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.common.errors import InputError, located
+from cotrain_core.common.errors import InputError
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.learners.base import Learner
 from cotrain_core.methods import defaults
-from cotrain_core.methods.class_weights import by_place
-from cotrain_core.methods.components import resolve
-from cotrain_core.methods.defaults import default_learner
-from cotrain_core.methods.method import Context, Method
-from cotrain_core.splits.base import Split
+from cotrain_core.methods.method import Method
+from cotrain_labelling.advisor import describe_advice, rank_candidates
+from cotrain_labelling.candidates import CANDIDATES
+from cotrain_labelling.method_builder import build_method
 
 BLEND = "blend"
 
 
-def method_for(
-    corpus: Corpus,
-    algorithm: Any,
-    split: str | None = None,
-    learner: Any = None,
-    m: int | None = None,
-    views: tuple[int, ...] | None = None,
-) -> Method:
-    """With the default settings for all of this corpus's unlabelled rows."""
-    point: dict[str, Any] = {"views": views, "quota": "proportional"}
-    with located("--algorithm"):
-        point["algorithm"] = named = resolve(Algorithm, algorithm, ".")
-    with located("--learner"):
-        point["learner"] = resolve(
-            Learner, by_place(learner, corpus) or default_learner(corpus), "."
-        )
-        if not learner and named.component.learner_refusal(point["learner"].component):
-            point["learner"] = resolve(
-                Learner, defaults.learner_for(corpus, int(np.argmax(corpus.features.negatives)))
-            )
-    with located("--split"):
-        point["split"] = split and resolve(Split, split, ".")
-    n_pickers = 2 if named.name == "self-training" else 1  # alone, it must pick as many as two
-    point["m"] = m or n_pickers * defaults.picks_per_class(corpus.n_unlabelled, len(corpus.classes))
-    context = Context(corpus, has_hidden_labels=False)
-    (method,) = context.methods(point)
-    if refused := context.refusal(method):
-        raise InputError(f"--{refused[0]} {method.point[refused[0]].name}: {refused[1]}.")
-    return method
+@dataclass(frozen=True)
+class MethodOptions:
+    """What the user said about the method. None leaves an option to its default."""
+
+    algorithm: str | None = None
+    split: str | None = None
+    learner: Any = None
+    m: int | None = None
+    k: int | None = None
+
+    @property
+    def names_a_method(self) -> bool:
+        """Return True if an algorithm, split or learner is given. m and k only tune a method."""
+        return bool(self.algorithm or self.split or self.learner)
+
+    @property
+    def may_run_blend(self) -> bool:
+        """Return True if text will be labelled by the blend."""
+        return not self.names_a_method or (self.algorithm or "").strip().casefold() == BLEND
+
+
+class Selection(NamedTuple):
+    """A chosen method, with all that is needed to run it."""
+
+    corpus: Corpus  # without its embeddings, if the method does not use them
+    method: Method
+    k: int
+    notes: list[Note]
+
+
+def select_method(corpus: Corpus, options: MethodOptions, seed: int) -> Selection:
+    """Return the method that `options` name, or else the blend for text and the advisor's for numbers."""
+    notes = []
+    if not options.names_a_method:
+        if defaults.suits_blend(corpus):
+            options = replace(options, algorithm=BLEND)
+        else:
+            advice = rank_candidates(corpus, seed)
+            notes.append(Note("advisor-choice", describe_advice(advice)))
+            best = CANDIDATES[advice["candidates"][0]["name"]]
+            options = _with_given_m_and_k(MethodOptions(**best.options(corpus)), options)
+    try:
+        method = _build(corpus, options)
+    except InputError:
+        if not corpus.features.embeddings:
+            raise
+        corpus = corpus.without_embeddings()
+        method = _build(corpus, options)
+        text = "This method cannot take an embedding, so it learns from the other views."
+        notes.append(Note("embedding-unused", text))
+    k = defaults.ROUNDS if options.k is None else options.k
+    return Selection(corpus, method, k, notes + _warn_of_unused_options(method, options))
+
+
+def _with_given_m_and_k(advised: MethodOptions, given: MethodOptions) -> MethodOptions:
+    """The advisor's m suits only the advisor's k, so if the user gives either, both are dropped."""
+    if given.m is None and given.k is None:
+        return advised
+    return replace(advised, m=given.m, k=given.k)
+
+
+def _build(corpus: Corpus, options: MethodOptions) -> Method:
+    algorithm = options.algorithm or "co-training"
+    return build_method(corpus, algorithm, options.split, options.learner, options.m)
+
+
+def _warn_of_unused_options(method: Method, options: MethodOptions) -> list[Note]:
+    name, axes = method.algorithm.name, method.algorithm.component.axes
+    texts = [
+        f"{name} has no use for --{axis}."
+        for axis in ("split", "m", "k")
+        if getattr(options, axis) is not None and axis not in axes
+    ]
+    if name == BLEND and options.k is not None and options.k > 1:
+        texts.append(f"{name} has no use for --k above 1, as it runs one round.")
+    return [Note("unused-option", text, "warning") for text in texts]

@@ -1,21 +1,22 @@
-"""Learns from all the labels that there are, labels every row, and finds how far to trust that."""
+"""Fits a method on all the labels of a corpus, and gives every row a class and a confidence."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.special import chdtr
 
 from cotrain_core import streams
 from cotrain_core.algorithms.blend.algorithm import Blend, Blended
-from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED, Neighbourhood
-from cotrain_core.algorithms.blend.queries import doubt, most_telling
-from cotrain_core.algorithms.blend.reliability import HeldOut, Reliability, Standard
+from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED
+from cotrain_core.algorithms.blend.reliability import Reliability, Standard
 from cotrain_core.algorithms.blend.shares import likely_shares
-from cotrain_core.algorithms.calibration import FOLDS, folds_of, with_copies
 from cotrain_core.algorithms.committee import Committee
 from cotrain_core.arrays import UNLABELLED, Bools, Floats, Ints
 from cotrain_core.estimators.history import follow
 from cotrain_core.features.corpus import Corpus, Partition
+from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
 from cotrain_core.features.task import Task
 from cotrain_core.features.views import Features
 from cotrain_core.measures.stop_rule import NEVER
@@ -23,159 +24,227 @@ from cotrain_core.methods import defaults
 from cotrain_core.methods.method import Method
 from cotrain_core.methods.task_builder import TaskBuilder
 from cotrain_core.scores import predicted
+from cotrain_corpus.preparation.corpus_builder import kept_rows
+from cotrain_corpus.raw_data import RawData
 
-ENOUGH_HELD_OUT = 1000
+ENOUGH_HELD_OUT = 1000  # cross-validation starts no further fold once it has this many rows
+TOO_EVEN_LEVEL = 0.01  # of the chi-squared test that class counts are too even to be random
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """How the labels came about."""
+    """How the labelled rows were picked.
 
-    is_asked: Bools  # by row of the corpus
-    is_chosen: bool  # the others were picked by their class, and do not tell its share
+    Attributes:
+        is_asked: For each row of the corpus, True if an earlier pass asked for its label.
+        is_chosen: True if the other labelled rows were sought out by class, as in "five of each".
+            Their counts then say nothing of how common each class is.
+    """
+
+    is_asked: Bools
+    is_chosen: bool
 
     @classmethod
-    def of(cls, corpus: Corpus, is_asked: Bools, kind: str | None = None) -> "Sample":
-        first = corpus.labels[(corpus.labels != UNLABELLED) & ~is_asked]
-        counts = np.unique(first, return_counts=True)[1]
-        # Equal, or more even than a random draw would be: one label may have been corrected.
-        is_even = len(set(counts)) <= 1 or (
-            chdtr(len(counts) - 1, len(counts) * counts.var() / counts.mean()) < 0.01
-        )
-        return cls(is_asked, kind == "chosen" if kind else bool(is_even))
+    def infer(cls, corpus: Corpus, is_asked: Bools, kind: str | None = None) -> Self:
+        """Return the sample of this `kind`, "random" or "chosen", or else guess it from the counts."""
+        if kind:
+            return cls(is_asked, is_chosen=kind == "chosen")
+        first_labels = corpus.labels[(corpus.labels != UNLABELLED) & ~is_asked]
+        counts = np.unique(first_labels, return_counts=True)[1]
+        if len(set(counts)) <= 1:
+            return cls(is_asked, is_chosen=True)
+        # Chosen counts may be unequal, as when one label was corrected.
+        chi_squared = len(counts) * counts.var() / counts.mean()
+        return cls(is_asked, is_chosen=bool(chdtr(len(counts) - 1, chi_squared) < TOO_EVEN_LEVEL))
 
     @property
-    def kind(self) -> str:
+    def kind(self) -> Literal["chosen", "random"]:
+        """Return the value of `--sample` that describes this sample."""
         return "chosen" if self.is_chosen else "random"
 
 
 @dataclass(frozen=True, eq=False)
 class Labelling:
-    """Its arrays go by row of the corpus."""
+    """A fitted method, and what it says of each row of the corpus.
+
+    Attributes:
+        method: The method that was fitted.
+        sample: How the labelled rows were picked.
+        classes: The names of the classes. The arrays hold positions in this tuple.
+        committee: The final classifiers, which can also score new rows.
+        calibration: Turns the committee's scores into probabilities.
+        held_out_rows: The rows of the corpus whose held-out scores `calibration` has.
+        scores: The committee's scores, of shape (rows, classes).
+        predicted: Each row's given label, or else its predicted class.
+        confidence: The probability that `predicted` is right, which is 1 for a given label.
+        votes: The classes that each member of the committee predicts, by the member's name.
+        iteration: The iteration that first trained on each row: 0 for a given label, or NEVER.
+        n_iterations: The number of iterations that were run after iteration 0.
+    """
 
     method: Method
     sample: Sample
+    classes: tuple[str, ...]
     committee: Committee
-    reliability: Reliability
-    held_out_rows: Ints  # those of the corpus behind `reliability.held_out`
+    calibration: Reliability
+    held_out_rows: Ints
     scores: Floats
     predicted: Ints
     confidence: Floats
-    votes: dict[str, Ints]  # by member
-    iteration: Ints  # at which it was taken: 0 for a given label, -1 for never
-    n_rounds: int
+    votes: dict[str, Ints]
+    iteration: Ints
+    n_iterations: int
 
+    def by_source_row(
+        self, raw: RawData, values: Sequence[Any], otherwise: Sequence[Any] | None = None
+    ) -> list[Any]:
+        """Turn one value for each row of the corpus into one for each row of the user's data.
 
-def own_partition(corpus: Corpus, seed: int, is_asked: Bools | None = None) -> Partition:
-    """Every label in L, those that were asked for last; every other row in U; and no test set."""
-    pool = np.flatnonzero(corpus.labels == UNLABELLED)
-    pool = pool[streams.permutation(seed, "order", len(pool))]
-    labelled = np.flatnonzero(corpus.labels != UNLABELLED)
-    if is_asked is not None:
-        labelled = labelled[np.argsort(is_asked[labelled], kind="stable")]
-    return Partition(labelled, pool, pool[:0], pool[:0])
-
-
-def _bounded(rows: Partition) -> Partition:
-    return rows._replace(unlabelled=rows.unlabelled[:MOST_UNLABELLED])
-
-
-def _task(
-    corpus: Corpus, rows: Partition, method: Method, k: int, seed: int, sample: Sample
-) -> Task:
-    task = TaskBuilder(corpus, rows, seed).task(
-        method, k * ("k" in method.algorithm.component.axes)
-    )
-    return replace(task, n_asked=int(sample.is_asked[rows.labelled].sum()))
-
-
-def _as_directions(task: Task) -> Task:
-    """As ridge sees the rows by default, whatever the method's own learner wants."""
-    return replace(task, weighting=None, centre=True)
+        A row that repeats another gets that row's value. Any other row that the corpus left out,
+        such as one without text, gets its entry of `otherwise`, or None.
+        """
+        column = [None] * len(raw.labels) if otherwise is None else list(otherwise)
+        for row, value in zip(kept_rows(raw, self.classes), values, strict=True):
+            column[row] = value
+        return [column[raw.repeats.get(row, row)] for row in range(len(column))]
 
 
 def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample) -> Labelling:
-    algorithm, rows = method.algorithm.component, own_partition(corpus, seed, sample.is_asked)
-    if isinstance(algorithm, Blend):  # it would only score the others
-        algorithm, rows = replace(algorithm, sample=sample.kind), _bounded(rows)  # type: ignore[arg-type]
-    task, used = _task(corpus, rows, method, k, seed, sample), np.concatenate(rows)
-    task = replace(task, groups=corpus.copies(rows.labelled))
+    """Run the method for up to k iterations, and return its calibrated predictions for all rows."""
+    algorithm = method.algorithm.component
+    partition = partition_by_label(corpus, seed, sample.is_asked)
+    if isinstance(algorithm, Blend):
+        algorithm = replace(algorithm, sample=sample.kind)
+        partition = limit_unlabelled(partition)  # the blend would not learn from more
+    task = _build_task(corpus, partition, method, k, seed, sample)
+    task = replace(task, groups=corpus.copies(partition.labelled))
     history = follow(algorithm, task, defaults.THRESHOLDS)
+
+    fitted_rows = np.concatenate(partition)
     committee = Committee.of(history.final, task)
-    if isinstance(history.final, Blended):
-        by_member = committee.by_member_as_fitted(corpus.features, used)
-        scores, reliability = committee.combine(by_member), history.final.reliability
+    if isinstance(history.final, Blended):  # the blend calibrates itself
+        member_scores = committee.by_member_as_fitted(corpus.features, fitted_rows)
+        scores = committee.combine(member_scores)
+        calibration = history.final.reliability
     else:
-        by_member = committee.by_member(corpus.features)
-        scores = committee.combine(by_member)
-        reliability = _cross_validated(corpus, rows, method, task, scores, sample)
+        member_scores = committee.by_member(corpus.features)
+        scores = committee.combine(member_scores)
+        calibration = _calibrate(corpus, partition, method, task, scores, sample)
     if corpus.is_text:
-        scores = neutral_where_empty(scores, corpus.features, reliability)
-    is_given, best = corpus.labels != UNLABELLED, predicted(scores)
-    chances = reliability.probabilities(scores)[np.arange(len(best)), best]
-    is_natural = isinstance(algorithm, Blend) or (method.split and method.split.name == "natural")
-    names = corpus.view_names if is_natural else [str(n + 1) for n in range(len(by_member))]
+        scores = neutralise_empty_rows(scores, corpus.features, calibration)
+
+    is_labelled = corpus.labels != UNLABELLED
+    best_class = predicted(scores)
+    confidence = calibration.probabilities(scores)[np.arange(len(best_class)), best_class]
     iteration = np.full_like(corpus.labels, NEVER)
-    iteration[used] = history.first_taught
+    iteration[fitted_rows] = history.first_taught
+    member_names = _member_names(corpus, method, len(member_scores))
     return Labelling(
         method=method,
         sample=sample,
+        classes=corpus.classes,
         committee=committee,
-        reliability=reliability,
-        held_out_rows=rows.labelled[reliability.held_out.rows],
+        calibration=calibration,
+        held_out_rows=partition.labelled[calibration.held_out.rows],
         scores=scores,
-        predicted=np.where(is_given, corpus.labels, best),
-        confidence=np.where(is_given, 1.0, chances),
-        votes={name: predicted(own) for name, own in zip(names, by_member, strict=False)},
+        predicted=np.where(is_labelled, corpus.labels, best_class),
+        confidence=np.where(is_labelled, 1.0, confidence),
+        votes=dict(zip(member_names, map(predicted, member_scores), strict=False)),
         iteration=iteration,
-        n_rounds=len(history.table) - 1,
+        n_iterations=len(history.table) - 1,
     )
 
 
-def neutral_where_empty(scores: Floats, features: Features, reliability: Reliability) -> Floats:
-    """A text with no known word tells nothing, though all such texts look alike to a classifier."""
+def partition_by_label(corpus: Corpus, seed: int, is_asked: Bools | None = None) -> Partition:
+    """Return the partition with all labelled rows in L, the others shuffled in U, and no test set.
+
+    The rows that were asked for come last in L, where a task expects them.
+    """
+    labelled = np.flatnonzero(corpus.labels != UNLABELLED)
+    if is_asked is not None:
+        labelled = labelled[np.argsort(is_asked[labelled], kind="stable")]
+    unlabelled = np.flatnonzero(corpus.labels == UNLABELLED)
+    unlabelled = unlabelled[streams.permutation(seed, "order", len(unlabelled))]
+    no_rows = unlabelled[:0]
+    return Partition(labelled, unlabelled, validation=no_rows, test=no_rows)
+
+
+def limit_unlabelled(partition: Partition) -> Partition:
+    """Return the partition with no more rows in U than a graph of neighbours takes."""
+    return partition._replace(unlabelled=partition.unlabelled[:MOST_UNLABELLED])
+
+
+def build_ridge_task(
+    corpus: Corpus, partition: Partition, method: Method, seed: int, sample: Sample
+) -> Task:
+    """Return a task whose rows are weighted and centred as ridge wants, whatever the method's learner.
+
+    Class shares are estimated, and rows to ask for are picked, with a ridge under every method.
+    """
+    task = _build_task(corpus, partition, method, 0, seed, sample)
+    return replace(task, weighting=None, centre=True)
+
+
+def neutralise_empty_rows(scores: Floats, features: Features, calibration: Reliability) -> Floats:
+    """Return the scores, with the mean scores in place of those of texts without a known word.
+
+    Such texts all look alike to a classifier, which would otherwise be sure of one class for them.
+    """
     if features.embeddings:
         return scores
-    return np.where(features.lengths.sum(axis=0)[:, None] > 0, scores, reliability.standard.middle)
+    has_words = features.lengths.sum(axis=0) > 0
+    return np.where(has_words[:, None], scores, calibration.standard.middle)
 
 
-def _cross_validated(
-    corpus: Corpus, rows: Partition, method: Method, whole: Task, scores: Floats, sample: Sample
+def _build_task(
+    corpus: Corpus, partition: Partition, method: Method, k: int, seed: int, sample: Sample
+) -> Task:
+    if "k" not in method.algorithm.component.axes:
+        k = 0
+    task = TaskBuilder(corpus, partition, seed).task(method, k)
+    return replace(task, n_asked=int(sample.is_asked[partition.labelled].sum()))
+
+
+def _member_names(corpus: Corpus, method: Method, n_members: int) -> Sequence[str]:
+    """Name the members for their views if those are the corpus's own, and otherwise number them."""
+    has_natural_split = method.split is not None and method.split.name == "natural"
+    if has_natural_split or isinstance(method.algorithm.component, Blend):
+        return corpus.view_names
+    return [str(number) for number in range(1, n_members + 1)]
+
+
+def _calibrate(
+    corpus: Corpus, partition: Partition, method: Method, task: Task, scores: Floats, sample: Sample
 ) -> Reliability:
-    """By repeating the fit on a bounded U, into which each fold of L is moved in turn."""
-    rows = _bounded(rows)
-    m = max(round(whole.m * len(rows.unlabelled) / max(whole.n_unlabelled, 1)), 1)
-    held, held_scores = whole.labelled[:0], scores[:0]
-    for fold in folds_of(whole.labels, whole.seed, FOLDS, whole.groups):
-        if len(held) >= ENOUGH_HELD_OUT:
-            break
-        moved = np.append(rows.labelled[fold], rows.unlabelled)
-        known = np.delete(rows.labelled, with_copies(fold, whole.groups))
-        own = rows._replace(labelled=known, unlabelled=moved)
-        task = replace(_task(corpus, own, method, whole.k, whole.seed, sample), m=m)
-        final = follow(method.algorithm.component, task, defaults.THRESHOLDS).final
-        found = Committee.of(final, task).combine([member.scores for member in final.members])
-        found = Standard.of(found)(found[task.unlabelled[: len(fold)]])
-        held, held_scores = np.append(held, fold), np.vstack([held_scores, found])
-    task = _as_directions(_task(corpus, rows, method, 0, whole.seed, sample))
-    scores, shares = scores[np.concatenate(rows)], likely_shares(task, is_chosen=sample.is_chosen)
-    held_out = HeldOut(held, held_scores)
+    """Return the calibration of `scores`, which the method gave when it was fitted on `task`."""
+    partition = limit_unlabelled(partition)
+    held_out = _held_out_scores(corpus, partition, method, task, sample)
+    ridge_task = build_ridge_task(corpus, partition, method, task.seed, sample)
+    shares = likely_shares(ridge_task, is_chosen=sample.is_chosen)
+    scores = scores[np.concatenate(partition)]
     return Reliability.of(
-        task, scores, Standard.of(scores), held_out, shares, is_chosen=sample.is_chosen
+        ridge_task, scores, Standard.of(scores), held_out, shares, is_chosen=sample.is_chosen
     )
 
 
-def rows_to_ask(corpus: Corpus, labelling: Labelling, n: int, is_open: Bools, seed: int) -> Ints:
-    """Up to `n` of the unlabelled rows that are open, the most telling first."""
-    is_open = is_open & (corpus.labels == UNLABELLED)
-    if not n or not is_open.any():
-        return np.empty(0, dtype=np.int64)
-    rows = _bounded(own_partition(corpus, seed, labelling.sample.is_asked))
-    task = _as_directions(_task(corpus, rows, labelling.method, 0, seed, labelling.sample))
-    doubts, used = (
-        doubt(labelling.scores / labelling.reliability.standard.scale),
-        np.concatenate(rows),
-    )
-    best = used[most_telling(Neighbourhood(task), doubts[used], is_open[used], n)]
-    others = np.setdiff1d(np.flatnonzero(is_open), best)
-    return np.append(best, others[np.argsort(-doubts[others], kind="stable")])[:n]
+def _held_out_scores(
+    corpus: Corpus, partition: Partition, method: Method, task: Task, sample: Sample
+) -> HeldOut:
+    """Cross-validate the method on L: repeat its fit with each fold of L moved into U."""
+    # `partition` may have a smaller U than `task`. Scale m, so that the same share of it is picked.
+    m = max(round(task.m * len(partition.unlabelled) / max(task.n_unlabelled, 1)), 1)
+
+    def score_fold(fold: Fold) -> Floats:
+        fold_partition = partition._replace(
+            labelled=partition.labelled[fold.training],
+            unlabelled=np.append(partition.labelled[fold.held_out], partition.unlabelled),
+        )
+        fold_task = _build_task(corpus, fold_partition, method, task.k, task.seed, sample)
+        fold_task = replace(fold_task, m=m)
+        final = follow(method.algorithm.component, fold_task, defaults.THRESHOLDS).final
+        scores = Committee.of(final, fold_task).combine([member.scores for member in final.members])
+        scaler = Standard.of(scores)
+        return scaler(scores[fold_task.unlabelled[: len(fold.held_out)]])
+
+    folds = stratified_folds(task.labels, task.seed, groups=task.groups)
+    return cross_validate(folds, score_fold, task.n_classes, enough_rows=ENOUGH_HELD_OUT)

@@ -1,11 +1,12 @@
-"""What a user needs to know of a labelling."""
+"""Summarises a labelling: its expected accuracy, its classes, and the labels that look wrong."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 
-from cotrain_core.arrays import UNLABELLED, Floats
+from cotrain_core.arrays import UNLABELLED, Floats, Ints
 from cotrain_core.common.labels import tidy
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.dataset import CHARACTER_VIEW
@@ -13,81 +14,111 @@ from cotrain_corpus.preparation.corpus_builder import kept_rows
 from cotrain_corpus.raw_data import RawData
 from cotrain_labelling.predictions import Labelling
 
-PRECISION = 0.9
-N_WORDS = 6
-# A given label looks wrong if a fit that lacked it gives another class this chance, and it this little.
-SURE_OF_ANOTHER, UNLIKELY = 0.8, 0.1
+CONFIDENCE_DECIMALS = 6  # in the output file, and so in the threshold that is compared with it
+ACCEPTED_PRECISION = 0.9
+N_MARKING_WORDS = 6
+# A given label looks wrong if a fit without it finds it this unlikely, and another class this likely.
+SUSPECT_GIVEN_BELOW = 0.1
+SUSPECT_OTHER_ABOVE = 0.8
+MAX_QUOTED_CHARACTERS = 200
 
 
-def summary_of(raw: RawData, corpus: Corpus, labelling: Labelling) -> dict[str, Any]:
-    is_open, method, sizes = corpus.labels == UNLABELLED, labelling.method, corpus.class_sizes
-    named, accuracy = labelling.predicted[is_open], None
-    if len(named):
-        accuracy = labelling.reliability.accuracy(labelling.scores[is_open], named)._asdict()
+def summarise(raw: RawData, corpus: Corpus, labelling: Labelling) -> dict[str, Any]:
+    """Return the entries of `cotrain label --json` that describe the labelling."""
+    is_unlabelled = corpus.labels == UNLABELLED
+    predictions = labelling.predicted[is_unlabelled]
+    accuracy = None
+    if len(predictions):
+        scores = labelling.scores[is_unlabelled]
+        accuracy = labelling.calibration.accuracy(scores, predictions)._asdict()
+    method, class_sizes = labelling.method, corpus.class_sizes
 
-    def by_class(values: Any) -> dict[str, Any]:
+    def by_class(values: Iterable[Any]) -> dict[str, Any]:
         return dict(zip(corpus.classes, values, strict=True))
 
     return {
         "method": method.algorithm.name,
-        "split": method.split and method.split.name,
+        "split": method.split.name if method.split else None,
         "views": list(corpus.view_names),
-        "rounds": labelling.n_rounds,
+        "rounds": labelling.n_iterations,
         "sample": labelling.sample.kind,
-        "labelled": int(sizes.sum()),
-        "unlabelled": len(named),
+        "labelled": int(class_sizes.sum()),
+        "unlabelled": len(predictions),
         "accuracy": accuracy,
-        "counts": by_class(np.bincount(named, minlength=len(sizes)).tolist()),
-        "label_shares": by_class((sizes / sizes.sum()).tolist()),
-        "words": by_class(_marking_words(corpus, labelling)),
-        "accept": _acceptable(labelling.confidence[is_open].round(6)),
+        "counts": by_class(np.bincount(predictions, minlength=len(class_sizes)).tolist()),
+        "label_shares": by_class((class_sizes / class_sizes.sum()).tolist()),
+        "words": by_class(_marking_words(corpus, labelling.predicted)),
+        "accept": _acceptable_rows(labelling.confidence[is_unlabelled]),
         "suspect_labels": _suspect_labels(raw, corpus, labelling),
     }
 
 
-def _acceptable(confidence: Floats) -> dict[str, Any]:
-    """The lowest confidence from which rows are, taken together, likely enough to be right."""
-    levels, counts = (own[::-1] for own in np.unique(confidence, return_counts=True))
-    n_levels = int((np.cumsum(levels * counts) >= PRECISION * np.cumsum(counts)).sum())
+def _acceptable_rows(confidence: Floats) -> dict[str, Any]:
+    """Find the lowest confidence from which on the rows have a mean of ACCEPTED_PRECISION or more."""
+    levels, counts = np.unique(confidence.round(CONFIDENCE_DECIMALS), return_counts=True)
+    levels, counts = levels[::-1], counts[::-1]
+    n_levels = int((np.cumsum(levels * counts) >= ACCEPTED_PRECISION * np.cumsum(counts)).sum())
     return {
-        "precision": PRECISION,
+        "precision": ACCEPTED_PRECISION,
         "rows": int(counts[:n_levels].sum()),
         "confidence": float(levels[n_levels - 1]) if n_levels else None,
     }
 
 
-def _marking_words(corpus: Corpus, labelling: Labelling) -> list[list[str]]:
-    """Those that a class's rows hold more often than the others do, by most standard errors."""
-    features, labels = corpus.features, labelling.predicted
+def _marking_words(corpus: Corpus, labels: Ints) -> list[list[str]]:
+    """Return for each class the words that its rows hold most often, compared with all rows.
+
+    A word's excess is the number of the class's rows that hold it, less the number to expect from
+    the class's share, over the square root of the number of all rows that hold it.
+    """
     membership = sparse.csr_array((np.ones(len(labels)), (labels, np.arange(len(labels)))))
-    found: list[dict[str, float]] = [{} for _ in corpus.classes]
-    for view, name in enumerate(corpus.view_names):
-        if not corpus.is_text or features.kind_of(view) != "sparse" or name == CHARACTER_VIEW:
-            continue
-        holding, words = membership @ (features.block(view) != 0), corpus.feature_names_of(view)
-        in_all = holding.sum(axis=0).clip(1)
-        for label, share in enumerate(np.bincount(labels) / len(labels)):
-            excess = (holding[[label]].toarray()[0] - share * in_all) / np.sqrt(in_all)
-            for column in np.argsort(-excess, kind="stable")[:N_WORDS]:
+    class_shares = np.bincount(labels) / len(labels)
+    excess_by_class: list[dict[str, float]] = [{} for _ in corpus.classes]
+    for view in _word_views(corpus):
+        words = corpus.feature_names_of(view)
+        n_holding = membership @ (corpus.features.block(view) != 0)  # (classes, words)
+        n_holding_in_all = n_holding.sum(axis=0).clip(1)
+        for label, share in enumerate(class_shares):
+            n_holding_in_class = n_holding[[label]].toarray()[0]
+            excess = (n_holding_in_class - share * n_holding_in_all) / np.sqrt(n_holding_in_all)
+            for column in np.argsort(-excess, kind="stable")[:N_MARKING_WORDS]:
                 if words[column] and excess[column] > 0:
-                    found[label][words[column]] = excess[column]
-    return [sorted(own, key=own.__getitem__, reverse=True)[:N_WORDS] for own in found]
+                    excess_by_class[label][words[column]] = excess[column]
+    return [
+        sorted(excesses, key=excesses.__getitem__, reverse=True)[:N_MARKING_WORDS]
+        for excesses in excess_by_class
+    ]
+
+
+def _word_views(corpus: Corpus) -> list[int]:
+    if not corpus.is_text:
+        return []
+    return [
+        view
+        for view, name in enumerate(corpus.view_names)
+        if corpus.features.kind_of(view) == "sparse" and name != CHARACTER_VIEW
+    ]
 
 
 def _suspect_labels(raw: RawData, corpus: Corpus, labelling: Labelling) -> list[dict[str, Any]]:
-    chances, rows = labelling.reliability.held_out_probabilities(), labelling.held_out_rows
-    of_given = chances[np.arange(len(rows)), corpus.labels[rows]]
-    is_suspect = (of_given < UNLIKELY) & (chances.max(axis=1) > SURE_OF_ANOTHER)
-    in_source = kept_rows(raw, corpus.classes)
+    """Describe the given labels that cross-validation contradicts, the least likely first."""
+    rows = labelling.held_out_rows
+    probabilities = labelling.calibration.held_out_probabilities()
+    given_probability = probabilities[np.arange(len(rows)), corpus.labels[rows]]
+    is_suspect = (given_probability < SUSPECT_GIVEN_BELOW) & (
+        probabilities.max(axis=1) > SUSPECT_OTHER_ABOVE
+    )
+    order = np.argsort(given_probability, kind="stable")
+    order = order[is_suspect[order]]
+    source_rows = kept_rows(raw, corpus.classes)
     texts = next((view for view in raw.views.values() if isinstance(view, list)), None)
     return [
         {
-            "row": in_source[rows[own]] + 1,
-            "given": corpus.classes[corpus.labels[rows[own]]],
-            "likely": corpus.classes[chances[own].argmax()],
-            "confidence": float(chances[own].max()),
-            "text": texts and tidy(texts[in_source[rows[own]]][:200]),
+            "row": source_rows[row] + 1,
+            "given": corpus.classes[corpus.labels[row]],
+            "likely": corpus.classes[row_probabilities.argmax()],
+            "confidence": float(row_probabilities.max()),
+            "text": tidy(texts[source_rows[row]][:MAX_QUOTED_CHARACTERS]) if texts else None,
         }
-        for own in np.argsort(of_given, kind="stable")
-        if is_suspect[own]
+        for row, row_probabilities in zip(rows[order], probabilities[order], strict=True)
     ]

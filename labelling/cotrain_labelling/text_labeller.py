@@ -1,42 +1,74 @@
-"""What `label` does, as a scikit-learn classifier of raw texts."""
+"""`TextLabeller`, the estimator that labels partly labelled data. `cotrain label` calls it on a file."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Integral
-from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from cotrain_core.arrays import Bools, Floats, Matrix
-from cotrain_core.common.labels import class_key, identity, unify
-from cotrain_core.common.notes import Note
+from cotrain_core.arrays import Bools, Floats, Ints
+from cotrain_core.common.labels import class_key, identity, tidy
+from cotrain_core.common.notes import Note, notes_as_json
 from cotrain_core.estimators.arguments import encode_classes, seed_of
 from cotrain_core.estimators.base import check_choice
-from cotrain_core.features.views import Features
+from cotrain_core.features.corpus import Corpus
 from cotrain_core.scores import predicted
-from cotrain_corpus.class_names import check_classes, with_aliases
-from cotrain_corpus.dataset import Dataset
-from cotrain_corpus.inferred_dataset import open_data
-from cotrain_corpus.preparation.embedding_models import embedder_for
-from cotrain_corpus.preparation.embeddings import embedded
-from cotrain_corpus.preparation.word_counts import count_known_terms
-from cotrain_corpus.tables.column_roles import has_content
-from cotrain_corpus.tables.label_exports import minus_one_is_no_label
-from cotrain_corpus.tables.leaks import LEAK, UNLIKE, find_leaks
-from cotrain_corpus.tables.table import is_a_number
-from cotrain_labelling.model_selection import BLEND, method_for
-from cotrain_labelling.predictions import Sample, label_rows, neutral_where_empty, rows_to_ask
-from cotrain_labelling.summary import summary_of
+from cotrain_corpus.diagnostics import warnings
+from cotrain_corpus.inferred_dataset import Opened, open_data
+from cotrain_corpus.preparation.corpus_builder import kept_rows
+from cotrain_corpus.raw_data import RawData
+from cotrain_labelling.model_selection import MethodOptions, select_method
+from cotrain_labelling.predictions import Sample, label_rows, neutralise_empty_rows
+from cotrain_labelling.queries import pick_rows_to_ask, warn_of_missing_answers
+from cotrain_labelling.summary import summarise
+from cotrain_labelling.text_input import (
+    TextVectoriser,
+    find_leaking_columns,
+    mask_labelled,
+    read_labels,
+    read_texts,
+)
 
 
 @dataclass(eq=False, repr=False)
 class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
-    """Rows whose `y` is None, NaN or blank are unlabelled, or else those with -1. See `docs/labelling.md`."""
+    """Learn from partly labelled texts, label the rest, and estimate how often that is right.
+
+    Example:
+        >>> labeller = TextLabeller(ask=20).fit(frame.text, frame.topic)
+        >>> labeller.transduction_, labeller.summary_["accuracy"], labeller.ask_
+
+    Args:
+        embed: The embedding model of the second view, True for the default model, or False for
+            none. With None, the blend takes the default model for English text.
+        language: The language for stop words and stemming.
+        sample: "random" or "chosen": how the first labelled rows were picked. None guesses it.
+        ask: The number of rows to propose for labelling next.
+        aliases: For each other spelling of a class, the class that it means.
+        algorithm: The name of an algorithm. With None it is co-training if `split` or `learner` is
+            given, and otherwise the blend for text and the advisor's choice for numbers.
+        split: The name of a split of the features.
+        learner: The name of a learner, or a mapping with `name` and its parameters.
+        m: The number of picks per class and iteration, for an algorithm that picks rows.
+        k: The number of iterations.
+        random_state: The seed.
+
+    Attributes:
+        classes_: The classes, sorted.
+        transduction_: Each row's given label, or else its predicted class.
+        confidence_: The probability that `transduction_` is right; NaN for a row without text.
+        ask_: The positions of the rows to label next, the most informative first.
+        summary_: What `cotrain label --json` prints.
+        notes_: The notes and warnings on the data and the fit, as strings.
+        fit_notes_: Those that concern the fit and not the data, as `Note`s.
+        labelling_: The fitted method, with its scores and votes for the rows of the corpus.
+    """
 
     embed: str | bool | None = None
     _: KW_ONLY
@@ -44,95 +76,103 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     sample: str | None = None
     ask: int = 0
     aliases: Mapping[str, str] | None = None
+    algorithm: str | None = None
+    split: str | None = None
+    learner: str | Mapping[str, Any] | None = None
+    m: int | None = None
+    k: int | None = None
     random_state: Any = 0
 
     def fit(self, X: Any, y: Any, asked: Any = None) -> Self:
-        """`asked` has the numbers of the rows that earlier fits asked for, or is a mask of them."""
-        check_choice(self.sample, "sample", (None, "random", "chosen"))
-        n_to_ask, seed = (
-            check_scalar(self.ask, "ask", Integral, min_val=0),
-            seed_of(self.random_state),
-        )
-        cells, y = _cells(X), _one_spelling_each(y, self.aliases or {})
-        check_consistent_length(cells, y)
-        has_label = _has_label(y)
-        self._columns, notes = _columns_to_use(X, cells, has_label)
-        texts = _joined(cells, self._columns)
-        is_kept = np.array(list(map(has_content, texts)))
-        self.classes_, codes = encode_classes(y[has_label & is_kept])
-        check_classes(
-            unify(np.where(has_label, y, None)),
-            Dataset(source="X", name="X", aliases=dict(self.aliases or {})),
-        )
-        names = np.full(len(y), "", dtype=object)
-        names[has_label & is_kept] = [
-            f"class {code:04}" for code in codes
-        ]  # these sort as the classes do
-        keys = {"source": pd.DataFrame({"text": texts, "label": names}), "text": "text"}
-        keys |= {"label": "label"} | ({"language": self.language} if self.language else {})
-        opened = open_data("X", keys, for_blend=True, embed=self.embed)
-        corpus, is_asked = opened.corpus, np.zeros(len(y), dtype=bool)
-        if asked is not None and len(asked):
-            is_asked[np.array(list(asked))] = True
-        sample = Sample.of(corpus, is_asked[is_kept], self.sample)
-        labelling = label_rows(corpus, method_for(corpus, BLEND), 1, seed, sample)
+        """Prepare the texts, learn from them, and return the estimator.
 
-        self.transduction_ = self.classes_[labelling.predicted]
-        self.confidence_ = np.where(has_label, 1.0, np.nan)
-        self.confidence_[is_kept] = labelling.confidence
-        if not is_kept.all():
-            filled = y.copy()  # a row without text keeps its label, or its mark for none
-            filled[is_kept] = self.transduction_
-            is_plain = self.classes_.dtype.kind in "if" and not pd.isna(filled).any()
-            self.transduction_ = filled.astype(self.classes_.dtype) if is_plain else filled
-        self.ask_ = np.flatnonzero(is_kept)[
-            rows_to_ask(corpus, labelling, n_to_ask, ~sample.is_asked, seed)
-        ]
-        self.notes_ = [str(note) for note in (*notes, *corpus.notes) if note.code != "views"]
-        named = replace(corpus, classes=tuple(map(str, self.classes_)))
-        raw = replace(opened.raw, labels=[None] * len(y))  # no row is of another class
-        self.summary_ = summary_of(raw, named, labelling) | {
-            "ask": len(self.ask_) if n_to_ask else None
-        }
-        self._committee, self._reliability = labelling.committee, labelling.reliability
-        self._idf, self._means = corpus.features.idf, corpus.features.means
-        self._embeddings = corpus.features.embeddings
-        dataset = opened.dataset.model_copy(update={"source": None})
-        # For each view, its model, or else how its terms are found and which they are
-        self._views = [
-            opened.raw.embeddings.get(name) or (dataset.for_view(name), corpus.feature_names_of(n))
-            for n, name in enumerate(corpus.view_names)
-        ]
+        Args:
+            X: A list of texts, or a table whose columns are joined into one text.
+            y: Each row's label. None, NaN, a blank or -1 marks an unlabelled row.
+            asked: The positions, or a mask, of all rows that earlier fits asked for.
+        """
+        self._check_parameters()
+        texts, labels = read_texts(X), read_labels(y, self.aliases or {})
+        check_consistent_length(texts, labels)
+        has_label = mask_labelled(labels, self.aliases or {})
+        encode_classes(labels[has_label])  # raises scikit-learn's errors for a y without classes
+        leaks = find_leaking_columns(X, has_label)
+        if leaks:
+            texts = read_texts(X, left_out=list(leaks))
+        data = self._prepare(texts, labels, has_label, list(leaks.values()))
+        self.fit_prepared(data, asked)
+        self._left_out_columns = list(leaks)
+        self._restore_values(labels, data.raw)
         return self
 
-    def _scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "summary_")
-        texts = _joined(_cells(X), self._columns)
+    def fit_prepared(self, data: Opened, asked: Any = None) -> Self:
+        """Learn from data that is already read and prepared, and return the estimator.
 
-        def block(view: Any) -> Matrix:
-            if isinstance(view, tuple):
-                return count_known_terms(texts, *view)
-            return embedded(texts, embedder_for(view, Path())).vectors
+        Args:
+            data: What `open_data` returns when it is given `preparation_options()`. It may hold
+                numbers or several views. `language` and `aliases` are not applied to it again.
+            asked: As for `fit`. By default, the file's column `asked` tells those rows.
+        """
+        self._check_parameters()
+        seed = seed_of(self.random_state)
+        given_corpus = self.usable_corpus(data)
+        corpus, method, k, method_notes = select_method(given_corpus, self._method_options(), seed)
+        source_rows = np.array(kept_rows(data.raw, corpus.classes))
+        passes = _read_passes(data.raw, asked)[source_rows]
+        labelling = label_rows(
+            corpus, method, k, seed, Sample.infer(corpus, passes > 0, self.sample)
+        )
 
-        features = Features.of(list(map(block, self._views)), self._embeddings)
-        scores = self._committee.scores(replace(features, idf=self._idf, means=self._means))
-        return neutral_where_empty(scores, features, self._reliability)
+        self.labelling_ = labelling
+        self.ask_ = source_rows[pick_rows_to_ask(corpus, labelling, passes, self.ask, seed)]
+        self._class_values = np.array(corpus.classes, dtype=object)  # in the order of the scores
+        self.classes_ = np.sort(self._class_values)
+        self.transduction_ = self._label_source_rows(data.raw, data.raw.labels)
+        self.confidence_ = self._confidence_of_source_rows(data.raw)
+        self.fit_notes_ = [
+            *_warn_of_nothing_to_label(corpus),
+            *method_notes,
+            *warn_of_missing_answers(corpus, passes),
+        ]
+        notes = [*given_corpus.notes, *warnings(given_corpus, for_a_study=False), *self.fit_notes_]
+        self.notes_ = list(map(str, notes))
+        self.summary_ = {
+            **summarise(data.raw, corpus, labelling),
+            "ask": len(self.ask_) if self.ask else None,
+            **notes_as_json(notes),
+        }
+        self._vectoriser = TextVectoriser.from_corpus(corpus, data)
+        self._left_out_columns = []
+        return self
+
+    def preparation_options(self) -> dict[str, Any]:
+        """Return the options of `open_data` that prepare data as this estimator's method needs it."""
+        options = self._method_options()
+        embed = self.embed
+        if embed is None and not options.may_run_blend and options.split != "embedding":
+            embed = False  # other methods get an embedding only on request
+        return {"for_blend": options.may_run_blend, "embed": embed}
+
+    def usable_corpus(self, data: Opened) -> Corpus:
+        """Return the data's corpus, without the embeddings that it came with if `embed` is False."""
+        return data.corpus.without_embeddings() if self.embed is False else data.corpus
 
     def predict(self, X: Any) -> Any:
-        """Not always the likeliest class: in a close call, a rare one is preferred."""
-        best = predicted(self._scores(X))
-        return self.classes_[best]
+        """Return a class for each new text. In a close call, the blend prefers the rarer class."""
+        scores = self._scores(X)
+        return self._class_values[predicted(scores)]
 
     def predict_proba(self, X: Any) -> Floats:
-        """Calibrated."""
+        """Return calibrated probabilities of shape (rows, classes), in the order of `classes_`."""
         scores = self._scores(X)
-        return self._reliability.probabilities(scores)
+        return self.labelling_.calibration.probabilities(scores)[:, np.argsort(self._class_values)]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
-        """Accuracy on the rows that have a label."""
-        truth = list(map(class_key, _one_spelling_each(y, self.aliases or {})))
+        """Return the accuracy of `predict` on the rows that have a label."""
+        truth = np.array([class_key(label) for label in read_labels(y, self.aliases or {})])
         is_right = np.array([class_key(label) for label in self.predict(X)]) == truth
-        has_label = ~np.isin(truth, list({"", "-1"} - set(map(class_key, self.classes_))))
+        marks_for_no_label = {"", "-1"} - set(map(class_key, self.classes_))
+        has_label = ~np.isin(truth, list(marks_for_no_label))
         if not has_label.any():
             raise ValueError("No row of y has a label, so there is nothing to score.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[has_label]
@@ -140,63 +180,92 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
         return tags
 
+    def _check_parameters(self) -> None:
+        check_choice(self.sample, "sample", (None, "random", "chosen"))
+        check_scalar(self.ask, "ask", Integral, min_val=0)
+        for name, lowest in (("m", 1), ("k", 0)):
+            if getattr(self, name) is not None:
+                check_scalar(getattr(self, name), name, Integral, min_val=lowest)
+        for name, kind in (("algorithm", str), ("split", str), ("learner", str | Mapping)):
+            value = getattr(self, name)
+            if value is not None and not isinstance(value, kind):
+                raise ValueError(f"Expected {name} to be a name, got {value!r}.")
 
-def _cells(X: Any) -> Any:
-    """Return X as an array of strings, [row, column]."""
-    if isinstance(X, str | bytes) or not hasattr(X, "__len__") or hasattr(X, "tocsr") or not len(X):
-        raise ValueError(f"Expected a list of one or more texts, got {type(X).__name__}.")
-    cells = np.array(X, dtype=object).reshape(len(X), -1)
-    cells[pd.isna(cells)] = ""
-    for cell in cells.flat:
-        if not isinstance(cell, str):
-            raise ValueError(f"Expected texts, but X holds {cell!r:.40}.")
-    return cells
+    def _method_options(self) -> MethodOptions:
+        return MethodOptions(self.algorithm, self.split, self.learner, self.m, self.k)
+
+    def _prepare(
+        self, texts: list[str], labels: NDArray[Any], has_label: Bools, notes: list[Note]
+    ) -> Opened:
+        """Open the texts and labels as a table of two columns, as the command would open a file."""
+        names = np.where(has_label, list(map(tidy, labels)), "").tolist()
+        table = pd.DataFrame({"text": texts, "label": names}, dtype=object)
+        keys: dict[str, Any] = {"source": table, "text": "text", "label": "label"}
+        if self.language:
+            keys["language"] = self.language
+        if self.aliases:
+            keys["aliases"] = dict(self.aliases)
+        if "-1" in map(identity, set(names)):
+            keys["unlabelled_mark"] = []  # where -1 marks an unlabelled row, it is blank by now
+        data = open_data("X", keys, **self.preparation_options())
+        # The note on views names the columns of that table, which the user has never seen.
+        notes = [*notes, *(note for note in data.corpus.notes if note.code != "views")]
+        return replace(data, corpus=replace(data.corpus, notes=tuple(notes)))
+
+    def _restore_values(self, labels: NDArray[Any], raw: RawData) -> None:
+        """Replace the names of the classes with the values of y, which may be numbers."""
+        value_by_name: dict[str | None, Any] = {}
+        for name, value in zip(raw.labels, labels, strict=True):
+            # Where an alias has merged two numbers, the class is the one that is no alias.
+            if name not in value_by_name or class_key(value) == class_key(name):
+                value_by_name[name] = value
+        values = [value_by_name[name] for name in self.labelling_.classes]
+        has_text = any(isinstance(value, str) for value in values)
+        self._class_values = np.array(values, dtype=object if has_text else None)
+        self.classes_ = np.sort(self._class_values)
+        # A row without text keeps its label, or its mark for none.
+        self.transduction_ = self._label_source_rows(raw, labels.tolist())
+        if not has_text and not pd.isna(self.transduction_).any():
+            self.transduction_ = np.array(self.transduction_.tolist())
+
+    def _label_source_rows(self, raw: RawData, given: Sequence[Any]) -> NDArray[Any]:
+        classes = self._class_values[self.labelling_.predicted].tolist()
+        return np.array(self.labelling_.by_source_row(raw, classes, given), dtype=object)
+
+    def _confidence_of_source_rows(self, raw: RawData) -> Floats:
+        given = [np.nan if label is None else 1.0 for label in raw.labels]
+        confidence = self.labelling_.confidence.tolist()
+        return np.array(self.labelling_.by_source_row(raw, confidence, given))
+
+    def _scores(self, X: Any) -> Floats:
+        check_is_fitted(self, "summary_")
+        if self._vectoriser is None:
+            raise ValueError(
+                "This estimator was fitted on numbers or on several texts for each row, so it "
+                "cannot score new texts. Fit it with `fit(X, y)`."
+            )
+        features = self._vectoriser.transform(read_texts(X, self._left_out_columns))
+        scores = self.labelling_.committee.scores(features)
+        return neutralise_empty_rows(scores, features, self.labelling_.calibration)
 
 
-def _joined(cells: Any, columns: list[int] | None) -> list[str]:
-    return list(map("\n".join, cells if columns is None else cells[:, columns]))
+def _read_passes(raw: RawData, asked: Any) -> Ints:
+    """Return for each row the pass that first asked for it, or 0. `asked` counts as one pass."""
+    passes = np.zeros(len(raw.labels), dtype=np.int64)
+    if asked is None:
+        if raw.table and raw.table.asked:
+            passes[:] = raw.table.asked
+    elif len(asked):
+        passes[np.array(list(asked))] = 1
+    return passes
 
 
-def _columns_to_use(X: Any, cells: Any, has_label: Bools) -> tuple[list[int] | None, list[Note]]:
-    """Return the columns that were not filled in along with the labels, or None for all; and notes."""
-    columns = dict(enumerate(cells.T.tolist()))
-    leaks, possible = find_leaks(columns, has_label)
-    names = list(getattr(X, "columns", columns))
-    for place in possible:
-        raise ValueError(
-            f'The column "{names[place]}" {UNLIKE}. If it was filled in while labelling, drop it. If '
-            "it was there before, join the columns into one text."
-        )
-    notes = [
-        Note("leaking-column-dropped", f'"{names[place]}" {LEAK}, and is left out.')
-        for place in leaks
-    ]
-    return [place for place in columns if place not in leaks] if leaks else None, notes
-
-
-def _one_spelling_each(y: Any, aliases: Mapping[str, str]) -> Any:
-    """Return y as an array of objects, with None for each blank, and strings as the command reads them."""
-    if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
-    y = column_or_1d(np.array(y, dtype=object), warn=True)
-    y[pd.isna(y)] = None
-    is_text = np.array([isinstance(label, str) for label in y], dtype=bool)
-    y[is_text] = with_aliases(unify(y[is_text]), aliases)
-    return y
-
-
-def _has_label(y: Any) -> Bools:
-    """Where blanks mark the unlabelled rows, -1 can be a class on a scale, as it can in a file."""
-    labels = unify(y)
-    is_on_a_scale = (
-        None in labels
-        and all(is_a_number(label) for label in labels if label)
-        and not minus_one_is_no_label(labels, must_have_unlabelled=True)
-    )
-    return np.array(
-        [label is not None and (is_on_a_scale or identity(label) != "-1") for label in labels],
-        dtype=bool,
-    )
+def _warn_of_nothing_to_label(corpus: Corpus) -> list[Note]:
+    if corpus.n_unlabelled:
+        return []
+    text = "every row has a label. Check --label, or --set unlabelled_mark=..."
+    return [Note("nothing-to-label", text, "warning")]

@@ -32,16 +32,21 @@ def study(effect, seed=0, n_sources=8, algorithm="co-training"):
 
 def test_a_planted_signal_is_learnt_and_intervals_widen_with_the_noise():
     new = study(0.5, seed=1)
-    found = forecast_from(study(0.5), new, *TARGET)
-    assert np.polyfit(new.judge, found.forecast, 1)[0] == pytest.approx(0.5, abs=0.04)
-    is_inside, width = new.gain.between(found.low, found.high), found.high - found.low
+    forecasts = forecast_from(study(0.5), new, *TARGET)
+    assert np.polyfit(new.judge, forecasts.forecast, 1)[0] == pytest.approx(0.5, abs=0.04)
+    is_inside, width = (
+        new.gain.between(forecasts.low, forecasts.high),
+        forecasts.high - forecasts.low,
+    )
     assert is_inside.mean() == pytest.approx(0.8, abs=0.03)
     assert is_inside.groupby(new.stay > 0.5).mean().min() > 0.73
     assert width[new.stay < 0.5].mean() > 2 * width[new.stay > 0.5].mean()
-    by_chance = pd.DataFrame({"said": found.chance, "seen": new.gain > 0}).groupby(
-        found.chance // 0.34
+    by_chance = pd.DataFrame({"stated": forecasts.chance, "seen": new.gain > 0}).groupby(
+        forecasts.chance // 0.34
     )
-    assert by_chance.said.mean().tolist() == pytest.approx(by_chance.seen.mean().tolist(), abs=0.08)
+    assert by_chance.stated.mean().tolist() == pytest.approx(
+        by_chance.seen.mean().tolist(), abs=0.08
+    )
 
 
 def test_nothing_is_claimed_from_noise():
@@ -64,7 +69,7 @@ def test_the_judge_is_forecast_without_its_own_word(anchor, metric):
     for algorithm, is_moved in (("smoothed-ridge", False), ("mine:Unknown", True)):
         rows = study(0, n_sources=1, algorithm=algorithm)
         praised = rows.assign(**{name: 0.2 for name in STORED if "judge" in name})
-        first, second = (rule.forecast(own, anchor, metric) for own in (rows, praised))
+        first, second = (rule.forecast(fits, anchor, metric) for fits in (rows, praised))
         assert first.notna().all(axis=None) and first.equals(second) != is_moved
 
 

@@ -47,6 +47,15 @@ def labelled(*arguments):
     return json.loads(result.stdout)
 
 
+def without_notes(summary):
+    """The notes tell how the data was read, so they differ between two forms of the same data."""
+    return {key: summary[key] for key in summary.keys() - {"notes", "warnings", "messages"}}
+
+
+def codes(summary):
+    return [message["code"] for message in summary["messages"]]
+
+
 def read(path):
     readers = {".csv": pd.read_csv, ".xlsx": pd.read_excel, ".parquet": pd.read_parquet}
     return readers[Path(path).suffix](path)
@@ -62,7 +71,7 @@ def save(frame, path):
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def in_a_fresh_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -70,8 +79,8 @@ def test_the_default_blends_words_and_meaning_and_says_what_it_found(model):
     frame, truth = posts()
     frame.loc[4, "kind"] = next(topic for topic in TOPICS if topic != truth[4])
     save(frame, "posts.parquet")
-    found, out = labelled("posts.parquet", "--out", "out.parquet"), read("out.parquet")
-    assert (found["method"], found["views"]) == ("blend", ["words", "meaning"])
+    summary, out = labelled("posts.parquet", "--out", "out.parquet"), read("out.parquet")
+    assert (summary["method"], summary["views"]) == ("blend", ["words", "meaning"])
     assert list(out)[2:] == [
         "predicted",
         "confidence",
@@ -81,27 +90,34 @@ def test_the_default_blends_words_and_meaning_and_says_what_it_found(model):
         "fingerprint",
     ]
     assert out.predicted[:21].equals(frame.kind[:21]) and set(out.confidence[:21]) == {1}
-    rest, accuracy = out[21:], found["accuracy"]
+    rest, accuracy = out[21:], summary["accuracy"]
     assert (rest.predicted == truth[21:]).mean() > 0.97
-    assert found["counts"] == rest.predicted.value_counts().to_dict()
-    assert found["label_shares"] == pytest.approx(frame.kind.value_counts(normalize=True).to_dict())
+    assert summary["counts"] == rest.predicted.value_counts().to_dict()
+    assert summary["label_shares"] == pytest.approx(
+        frame.kind.value_counts(normalize=True).to_dict()
+    )
     assert accuracy["low"] < accuracy["estimate"] < accuracy["high"]
     assert accuracy["estimate"] == pytest.approx(rest.confidence.mean(), abs=1e-3)
-    assert all(len(found["words"][t]) == 6 for t in TOPICS)
-    assert all(set(found["words"][topic]) < set(TOPICS[topic].split()) for topic in TOPICS)
-    assert [(one["row"], one["likely"]) for one in found["suspect_labels"]] == [(5, truth[4])]
-    said = cli("label", "posts.parquet", "--out", "out.parquet").stdout
-    assert f"Expected accuracy: {accuracy['estimate']:.0%}" in said and frame.text[4][:30] in said
+    assert all(len(summary["words"][t]) == 6 for t in TOPICS)
+    assert all(set(summary["words"][topic]) < set(TOPICS[topic].split()) for topic in TOPICS)
+    assert [(suspect["row"], suspect["likely"]) for suspect in summary["suspect_labels"]] == [
+        (5, truth[4])
+    ]
+    printed = cli("label", "posts.parquet", "--out", "out.parquet").stdout
+    assert (
+        f"Expected accuracy: {accuracy['estimate']:.0%}" in printed
+        and frame.text[4][:30] in printed
+    )
 
 
 @pytest.mark.parametrize("flags", [["--no-embed"], ["--algorithm", "co-training"]])
 def test_confidence_is_low_on_noise_whatever_the_method(flags):
     save(posts(400, 40, n_telling=0)[0], "noise.csv")
-    found = labelled("noise.csv", "--out", "out.csv", *flags)
+    summary = labelled("noise.csv", "--out", "out.csv", *flags)
     truth, out = posts(400, 40, n_telling=0)[1], read("out.csv")[40:]
     accuracy = (out.predicted.str.lstrip("'") == truth[40:]).mean()
     assert out.confidence.mean() == pytest.approx(accuracy, abs=0.1)
-    assert found["accept"]["rows"] < 20 and not found["suspect_labels"]
+    assert summary["accept"]["rows"] < 20 and not summary["suspect_labels"]
 
 
 def test_the_rows_to_accept_are_the_most_whose_mean_confidence_is_enough():
@@ -124,10 +140,10 @@ def test_the_loop_replaces_our_columns_and_keeps_the_users(name):
     command = name, "--out", name, "--ask", 5, "--no-embed", "--set", "label=-1"
     expected = [*frame, "predicted", "cotrain_confidence", *OURS[2:]]
     for number in (1, 2, 3):
-        found, out = labelled(*command), read(name)
+        summary, out = labelled(*command), read(name)
         assert list(out) == expected and sorted(out.ask.dropna()) == [1, 2, 3, 4, 5]
-        assert (found["labelled"], found["views"]) == (21 + 4 * (number - 1), ["text"])
-        assert found["counts"].keys() == TOPICS.keys()
+        assert (summary["labelled"], summary["views"]) == (21 + 4 * (number - 1), ["text"])
+        assert summary["counts"].keys() == TOPICS.keys()
         assert out.asked.value_counts().to_dict() == dict.fromkeys(range(1, number + 1), 5)
         assert out.kind[out.ask.notna()].isna().all() and set(out.confidence) == {0.5}
         assert out.text.str.removeprefix("'" * name.endswith("csv")).equals(frame.text)
@@ -135,7 +151,7 @@ def test_the_loop_replaces_our_columns_and_keeps_the_users(name):
         out.loc[answered, "kind"] = truth[answered]
         save(out, name)
     labelled(name, "--out", "last.csv", "--no-embed")
-    assert list(read("last.csv")) == [own for own in expected if own != "ask"]
+    assert list(read("last.csv")) == [column for column in expected if column != "ask"]
 
 
 def test_a_pass_without_answers_changes_nothing_and_embeds_nothing(model, monkeypatch):
@@ -202,7 +218,8 @@ def test_the_same_command_reads_our_output_whatever_the_input_needed(saved, keys
     command = "posts.csv", "--out", "posts.csv", "--ask", 3, "--no-embed"
     first = labelled(*command, *(f"--set={key}" for key in keys))
     written = Path("posts.csv").read_bytes()
-    assert labelled(*command, *(f"--set={key}" for key in keys)) == first
+    second = labelled(*command, *(f"--set={key}" for key in keys))
+    assert without_notes(second) == without_notes(first)
     assert (
         Path("posts.csv").read_bytes() == written
         and "café".encode(saved.get("encoding", "utf-8").removesuffix("-sig")) in written
@@ -226,7 +243,7 @@ def test_answers_are_not_overwritten_by_the_first_command_run_again():
 )
 def test_counts_too_even_for_a_random_draw_mean_chosen(counts, kind):
     corpus = SimpleNamespace(labels=np.repeat(range(len(counts)), counts))
-    assert Sample.of(corpus, np.zeros(sum(counts), dtype=bool)).kind == kind
+    assert Sample.infer(corpus, np.zeros(sum(counts), dtype=bool)).kind == kind
 
 
 def test_an_input_that_holds_more_than_its_table_is_never_replaced():
@@ -256,9 +273,9 @@ def test_equal_counts_mean_chosen_and_answers_do_not_change_that():
     assert labelled(*command)["sample"] == "chosen"
     out = read("posts.parquet")
     save(out.assign(kind=out.kind.where(out.ask.isna(), truth)), "posts.parquet")
-    found = labelled(*command)
-    assert (found["sample"], found["labelled"]) == ("chosen", 17)
-    assert found["counts"]["sport"] / found["unlabelled"] == pytest.approx(0.7, abs=0.07)
+    summary = labelled(*command)
+    assert (summary["sample"], summary["labelled"]) == ("chosen", 17)
+    assert summary["counts"]["sport"] / summary["unlabelled"] == pytest.approx(0.7, abs=0.07)
 
 
 @pytest.mark.parametrize(("n_rows", "n_labelled"), [(2, 2), (3, 2), (30, 2), (30, 30), (30, 29)])
@@ -268,9 +285,9 @@ def test_very_few_labels_or_rows_and_asking_for_more_than_there_are(n_rows, n_la
     order = frame.groupby(truth).cumcount().sort_values(kind="stable").index[:n_rows]
     frame, truth = frame.loc[order], truth[order]
     save(frame.assign(kind=np.where(np.arange(n_rows) < n_labelled, truth, None)), "posts.csv")
-    found = labelled("posts.csv", "--out", "out.csv", "--ask", 99, "--label", "kind", *flags)
-    assert found["ask"] == n_rows - n_labelled == read("out.csv").ask.count()
-    assert (found["accuracy"] is None) == (n_rows == n_labelled)
+    summary = labelled("posts.csv", "--out", "out.csv", "--ask", 99, "--label", "kind", *flags)
+    assert summary["ask"] == n_rows - n_labelled == read("out.csv").ask.count()
+    assert (summary["accuracy"] is None) == (n_rows == n_labelled)
     assert read("out.csv").confidence.between(0, 1).all()
 
 
@@ -291,15 +308,73 @@ def test_another_language_gets_words_and_characters_and_init_writes_the_same():
     assert read("out.csv").equals(read("by-spec.csv"))
 
 
-def test_the_estimator_is_the_command_and_scores_new_rows_after_pickling(model):
+@pytest.mark.parametrize(
+    "options", [{}, {"algorithm": "co-training", "split": "random", "m": 2, "k": 3}], ids=str
+)
+def test_the_command_and_the_estimator_give_the_same_answers(options, model):
+    frame, truth = posts(120, n_telling=1)
+    # Python sorts these classes in another order than a corpus does, and an error value is no text.
+    names = {"sport": "Sport", "=politics": "politics"}
+    frame, truth = frame.replace(names), pd.Series(truth).map(names)
+    frame.loc[50, "text"] = "#REF!"
+    save(frame, "posts.parquet")
+    flags = [f"--{name}={value}" for name, value in options.items()]
+    asked = []
+    for _ in range(2):
+        summary = labelled("posts.parquet", "--out", "posts.parquet", "--ask", 4, *flags)
+        out = read("posts.parquet")
+        fitted = cotrain.TextLabeller(ask=4, **options).fit(out.text, out.kind, asked)
+        assert fitted.transduction_.tolist() == out.predicted.replace({np.nan: None}).tolist()
+        np.testing.assert_allclose(fitted.confidence_, out.confidence, atol=1e-6)
+        assert fitted.ask_.tolist() == out.ask.dropna().sort_values().index.tolist()
+        assert without_notes(fitted.summary_) == without_notes(summary)
+        assert fitted.summary_["warnings"] == summary["warnings"]
+        assert "rows-without-text" in set(codes(fitted.summary_)) & set(codes(summary))
+        asked += fitted.ask_.tolist()
+        save(out.assign(kind=out.kind.mask(out.ask <= 3, truth)), "posts.parquet")
+
+
+@pytest.mark.parametrize("algorithm", ["co-training", "self-training"])
+def test_new_rows_are_prepared_as_the_fitted_ones_were(algorithm):
+    frame, _ = posts(120, n_telling=1)
+    labels = frame.kind.map({"sport": 10, "=politics": 2})
+    fitted = cotrain.TextLabeller(algorithm=algorithm, k=2).fit(frame.text, labels)
+    rows = slice(21, 31)
+    probabilities = fitted.predict_proba(frame.text[rows])
+    assert fitted.predict(frame.text[rows]).tolist() == fitted.transduction_[rows].tolist()
+    columns = np.searchsorted(fitted.classes_, fitted.transduction_[rows])
+    np.testing.assert_allclose(probabilities[range(10), columns], fitted.confidence_[rows])
+
+
+def test_m_and_k_do_not_change_the_method_and_are_said_to_be_of_no_use():
+    save(posts(60)[0], "posts.csv")
+    plain = labelled("posts.csv", "--out", "plain.csv", "--no-embed")
+    tuned = labelled("posts.csv", "--out", "tuned.csv", "--no-embed", "--m", 3, "--k", 5)
+    assert without_notes(tuned) == without_notes(plain)
+    assert (codes(plain).count("unused-option"), codes(tuned).count("unused-option")) == (0, 2)
+
+
+def test_the_estimator_warns_as_the_command_does():
+    frame, _ = posts(60)
+    fitted = cotrain.TextLabeller(embed=False, ask=2).fit(frame.text, frame.kind)
+    first_asked = fitted.ask_.tolist()
+    fitted.fit(frame.text, frame.kind, asked=first_asked)
+    assert fitted.ask_.tolist() == first_asked and codes(fitted.summary_) == ["no-answers"]
+    assert fitted.notes_ == [f"Warning: {fitted.summary_['warnings'][0]}"]
+
+
+def test_the_estimator_asks_what_minus_one_means_beside_blanks():
+    texts, labels = posts(40)[0].text, [-1, 0, 1, 2] * 5 + [None] * 20
+    with pytest.raises(ValueError, match="both blanks and -1"):
+        cotrain.TextLabeller(embed=False).fit(texts, labels)
+    fitted = cotrain.TextLabeller(embed=False, aliases={"-1": "-1"}).fit(texts, labels)
+    assert fitted.classes_.tolist() == [-1, 0, 1, 2]
+
+
+def test_the_estimator_scores_new_rows_after_pickling(model):
     frame, truth = posts(300)
-    save(frame[:240], "posts.parquet")
-    found, out = labelled("posts.parquet", "--out", "o.parquet", "--ask", 4), read("o.parquet")
-    fitted = cotrain.TextLabeller(ask=4).fit(frame.text[:240], frame.kind[:240])
-    assert fitted.transduction_.tolist() == out.predicted.tolist()
-    np.testing.assert_allclose(fitted.confidence_, out.confidence, atol=1e-6)
-    assert fitted.ask_.tolist() == out.ask.dropna().sort_values().index.tolist()
-    assert fitted.summary_ == found
+    fitted = cotrain.TextLabeller().fit(frame.text[:240], frame.kind[:240])
+    assert frame.text[0].encode() not in pickle.dumps(fitted)
     thawed, new = pickle.loads(pickle.dumps(fitted)), frame.text[240:].tolist()
     assert thawed.score(new, truth[240:]) > 0.95
     chances = thawed.predict_proba([*new, "", "unheard words"])

@@ -24,14 +24,14 @@ from openpyxl.styles import PatternFill
 from openpyxl.utils.escape import unescape
 
 from cotrain_core.common.escaping import inert, with_xlsx_escapes
-from cotrain_labelling import predictions
+from cotrain_labelling.text_labeller import TextLabeller
 from making import cli, python, snapshot, sweep, tickets, tiny_spec
 
 FORMATS = [".csv", ".tsv", ".xlsx", ".jsonl", ".parquet"]
 
 
 @pytest.fixture(autouse=True)
-def in_own_folder(tmp_path, monkeypatch):
+def in_a_fresh_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
@@ -170,22 +170,23 @@ def test_a_label_can_be_typed_where_minus_one_means_none():
         frame.assign(label=frame.label.map({"garden": 0, "kitchen": 1}).fillna(-1).astype(int)),
         "in.csv",
     )
-    label("in.csv", "in.csv", "--ask", 3)
+    command = "in.csv", "in.csv", "--ask", 3, "--set", "unlabelled_mark=-1"
+    label(*command)
     ours = read("in.csv")
     save(ours.assign(predicted=ours.predicted.mask(ours.index == 70, 1 - ours.predicted)), "in.csv")
-    assert [label("in.csv", "in.csv", "--ask", 3)["labelled"] for _ in range(2)] == [31, 31]
+    assert [label(*command)["labelled"] for _ in range(2)] == [31, 31]
 
 
 @pytest.mark.parametrize("out", ["in.csv", "out.csv"])
 def test_a_file_that_is_saved_meanwhile_is_left_alone(out, monkeypatch):
     save(tickets()[0], "in.csv")
-    label_rows = predictions.label_rows
+    fit_prepared = TextLabeller.fit_prepared
 
     def slowly(*arguments):
         Path(out).write_text("saved meanwhile")
-        return label_rows(*arguments)
+        return fit_prepared(*arguments)
 
-    monkeypatch.setattr(predictions, "label_rows", slowly)
+    monkeypatch.setattr(TextLabeller, "fit_prepared", slowly)
     beside = out.replace(".", "-new.")
     assert beside in label("in.csv", out, "--ask", 3, status=2)
     assert Path(out).read_text() == "saved meanwhile" and read(beside).predicted.count() == 90

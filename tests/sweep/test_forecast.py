@@ -11,9 +11,9 @@ from sklearn.naive_bayes import MultinomialNB
 import cotrain_analysis as analysis
 from cotrain_analysis.forecast.inputs import STORED
 from cotrain_core.algorithms import ALGORITHMS
-from cotrain_core.algorithms.calibration import folds_of
+from cotrain_core.features.cross_validation import stratified_folds
 from cotrain_core.forecast.forecaster import Forecaster
-from cotrain_labelling.model_selection import method_for
+from cotrain_labelling.method_builder import build_method
 from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
@@ -22,8 +22,8 @@ from making import TINY, assert_same_rows, cli, snapshot, sweep, tiny_spec, word
 FORECAST = {"forecast": True}
 LABEL_FREE = [
     name
-    for name, own in ALGORITHMS.items()
-    if not (own.asks_oracle or own.is_ceiling or own.learns_validation)
+    for name, algorithm in ALGORITHMS.items()
+    if not (algorithm.asks_oracle or algorithm.is_ceiling or algorithm.learns_validation)
 ]
 
 
@@ -46,10 +46,12 @@ def test_no_hidden_label_and_no_test_row_moves_a_signal(algorithm):
     for view in views:
         view[rows.test] = view[rows.test][::-1]
     other, _ = corpus_and_rows(tiny_spec({"source": (views, y)}, labelled=12))
-    method = method_for(corpus, algorithm, None, None, None)
+    method = build_method(corpus, algorithm)
 
-    def signals(own):
-        return pd.DataFrame(Forecaster(own, rows.labelled, rows.unlabelled, 0).signals(method, 3))
+    def signals(probed):
+        return pd.DataFrame(
+            Forecaster(probed, rows.labelled, rows.unlabelled, 0).signals(method, 3)
+        )
 
     assert signals(corpus).equals(signals(replace(other, labels=labels)))
     labels[rows.labelled] = np.roll(labels[rows.labelled], 1)
@@ -73,15 +75,15 @@ def test_stay_and_cross_validation_are_those_of_a_plain_loop(tmp_path):
         )
 
     lead = []
-    for fold in folds_of(y[rows.labelled], 0, 4):
-        moved = rows.labelled[fold]
-        both = predictions(np.delete(rows.labelled, fold), np.append(rows.unlabelled, moved))
-        before, after = (own[-len(moved) :] == y[moved] for own in both)
+    for fold in stratified_folds(y[rows.labelled], 0, 4):
+        moved = rows.labelled[fold.held_out]
+        both = predictions(rows.labelled[fold.training], np.append(rows.unlabelled, moved))
+        before, after = (predicted[-len(moved) :] == y[moved] for predicted in both)
         lead += [*(1.0 * after - before)]
-    found = at_the_end(sweep(spec | FORECAST, tmp_path))
+    signals = at_the_end(sweep(spec | FORECAST, tmp_path))
     stay = cohen_kappa_score(*predictions(rows.labelled, rows.unlabelled))
-    assert found["stay"] == pytest.approx(stay) and stay < 1
-    assert found["cross-validation"] == pytest.approx(np.mean(lead) * 24 / 64) and np.mean(lead)
+    assert signals["stay"] == pytest.approx(stay) and stay < 1
+    assert signals["cross-validation"] == pytest.approx(np.mean(lead) * 24 / 64) and np.mean(lead)
 
 
 def test_every_algorithm_that_needs_only_l_has_them_and_supervised_has_no_lead(tmp_path):
@@ -89,10 +91,12 @@ def test_every_algorithm_that_needs_only_l_has_them_and_supervised_has_no_lead(t
     results = sweep(spec | FORECAST, tmp_path)
     stored = results.measures.merge(results.runs[["fit_id", "algorithm"]])
     names = stored.groupby("algorithm").measure.agg(set)
-    assert set(names.index) == set(LABEL_FREE) and all(own >= set(STORED) for own in names)
+    assert set(names.index) == set(LABEL_FREE) and all(
+        measures >= set(STORED) for measures in names
+    )
     assert stored.value.notna().all() and not stored.needs_labels.any()
-    own = stored[stored.algorithm == "supervised"].set_index("measure").value
-    assert own[["stay", "judge", "cross-validation"]].tolist() == [1, 0, 0]
+    supervised = stored[stored.algorithm == "supervised"].set_index("measure").value
+    assert supervised[["stay", "judge", "cross-validation"]].tolist() == [1, 0, 0]
 
 
 @pytest.mark.parametrize("labelled", [2, 10], ids=["nothing to hold out", "usual"])
@@ -110,7 +114,9 @@ def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_p
     spec, later, whole = tiny_spec(TINY, seed=range(8)), tmp_path / "later", tmp_path / "whole"
     sweep(spec, later)
     assert "forecast" not in analysis.Sweep(later).fits
-    before = {path: own for path, own in snapshot(later).items() if path.suffix == ".parquet"}
+    before = {
+        path: content for path, content in snapshot(later).items() if path.suffix == ".parquet"
+    }
     sweep(spec | FORECAST, later)
     sweep(spec | FORECAST, whole)
     assert before.items() <= snapshot(later).items()
@@ -118,7 +124,7 @@ def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_p
     raced = set(analysis.predictors(later).predictor)
     assert {"forecast", "judge", "stay", "cross_validation", "skilled-ca"} < raced
     assert not any(name.startswith("reference") for name in raced)
-    accuracy, f1 = (analysis.Sweep(later, own).fits for own in ("accuracy", "macro_f1"))
+    accuracy, f1 = (analysis.Sweep(later, metric).fits for metric in ("accuracy", "macro_f1"))
     assert accuracy.stay.equals(f1.stay) and not accuracy.judge.equals(f1.judge)
     assert cli("report", later).exit_code == 0
     assert "The forecast from L and U" in (later / "report.html").read_text()

@@ -1,4 +1,9 @@
-"""The columns that `label` adds to a table, and how it knows them again in its own output."""
+"""The columns that `label` adds to a table, and how it knows them again in its own output.
+
+"Our" columns are those that `label` wrote. Users move, delete, edit and add columns, and may have
+one of their own called "confidence". So a column is ours only if it has our name and also holds
+what we write. A `place` is the position of a column in its table.
+"""
 
 import re
 from collections import defaultdict
@@ -6,291 +11,377 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, combinations, islice
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import as_it_was
 from cotrain_core.common.labels import identity, is_one_to_one, tidy
 from cotrain_core.common.notes import Note
-from cotrain_corpus.tables.fingerprints import TYPED, Fingerprint, comparable, hash_of
+from cotrain_corpus.tables.fingerprints import (
+    TYPED,
+    Fingerprint,
+    comparable,
+    hash_cells,
+    hash_scores,
+)
 from cotrain_corpus.tables.saved_forms import Dialect, Spelled, as_written
 from cotrain_corpus.tables.table import EarlierOutput, Table
 
 PREFIX = "cotrain_"
 USUAL_COLUMNS = ("predicted", "confidence", "iteration", "ask", "asked")
-NO_SCORES = hash_of([])[:4]  # in the fingerprint of a row without text
-CHANCE = re.compile(r"[01]|0[.,]\d+|\d([.,]\d+)?e-\d+")
+NO_SCORES = hash_scores([])  # in the fingerprint of a row without text
+PROBABILITY = re.compile(r"[01]|0[.,]\d+|\d([.,]\d+)?e-\d+")
+MAX_PASS_DIGITS = 3  # a longer number in `asked` is the user's, such as a year
+# `predicted` is ours if more than this share of it agrees with the fingerprints:
+MIN_AGREEMENT = 0.9
+MIN_AGREEMENT_BESIDE_OUR_COLUMNS = 0.2
+# Bounds on the search for the votes that give the fingerprints
+MAX_ROWS_TRIED = 20
+MAX_SUBSETS_TRIED = 500
 
 
 def free_name(table: Table, name: str) -> str:
-    """A column of the table's own keeps its name, and ours gets a prefix."""
+    """Return the name for a new column of ours, with a prefix if the table has one of that name."""
     while table.matches(name):
         name = PREFIX + name
     return name
 
 
-def _named(table: Table, name: str) -> int | None:
-    """Of the columns of this name, the one with most prefixes."""
-    found = [
-        (len(own), place)
-        for place, own in enumerate(map(identity, table.names))
-        if own.endswith(name) and not own.removesuffix(name).replace(PREFIX, "")
-    ]
-    return max(found)[1] if found else None
-
-
-def _is_a_count(cell: str) -> bool:
-    return cell.isascii() and cell.isdecimal() and cell[0] != "0"
-
-
 def without_added_columns(table: Table, in_use: Collection[str] = ()) -> Table:
     """Return the table that `label` wrote this one from, with `earlier` set; or the table itself.
 
-    Users move, delete and add columns, so each of ours must also hold what we write. None of
-    `in_use` is ours.
+    `in_use` has the names of columns that the user gave a role. None of those is ours.
     """
-    kept = {place for name in in_use for place in table.matches(name)}
-    places = {
-        name: place
-        for name in (*USUAL_COLUMNS, "fingerprint")
-        if (place := _named(table, name)) is not None and place not in kept
-    }
-    cells = {name: list(map(identity, table.columns[place])) for name, place in places.items()}
-    prints = list(map(Fingerprint.read, cells.get("fingerprint", ())))
-    was_asked = _has_passes(table, places, cells)
-    if not (
-        any(prints)
-        or (was_asked and {"ask", "iteration"} & places.keys())
-        or _has_usual_columns(table, cells)
-    ):
+    users_places = {place for name in in_use for place in table.matches(name)}
+    named = _NamedColumns(table, users_places)
+    has_passes = named.has_passes()
+    if not named.look_like_an_output(has_passes):
         return table
-    ours, votes = _holding_what_we_write(table, places, cells, prints)
-    ours -= kept
-    places = {name: place for name, place in places.items() if place in ours}
+    our_places, vote_places = named.find_ours()
+    our_places -= users_places
+    ours = {name: place for name, place in named.places.items() if place in our_places}
     if isinstance(table.saved_as, Dialect):
-        unguarded = [list(map(_unguarded, column)) for column in table.columns]
-        table = replace(table, names=list(map(_unguarded, table.names)), columns=list(unguarded))
-    users = table.with_only([place for place in range(len(table.names)) if place not in ours])
-    scores = [
-        table.columns[place] for place in (*votes, places.get("confidence")) if place is not None
-    ]
-    predicted = table.columns[places["predicted"]] if "predicted" in places else ()
-    if any(prints):
-        typed, doubt = _changes(users, prints, predicted, scores)
+        table = _remove_formula_guards(table)
+    users = table.with_only([place for place in range(len(table.names)) if place not in our_places])
+
+    predicted = table.columns[ours["predicted"]] if "predicted" in ours else ()
+    votes = [table.columns[place] for place in vote_places]
+    iterations = named.texts.get("iteration", [])
+    if named.has_fingerprints:
+        confidence = [table.columns[ours["confidence"]]] if "confidence" in ours else []
+        edits = _find_edits(users, named.fingerprints, predicted, votes + confidence)
     else:
-        typed, doubt = {}, _against_the_votes(table, predicted, votes, cells.get("iteration", ()))
+        edits = _Edits({}, _find_label_against_votes(table, predicted, votes, iterations))
+    given_rows = {row for row, iteration in enumerate(iterations) if iteration == "0"}
     earlier = EarlierOutput(
-        places={table.names[place]: place for place in sorted(ours)},
-        asked=[int(cell or 0) for cell in cells["asked"]] if was_asked else (),
-        typed=typed,
-        given={row for row, cell in enumerate(cells["iteration"]) if cell == "0"}
-        if "iteration" in places
-        else set(),
-        fingerprints=[mark.users_cells if mark else "" for mark in prints],
-        unclear_change=doubt,
+        places={table.names[place]: place for place in sorted(our_places)},
+        asked=[int(text or 0) for text in named.texts["asked"]] if has_passes else (),
+        typed=edits.typed,
+        given=given_rows if "iteration" in ours else set(),
+        fingerprints=[entry.users_cells if entry else "" for entry in named.fingerprints],
+        unclear_change=edits.unclear_change,
     )
-    note = Note(
-        "earlier-output", f"Left aside, as written by `label`: {', '.join(earlier.places)}."
-    )
-    doubts = [Note("edited-output", f"{doubt}.", "warning")] * bool(doubt)
-    return replace(users, earlier=earlier, notes=[*table.notes, note, *doubts])
+    notes = [
+        *table.notes,
+        Note("earlier-output", f"Left aside, as written by `label`: {', '.join(earlier.places)}."),
+    ]
+    if edits.unclear_change:
+        notes.append(Note("edited-output", f"{edits.unclear_change}.", "warning"))
+    return replace(users, earlier=earlier, notes=notes)
 
 
-def _unguarded(cell: Any) -> Any:
-    if not isinstance(cell, str) or not cell.startswith("'"):
-        return cell
-    return Spelled.of(as_it_was(cell).lstrip(" "), as_it_was(as_written(cell)))
+class _NamedColumns:
+    """The columns of a table that are named like ours, and the tests of whether they are ours.
 
+    Attributes:
+        places: The place of each, by our name for it without any prefix.
+        texts: The cells of each by the same name, normalised with `identity`.
+        fingerprints: Each row's fingerprint or None. It is empty if there is no such column.
+    """
 
-def _has_passes(table: Table, places: dict[str, int], cells: dict[str, list[str]]) -> bool:
-    """Return True if the column `asked` holds the passes of `label --ask`."""
-    if "asked" not in places:
-        return False
-    has_all, passes = places.keys() >= set(USUAL_COLUMNS), set(cells["asked"])
-    for name in ("ask", "asked") if has_all and any(map(_is_a_count, passes)) else ():
-        for row in (n for n, cell in enumerate(cells[name]) if cell and not _is_a_count(cell)):
-            raise InputError(
-                f'{table.place(row)} has "{cells[name][row][:40]}" in the column "{name}", which `label` '
-                "writes. Labels go in your own column of labels, and notes in a column of your own."
+    def __init__(self, table: Table, users_places: Collection[int]) -> None:
+        self._table = table
+        self.places: dict[str, int] = {}
+        for name in (*USUAL_COLUMNS, "fingerprint"):
+            place = _find_column(table, name)
+            if place is not None and place not in users_places:
+                self.places[name] = place
+        self.texts = {name: self._read_texts(place) for name, place in self.places.items()}
+        self.fingerprints = list(map(Fingerprint.read, self.texts.get("fingerprint", ())))
+        self.has_fingerprints = any(self.fingerprints)
+
+    def has_passes(self) -> bool:
+        """Return True if the column `asked` holds the passes of `label --ask`.
+
+        Raises:
+            InputError: If the table is clearly ours, and something was typed into `ask` or `asked`.
+        """
+        if "asked" not in self.places:
+            return False
+        has_all_columns = self.places.keys() >= set(USUAL_COLUMNS)
+        passes = self._values("asked")
+        if has_all_columns and any(map(_is_a_count, passes)):
+            self._check_only_counts("ask")
+            self._check_only_counts("asked")
+        return (
+            all(_is_a_count(text) and len(text) <= MAX_PASS_DIGITS for text in passes)
+            and "" in self.texts["asked"]  # the first labels were not asked for
+            and (bool(passes) or has_all_columns)
+        )
+
+    def look_like_an_output(self, has_passes: bool) -> bool:
+        """Return True if these columns, taken together, show that `label` wrote the table."""
+        if self.has_fingerprints or (has_passes and self.places.keys() & {"ask", "iteration"}):
+            return True
+        # Every output has votes, and given labels with a confidence of 1 at iteration 0.
+        return (
+            "predicted" in self.places
+            and any(map(_is_named_like_a_vote, self._table.names))
+            and "1" in self._values("confidence")
+            and "0" in self._values("iteration")
+        )
+
+    def find_ours(self) -> tuple[set[int], list[int]]:
+        """Return the places of all our columns, and of the votes among them."""
+        ours = {place for name, place in self.places.items() if self._holds_our_values(name)}
+        if "predicted" not in self.places:
+            return ours, []
+        named_like_votes = [
+            place for place, name in enumerate(self._table.names) if _is_named_like_a_vote(name)
+        ]
+        votes = self._match_votes_to_fingerprints(named_like_votes)
+        if votes:
+            ours.add(self.places["confidence"])
+        else:
+            votes = list(filter(self._may_be_our_vote, named_like_votes))
+        ours.update(votes)
+        if self._is_predicted_ours(ours, votes):
+            ours.add(self.places["predicted"])
+        return ours, votes
+
+    def _read_texts(self, place: int) -> list[str]:
+        return list(map(identity, self._table.columns[place]))
+
+    def _values(self, name: str) -> set[str]:
+        """Return the distinct texts in the filled cells of the column, if the table has it."""
+        return set(self.texts.get(name, ())) - {""}
+
+    def _check_only_counts(self, name: str) -> None:
+        for row, text in enumerate(self.texts[name]):
+            if text and not _is_a_count(text):
+                raise InputError(
+                    f'{self._table.place(row)} has "{text[:40]}" in the column "{name}", which '
+                    "`label` writes. Labels go in your own column of labels, and notes in a column "
+                    "of your own."
+                )
+
+    def _holds_our_values(self, name: str) -> bool:
+        """Return True if the column's own values show it to be ours. Those of `predicted` cannot."""
+        values = self._values(name)
+        if name == "fingerprint":
+            return self.has_fingerprints and all(map(Fingerprint.read, values))
+        if name == "confidence":
+            return "1" in values and all(map(PROBABILITY.fullmatch, values))
+        return name in ("iteration", "ask", "asked") and all(map(str.isdecimal, values))
+
+    def _match_votes_to_fingerprints(self, candidates: list[int]) -> list[int]:
+        """Return those candidates that, with the confidence, give most rows' fingerprints, if any do."""
+        expected = [
+            (row, fingerprint.scores)
+            for row, fingerprint in enumerate(self.fingerprints)
+            if fingerprint and fingerprint.scores != NO_SCORES
+        ][:MAX_ROWS_TRIED]
+        if "confidence" not in self.places or not expected:
+            return []
+        # Ours were added last, so the search starts from the right.
+        subsets = chain.from_iterable(
+            combinations(candidates[::-1], size) for size in range(1, len(candidates) + 1)
+        )
+        for subset in (*islice(subsets, MAX_SUBSETS_TRIED), candidates):
+            columns = [self._table.columns[place] for place in (self.places["confidence"], *subset)]
+            n_matches = sum(
+                hash_scores(column[row] for column in columns) == scores for row, scores in expected
             )
-    are_passes = all(_is_a_count(cell) and len(cell) < 4 for cell in passes - {""})
-    return are_passes and "" in passes and (len(passes) > 1 or has_all)  # first labels have none
+            if n_matches > len(expected) / 2:
+                return sorted(subset)
+        return []
+
+    def _may_be_our_vote(self, place: int) -> bool:
+        """Our votes follow `predicted`, hold only its classes, and are as full as the confidence."""
+        texts = self._read_texts(place)
+        return (
+            place > self.places["predicted"]
+            and texts.count("") <= self.texts.get("confidence", []).count("")
+            and set(texts) - {""} <= self._values("predicted")
+        )
+
+    def _is_predicted_ours(self, our_places: set[int], votes: list[int]) -> bool:
+        """Return False if ours was deleted, and the column of that name is one of the user's."""
+        place, predicted = self.places["predicted"], self.texts["predicted"]
+        goes_with_our_columns = place + 1 in our_places or any(
+            sum(map(str.__eq__, self._read_texts(vote), predicted)) > len(predicted) / 2
+            for vote in votes
+        )
+        if not self.has_fingerprints:
+            return goes_with_our_columns
+        threshold = MIN_AGREEMENT_BESIDE_OUR_COLUMNS if goes_with_our_columns else MIN_AGREEMENT
+        return _share_as_written(self.fingerprints, self._table.columns[place]) > threshold
 
 
-def _has_usual_columns(table: Table, cells: dict[str, list[str]]) -> bool:
-    has_votes = any(map(_is_a_vote, table.names))
-    has_labels = "1" in cells.get("confidence", ()) and "0" in cells.get("iteration", ())
-    return has_votes and has_labels and "predicted" in cells
+def _find_column(table: Table, name: str) -> int | None:
+    """Return the place of the column that has this name after the most prefixes, if there is one."""
+    pattern = re.compile(f"(?:{PREFIX})*{name}")
+    names = list(map(identity, table.names))
+    places = [place for place, other in enumerate(names) if pattern.fullmatch(other)]
+    return max(places, key=lambda place: (len(names[place]), place), default=None)
 
 
-def _is_a_vote(name: str) -> bool:
+def _is_named_like_a_vote(name: str) -> bool:
     return identity(name).replace(PREFIX, "").startswith("vote_")
 
 
-def _holding_what_we_write(
-    table: Table,
-    places: dict[str, int],
-    cells: dict[str, list[str]],
-    prints: Sequence[Fingerprint | None],
-) -> tuple[set[int], list[int]]:
-    """Return the places of all our columns, and of the votes among them."""
-    found = {name: set(column) - {""} for name, column in cells.items()}
-    ours = {
-        places[name]
-        for name in ("iteration", "ask", "asked")
-        if name in places and all(map(str.isdecimal, found[name]))
-    }
-    if any(prints) and all(map(Fingerprint.read, found["fingerprint"])):
-        ours.add(places["fingerprint"])
-    if "confidence" in places and all(map(CHANCE.fullmatch, found["confidence"])):
-        ours |= {places["confidence"]} if "1" in found["confidence"] else set()
-    if "predicted" not in places:
-        return ours, []
-    first, n_blank, votes = places["predicted"], cells.get("confidence", []).count(""), {}
-    for place, name in enumerate(table.names):
-        if _is_a_vote(name):
-            votes[place] = list(map(identity, table.columns[place]))
-    if (
-        proven := _votes_by_fingerprint(table, list(votes), places.get("confidence"), prints)
-    ) is not None:
-        ours.add(places["confidence"])
-        votes = {place: votes[place] for place in proven}
-    else:
-        votes = {
-            place: column
-            for place, column in votes.items()
-            if place > first
-            and column.count("") <= n_blank
-            and set(column) - {""} <= found["predicted"]
-        }
-    # Where ours was deleted, one further to the left is the user's.
-    is_ours = first + 1 in ours | votes.keys() or any(
-        sum(map(str.__eq__, column, cells["predicted"])) > len(column) / 2
-        for column in votes.values()
+def _is_a_count(text: str) -> bool:
+    return text.isascii() and text.isdecimal() and text[0] != "0"
+
+
+def _remove_formula_guards(table: Table) -> Table:
+    """Return the table without the leading ' that `label` put before cells that look like formulas."""
+
+    def unguard(cell: Any) -> Any:
+        if not isinstance(cell, str) or not cell.startswith("'"):
+            return cell
+        return Spelled.of(as_it_was(cell).lstrip(" "), as_it_was(as_written(cell)))
+
+    return replace(
+        table,
+        names=list(map(unguard, table.names)),
+        columns=[list(map(unguard, column)) for column in table.columns],
     )
-    if any(prints):
-        is_ours = _share_as_written(prints, table.columns[first]) > (0.2 if is_ours else 0.9)
-    return ours | votes.keys() | ({first} if is_ours else set()), list(votes)
 
 
-def _share_as_written(prints: Sequence[Fingerprint | None], predicted: Sequence[Any]) -> float:
+def _share_as_written(
+    fingerprints: Sequence[Fingerprint | None], predicted: Sequence[Any]
+) -> float:
     """Return the share of `predicted` that is as it was written, blank, or of a class that was renamed."""
-    pairs = {
-        (mark.predicted, _hash(cell)) for mark, cell in zip(prints, predicted, strict=True) if mark
-    }
-    pairs = {pair for pair in pairs if pair[0] != TYPED}
-    if is_one_to_one(pairs):
+    rows = [
+        (fingerprint.predicted, cell)
+        for fingerprint, cell in zip(fingerprints, predicted, strict=True)
+        if fingerprint
+    ]
+    if is_one_to_one({(written, _hash_label(cell)) for written, cell in rows if written != TYPED}):
         return 1.0
-    same = [
-        mark.predicted in (TYPED, _hash(cell)) or not comparable(cell)
-        for mark, cell in zip(prints, predicted, strict=True)
-        if mark
-    ]
-    return float(np.mean(same))
-
-
-def _votes_by_fingerprint(
-    table: Table, named: list[int], confidence: int | None, prints: Sequence[Fingerprint | None]
-) -> tuple[int, ...] | None:
-    """Return those of the columns named like votes that, with the confidence, give the fingerprints."""
-    marks = [(row, mark) for row, mark in enumerate(prints) if mark and mark.scores != NO_SCORES][
-        :20
-    ]
-    if confidence is None or not marks:
-        return None
-    subsets = (subset for n in range(1, len(named) + 1) for subset in combinations(named[::-1], n))
-    for subset in chain(islice(subsets, 500), [tuple(named)]):
-        columns = [table.columns[place] for place in (confidence, *subset)]
-        n_same = sum(
-            hash_of(column[row] for column in columns)[:4] == mark.scores for row, mark in marks
-        )
-        if n_same > len(marks) / 2:
-            return tuple(sorted(subset))
-    return None
-
-
-def _hash(cell: Any) -> str:
-    return _hash_of_text(str(cell)) if cell is not None else hash_of([])
-
-
-@lru_cache(maxsize=4096)
-def _hash_of_text(text: str) -> str:
-    return hash_of([text])
-
-
-def _changes(
-    users: Table,
-    prints: Sequence[Fingerprint | None],
-    predicted: Sequence[Any],
-    scores: Sequence[Sequence[Any]],
-) -> tuple[dict[int, Any], str | None]:
-    """Return what was typed into `predicted`, by row, and any change that cannot be kept."""
-    rows_by_class = defaultdict(list)
-    for row, mark in enumerate(prints if predicted else ()):
-        rows_by_class[mark.predicted if mark else TYPED].append(row)
-    typed: dict[int, Any] = {}
-    is_renamed = False
-    for written, rows in rows_by_class.items():
-        changed = {row: predicted[row] for row in rows if _hash(predicted[row]) != written}
-        # A class that has another name in all its rows was renamed, as by "replace all".
-        if (
-            written != TYPED
-            and len(changed) == len(rows) > 1
-            and len(set(map(_hash, changed.values()))) == 1
-        ):
-            is_renamed = True
-        else:
-            typed |= {row: cell for row, cell in changed.items() if comparable(cell)}
-    _check_rows_are_whole(users, prints, typed)
-    edited = [
-        row
-        for row, (mark, *cells) in enumerate(zip(prints, *scores, strict=True))
-        if mark and row not in typed and hash_of(cells)[:4] != mark.scores
-    ]
-    if is_renamed or not 0 < len(edited) < len(prints) / 2:  # in most rows, a column was deleted
-        return dict(sorted(typed.items())), None
-    return dict(sorted(typed.items())), (
-        f"the confidence or a vote was changed at {users.place(edited[0])}, and those are written "
-        'anew. Put a label in your own column or in "predicted", and undo that change'
+    n_as_written = sum(
+        written in (TYPED, _hash_label(cell)) or not comparable(cell) for written, cell in rows
     )
+    return n_as_written / len(rows)
+
+
+def _hash_label(cell: Any) -> str:
+    return _hash_label_text("" if cell is None else str(cell))
+
+
+@lru_cache(maxsize=4096)  # a column of labels has few distinct values
+def _hash_label_text(text: str) -> str:
+    return hash_cells([text])
+
+
+class _Edits(NamedTuple):
+    """What the user has changed in our columns."""
+
+    typed: dict[int, Any]  # the labels that were typed into `predicted`, by row
+    unclear_change: str | None  # describes a change that writing our columns anew would lose
+
+
+def _find_edits(
+    users: Table,
+    fingerprints: Sequence[Fingerprint | None],
+    predicted: Sequence[Any],
+    score_columns: Sequence[Sequence[Any]],
+) -> _Edits:
+    """Compare `predicted`, the confidence and the votes with the fingerprints."""
+    typed, has_renamed_class = _find_typed_labels(fingerprints, predicted)
+    _check_rows_are_whole(users, fingerprints, typed)
+    edited_rows = [
+        row
+        for row, (fingerprint, *scores) in enumerate(zip(fingerprints, *score_columns, strict=True))
+        if fingerprint and row not in typed and hash_scores(scores) != fingerprint.scores
+    ]
+    # Renaming a class changes the votes too, and deleting a column changes most rows.
+    if not edited_rows or has_renamed_class or len(edited_rows) >= len(fingerprints) / 2:
+        return _Edits(typed, None)
+    return _Edits(
+        typed,
+        f"the confidence or a vote was changed at {users.place(edited_rows[0])}, and those are "
+        'written anew. Put a label in your own column or in "predicted", and undo that change',
+    )
+
+
+def _find_typed_labels(
+    fingerprints: Sequence[Fingerprint | None], predicted: Sequence[Any]
+) -> tuple[dict[int, Any], bool]:
+    """Return the labels that were typed into `predicted` by row, and whether a class was renamed."""
+    if not predicted:
+        return {}, False
+    rows_by_written_hash = defaultdict(list)
+    for row, fingerprint in enumerate(fingerprints):
+        rows_by_written_hash[fingerprint.predicted if fingerprint else TYPED].append(row)
+    typed_rows, has_renamed_class = [], False
+    for written, rows in rows_by_written_hash.items():
+        hashes = {_hash_label(predicted[row]) for row in rows}
+        # A class that has one other name in all its rows was renamed, as by "replace all".
+        if written != TYPED and len(rows) > 1 and len(hashes) == 1 and written not in hashes:
+            has_renamed_class = True
+        else:
+            typed_rows += [row for row in rows if _hash_label(predicted[row]) != written]
+    typed = {row: predicted[row] for row in sorted(typed_rows) if comparable(predicted[row])}
+    return typed, has_renamed_class
 
 
 def _check_rows_are_whole(
-    users: Table, prints: Sequence[Fingerprint | None], typed: Collection[int]
+    users: Table, fingerprints: Sequence[Fingerprint | None], typed_rows: Collection[int]
 ) -> None:
-    """A sort that leaves our columns out would give a typed label to another row."""
+    """Raise InputError if a sort that left our columns out may have moved a typed label."""
 
-    def hashes(row: int) -> set[str]:
-        return {hash_of([column[row]]) for column in users.columns}
+    def cell_hashes(row: int) -> set[str]:
+        return {hash_cells([column[row]]) for column in users.columns}
 
-    def has_changed(row: int) -> bool:
-        mark = prints[row]
-        return mark is not None and mark.longest_cell not in hashes(row)
+    def lost_cells(rows: Collection[int]) -> dict[int, str]:
+        """Return the hash of the longest cell of each of these rows that no longer has that cell."""
+        return {
+            row: fingerprint.longest_cell
+            for row in rows
+            if (fingerprint := fingerprints[row])
+            and fingerprint.longest_cell not in cell_hashes(row)
+        }
 
-    doubtful = list(filter(has_changed, typed))
-    changed = list(filter(has_changed, range(len(prints)))) if doubtful else []
-    # An edited text is nowhere now, but one that has moved is in another row that has changed.
-    elsewhere = set().union(*map(hashes, changed))
-    if any(mark and mark.longest_cell in elsewhere for mark in map(prints.__getitem__, changed)):
+    doubtful_rows = lost_cells(typed_rows)
+    if not doubtful_rows:
+        return
+    # A text that was edited is nowhere now. One that has moved is in another row that has changed.
+    lost = lost_cells(range(len(fingerprints)))
+    in_changed_rows = set().union(*map(cell_hashes, lost))
+    if not in_changed_rows.isdisjoint(lost.values()):
         raise InputError(
-            f'rows were sorted or deleted without the column "predicted", so the label typed into it at '
-            f"{users.place(min(doubtful))} may be another row's. Put such labels in your own column, and "
-            'delete "predicted".'
+            'rows were sorted or deleted without the column "predicted", so the label typed into it '
+            f"at {users.place(min(doubtful_rows))} may be another row's. Put such labels in your own "
+            'column, and delete "predicted".'
         )
 
 
-def _against_the_votes(
-    table: Table, predicted: Sequence[Any], votes: list[int], iterations: Sequence[str]
+def _find_label_against_votes(
+    table: Table,
+    predicted: Sequence[Any],
+    votes: Sequence[Sequence[Any]],
+    iterations: Sequence[str],
 ) -> str | None:
-    """Without fingerprints, a typed label shows only where it differs from every vote."""
-    columns = [table.columns[place] for place in votes]
-    for row, (cell, iteration, *said) in enumerate(
-        zip(predicted, iterations, *columns, strict=False)
-    ):
-        agreed = set(map(identity, said))
-        if iteration != "0" and len(agreed - {""}) == 1 and identity(cell) not in {"", *agreed}:
+    """Describe the first prediction that contradicts a unanimous vote, if there is one.
+
+    Without fingerprints, that is the only sign of a label that was typed into `predicted`.
+    """
+    rows = zip(predicted, iterations, *votes, strict=False)
+    for row, (cell, iteration, *row_votes) in enumerate(rows):
+        voted = set(map(identity, row_votes)) - {""}
+        if iteration != "0" and len(voted) == 1 and identity(cell) not in {"", *voted}:
             return (
                 f'"{tidy(cell)[:40]}" seems to be typed into "predicted" at {table.place(row)}. Put such '
                 'labels in your own column, and clear "predicted"'

@@ -1,101 +1,109 @@
-"""The table that `label` writes: the input's rows with a label each, and marks on those to label next."""
+"""The columns of `label`'s output: the user's own, and those that it adds."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from cotrain_core.arrays import UNLABELLED, Bools, Ints
+from cotrain_core.arrays import Ints
 from cotrain_core.common.labels import class_key
-from cotrain_core.features.corpus import Corpus
-from cotrain_corpus.preparation.corpus_builder import kept_rows
+from cotrain_core.measures.stop_rule import NEVER
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.tables.added_columns import free_name
 from cotrain_corpus.tables.fingerprints import TYPED, Fingerprint
 from cotrain_corpus.tables.table import Table
 from cotrain_labelling.predictions import Labelling
-
-
-def passes_of(raw: RawData, corpus: Corpus) -> Ints:
-    """By row of the corpus: the pass that first asked for it, or 0."""
-    asked = raw.table.asked if raw.table else ()
-    return np.array(asked or [0] * len(raw.labels))[kept_rows(raw, corpus.classes)]
-
-
-def may_be_asked(passes: Ints, corpus: Corpus) -> Bools:
-    """Not a row that was left blank while others of its pass were filled in."""
-    return ~np.isin(passes, passes[(passes > 0) & (corpus.labels != UNLABELLED)])
+from cotrain_labelling.summary import CONFIDENCE_DECIMALS
 
 
 def users_table(raw: RawData) -> Table:
-    """Return the user's columns. Derived ones stay if in use: a flat file has no other way to hold them."""
+    """Return the table of the user's columns, or of row numbers and labels if the data is no table.
+
+    A derived column, such as a field of a nested one, stays if it holds labels or features. A flat
+    file has no other way to keep it.
+    """
     if raw.table is None:
         numbers = list(range(1, len(raw.labels) + 1))
         return Table(["row", "label"], [numbers, raw.labels], numbers)
     table = raw.table
-    used = {
-        raw.settled.get("label"),
-        *(name for names in raw.column_names.values() for name in names),
-    }
+    in_use = {raw.settled.get("label"), *feature_columns(raw)}
     return table.with_only(
-        [n for n, name in enumerate(table.names) if n < table.n_own or name in used]
+        [place for place, name in enumerate(table.names) if place < table.n_own or name in in_use]
     )
+
+
+def feature_columns(raw: RawData) -> set[str]:
+    """Return the names of the columns that the views are made of."""
+    return {name for names in raw.column_names.values() for name in names}
+
+
+def find_label_column(table: Table, raw: RawData) -> int:
+    """Return the position of the column of labels in `users_table(raw)`."""
+    return table.find(raw.settled.get("label", "label"), "label")
 
 
 def added_columns(
-    raw: RawData, corpus: Corpus, labelling: Labelling, ask: Ints | None = None
+    raw: RawData, labelling: Labelling, rows_to_ask: Ints | None = None
 ) -> dict[str, list[Any]]:
-    """Return the new columns by name. A row that is not in the corpus keeps its label, if it has one."""
-    table, rows, n_rows = (
-        users_table(raw).with_class_names(),
-        kept_rows(raw, corpus.classes),
-        len(raw.labels),
-    )
+    """Return the cells of each column that `label` adds, by a name that the table does not have yet.
 
-    def spread(values: list[Any], otherwise: Any = None) -> list[Any]:
-        column = list(otherwise or [None] * n_rows)
-        for row, value in zip(rows, values, strict=True):
-            column[row] = value
-        return [column[raw.repeats.get(row, row)] for row in range(n_rows)]
+    `rows_to_ask` has positions in the user's data, or is None without `--ask`.
+    """
+    table = users_table(raw).with_class_names()
+    numbers = _numbered_classes(table, raw)
+    class_cells = np.array([numbers.get(name, name) for name in labelling.classes], dtype=object)
+    given_cells = [numbers.get(name, name) for name in raw.labels]
 
-    # A class is written as the file mostly writes it, and keeps its type: 3 stays a number.
-    cells = table.columns[table.find(raw.settled.get("label", "label"), "label")]
-    written: dict[str | None, Any] = {
+    predicted = labelling.by_source_row(raw, class_cells[labelling.predicted].tolist(), given_cells)
+    confidence = labelling.confidence.round(CONFIDENCE_DECIMALS).tolist()
+    scores = {"confidence": labelling.by_source_row(raw, confidence)}
+    for member, votes in labelling.votes.items():
+        scores[f"vote_{member}"] = labelling.by_source_row(raw, class_cells[votes].tolist())
+    iterations = [None if number == NEVER else number for number in labelling.iteration.tolist()]
+    added = {
+        "predicted": predicted,
+        **scores,
+        "iteration": labelling.by_source_row(raw, iterations),
+        **_asking_columns(table, rows_to_ask),
+        "fingerprint": _fingerprints(table, raw, predicted, list(scores.values())),
+    }
+    return {free_name(table, name): cells for name, cells in added.items()}
+
+
+def _numbered_classes(table: Table, raw: RawData) -> dict[str | None, Any]:
+    """Return the cell of each class that the file holds as a number, so that 3 stays a number."""
+    cells = table.columns[find_label_column(table, raw)]
+    return {
         label: cell
         for label, cell in zip(raw.labels, cells, strict=True)
         if isinstance(cell, int | float)
         and label is not None
         and class_key(cell) == class_key(label)
     }
-    classes = np.array([written.get(name, name) for name in corpus.classes], dtype=object)
-    predicted = spread(
-        classes[labelling.predicted].tolist(), [written.get(name, name) for name in raw.labels]
-    )
-    scores = {
-        "confidence": spread(labelling.confidence.round(6).tolist()),
-        **{
-            f"vote_{name}": spread(classes[votes].tolist())
-            for name, votes in labelling.votes.items()
-        },
-    }
-    iteration = spread([None if at < 0 else at for at in labelling.iteration.tolist()])
-    added = {"predicted": predicted, **scores, "iteration": iteration}
-    if ask is not None:
-        ranks = {rows[row]: rank for rank, row in enumerate(ask.tolist(), 1)}
-        added["ask"] = [ranks.get(row) for row in range(n_rows)]
-    if ask is not None or table.asked:
-        before, wanted = table.asked or [0] * n_rows, added.get("ask") or [None] * n_rows
-        now = max(before) + 1
-        added["asked"] = [
-            earlier or (rank and now) for earlier, rank in zip(before, wanted, strict=True)
-        ]
-    prints = map(
-        Fingerprint.of,
-        zip(*table.columns, strict=True),
-        predicted,
-        zip(*scores.values(), strict=True),
-    )
-    added["fingerprint"] = [
-        str(mark._replace(predicted=TYPED) if row in raw.typed else mark)
-        for row, mark in enumerate(prints)
-    ]
-    return {free_name(table, name): cells for name, cells in added.items()}
+
+
+def _asking_columns(table: Table, rows_to_ask: Ints | None) -> dict[str, list[int | None]]:
+    """Return `ask`, each row's rank in this pass, and `asked`, the pass that first asked for it."""
+    n_rows = len(table.places)
+    passes = [number or None for number in table.asked or [0] * n_rows]
+    if rows_to_ask is None:
+        return {"asked": passes} if table.asked else {}
+    this_pass = max(table.asked, default=0) + 1
+    ranks: list[int | None] = [None] * n_rows
+    for rank, row in enumerate(rows_to_ask.tolist(), 1):
+        ranks[row] = rank
+        passes[row] = passes[row] or this_pass
+    return {"ask": ranks, "asked": passes}
+
+
+def _fingerprints(
+    table: Table, raw: RawData, predicted: Sequence[Any], score_columns: list[list[Any]]
+) -> list[str]:
+    users_rows = zip(*table.columns, strict=True)
+    score_rows = zip(*score_columns, strict=True)
+    cells = []
+    for row, fingerprint in enumerate(map(Fingerprint.of, users_rows, predicted, score_rows)):
+        if row in raw.typed:
+            fingerprint = fingerprint._replace(predicted=TYPED)
+        cells.append(str(fingerprint))
+    return cells

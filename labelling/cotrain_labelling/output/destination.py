@@ -12,14 +12,15 @@ from cotrain_core.common.escaping import ERROR_VALUES
 from cotrain_core.common.labels import class_key, identity, tidy
 from cotrain_corpus.inferred_dataset import Opened, read_as_output
 from cotrain_corpus.raw_data import RawData
-from cotrain_corpus.tables.fingerprints import comparable, hash_of
+from cotrain_corpus.tables.fingerprints import comparable, hash_cells
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, Worksheet
 from cotrain_corpus.tables.table import Table
 from cotrain_labelling.output import workbook
-from cotrain_labelling.output.columns import users_table
+from cotrain_labelling.output.columns import feature_columns, find_label_column, users_table
 from cotrain_labelling.output.writers import check_writable
 
-SAVED_AS = {
+# The form that an input must have been saved in for the writer of each suffix to keep its layout
+SAVED_FORMS = {
     ".csv": Dialect,
     ".tsv": Dialect,
     ".jsonl": JsonRows,
@@ -38,53 +39,63 @@ def check_destination(out: Path, opened: Opened, *, may_be_the_input: bool) -> N
 
 
 def _check_in_place(out: Path, opened: Opened, may_be_the_input: bool) -> None:
-    table, is_all = opened.raw.table, opened.has_the_source(out)
-    if not (may_be_the_input and table and is_all):
-        raise InputError(
-            f"--out {out} is part of the input. Choose another place, so that nothing is lost."
-            + " Only with --ask may it be the input file." * is_all
-        )
+    """Check that `out` is the whole input, and that writing it anew keeps all that it holds."""
+    table = opened.raw.table
+    refusal = f"--out {out} is part of the input. Choose another place, so that nothing is lost."
+    if not opened.has_the_source(out):
+        raise InputError(refusal)
+    if not may_be_the_input or table is None:
+        raise InputError(f"{refusal} Only with --ask may it be the input file.")
     if table.earlier and table.earlier.unclear_change:
         raise InputError(f"--out {out} is the input, and {table.earlier.unclear_change}.")
+    if loss := _loss_from_rewriting(table, out.suffix.lower()):
+        raise InputError(
+            f"--out {out} is the input, and would lose {loss}. Write to another file, and go on "
+            "with that one."
+        )
+
+
+def _loss_from_rewriting(table: Table, suffix: str) -> str | None:
     if workbook.can_be_edited(table):
-        return
+        return None
     if isinstance(table.saved_as, Worksheet):
-        lost = "its formatting, as the sheet has no header for the new columns, or the workbook has macros"
-    elif table.outside:
-        lost = f'what stands outside its table, as a title does: "{table.outside[0][:60]}"'
-    elif not isinstance(table.saved_as, SAVED_AS[out.suffix.lower()]):
-        lost = "its layout"
-    else:
-        return
-    raise InputError(
-        f"--out {out} is the input, and would lose {lost}. Write to another file, and go on with that one."
-    )
+        return (
+            "its formatting, as the sheet has no header for the new columns, or the workbook has "
+            "macros"
+        )
+    if table.outside:
+        return f'what stands outside its table, as a title does: "{table.outside[0][:60]}"'
+    if not isinstance(table.saved_as, SAVED_FORMS[suffix]):
+        return "its layout"
+    return None
 
 
 def _check_earlier_output(out: Path, opened: Opened) -> None:
-    source = opened.raw.table and opened.raw.table.saved_as
-    encoding = {"encoding": source.encoding} if isinstance(source, Dialect) else {}
-    found = read_as_output(opened.keys | encoding | {"source": str(out.absolute())}, Path())
-    if not found:
+    """Check that `out` was written by `label`, and that the input has all the user's work in it."""
+    keys = {**opened.keys, "source": str(out.absolute())}
+    if opened.raw.table and isinstance(opened.raw.table.saved_as, Dialect):
+        keys["encoding"] = opened.raw.table.saved_as.encoding
+    keys_and_table = read_as_output(keys, Path())
+    if keys_and_table is None:
         raise InputError(
             f"--out {out} exists, and is no output of `label`: all that it holds would be lost. "
             "Choose another name, or delete it."
         )
-    if lost := next(_losses(found[1], opened), None):
+    _, output = keys_and_table
+    if loss := next(_describe_losses(output, opened), None):
         raise InputError(
-            f"--out {out} has {lost}, which the input lacks, and which would be lost. To go on with it, "
+            f"--out {out} has {loss}, which the input lacks, and which would be lost. To go on with it, "
             f"give {out} as the input. If the input is the newer one, delete {out}."
         )
-    if doubt := found[1].earlier and found[1].earlier.unclear_change:
-        raise InputError(f"--out {out} would lose a change: {doubt}.")
+    if output.earlier and output.earlier.unclear_change:
+        raise InputError(f"--out {out} would lose a change: {output.earlier.unclear_change}.")
 
 
-def _losses(output: Table, opened: Opened) -> Iterator[str]:
+def _describe_losses(output: Table, opened: Opened) -> Iterator[str]:
     """Describe each label and each change of the user's that is in `output` and not in the input."""
     source = users_table(opened.raw).with_class_names()
-    comparison = _Comparison(
-        output.with_class_names(), source, opened.raw, opened.dataset.unlabelled_mark or ()
-    )
+    unlabelled_marks = opened.dataset.unlabelled_mark or ()
+    comparison = _Comparison(output.with_class_names(), source, opened.raw, unlabelled_marks)
     yield from comparison.renamed_columns()
     yield from comparison.lost_labels()
     yield from comparison.lost_changes()
@@ -95,102 +106,119 @@ def _losses(output: Table, opened: Opened) -> Iterator[str]:
         contents = workbook.contents_beside_the_table(output.saved_as)
         if isinstance(source.saved_as, Worksheet):
             contents -= workbook.contents_beside_the_table(source.saved_as)
-        yield from (text[:100] for text in sorted(contents))
+        yield from (description[:100] for description in sorted(contents))
 
 
 class _Comparison:
-    """An earlier output beside the input. Both are held as comparable texts, in the output's columns."""
+    """Compares the user's columns in an earlier output with those in the input, the source.
 
-    def __init__(self, output: Table, source: Table, raw: RawData, marks: Sequence[Any]) -> None:
+    The cells of both are held as comparable texts, in the output's order of columns. A `column` is
+    a position in that order, and a `place` is a position in the source.
+    """
+
+    def __init__(
+        self, output: Table, source: Table, raw: RawData, unlabelled_marks: Sequence[Any]
+    ) -> None:
         assert output.earlier
         self._output, self._earlier, self._source, self._raw = output, output.earlier, source, raw
-        self._places = _places_in(source, output)
-        self._in_output = [list(map(comparable, column)) for column in output.columns]
-        self._in_source = [
-            [""] * len(source.places)
-            if place is None
-            else list(map(comparable, source.columns[place]))
+        self._places = _match_columns(output, source)
+        self._output_cells = [list(map(comparable, cells)) for cells in output.columns]
+        blanks = [""] * len(source.places)
+        self._source_cells = [
+            blanks if place is None else list(map(comparable, source.columns[place]))
             for place in self._places
         ]
-        self._label_in_source = source.find(raw.settled.get("label", "label"), "label")
+        self._label_place = find_label_column(source, raw)
         self._label_columns = [
-            n for n, place in enumerate(self._places) if place == self._label_in_source
+            column for column, place in enumerate(self._places) if place == self._label_place
         ]
         self._other_columns = [
-            n for n, place in enumerate(self._places) if place != self._label_in_source
+            column for column, place in enumerate(self._places) if place != self._label_place
         ]
-        self._no_label = {"", *ERROR_VALUES, *map(class_key, marks)}
-
-    def _labels_of(self, row: int) -> set[str]:
-        cells = [
-            comparable(self._earlier.typed.get(row)),
-            *_cells(self._in_output, row, self._label_columns),
-        ]
-        return set(map(class_key, cells)) - self._no_label
+        self._no_label = {"", *ERROR_VALUES, *map(class_key, unlabelled_marks)}
 
     def renamed_columns(self) -> Iterator[str]:
+        """Describe each column of the output that the source has only under another name."""
         source = self._source
-        unmatched = [
+        unmatched_values = [
             set(map(comparable, source.columns[place]))
             for place, name in enumerate(source.names)
             if place not in self._places and source.names.count(name) == 1
         ]
-        for name, place, column in zip(
-            self._output.names, self._places, self._in_output, strict=True
-        ):
-            if place is None and any(column) and set(column) in unmatched:
-                yield f'a column renamed to "{name}"'
+        for column, cells in enumerate(self._output_cells):
+            if self._places[column] is None and any(cells) and set(cells) in unmatched_values:
+                yield f'a column renamed to "{self._output.names[column]}"'
 
     def lost_labels(self) -> Iterator[str]:
-        """A row is known by its texts or numbers, wherever it now stands."""
-        features = {name for names in self._raw.column_names.values() for name in names}
-        known_by = [
-            n
-            for n, place in enumerate(self._places)
-            if place is not None and self._source.names[place] in features
-        ] or self._other_columns
-        in_source = Counter(
-            (_cells(self._in_source, row, known_by), label)
-            for row, cell in enumerate(self._source.columns[self._label_in_source])
-            for label in {class_key(comparable(cell)), class_key(comparable(self._raw.labels[row]))}
+        """Describe each label in the output that the source does not give to the same row.
+
+        A row is known by its texts or numbers, wherever it now stands.
+        """
+        feature_names = feature_columns(self._raw)
+        key_columns = [
+            column
+            for column, place in enumerate(self._places)
+            if place is not None and self._source.names[place] in feature_names
+        ]
+        key_columns = key_columns or self._other_columns
+        n_in_source = Counter(
+            (self._source_row(row, key_columns), label)
+            for row in range(len(self._source.places))
+            for label in self._source_labels(row)
         )
         for row in range(len(self._output.places)):
-            for label in self._labels_of(row):
-                in_source[key := (_cells(self._in_output, row, known_by), label)] -= 1
-                if in_source[key] < 0:
+            for label in self._output_labels(row):
+                labelled_row = self._output_row(row, key_columns), label
+                n_in_source[labelled_row] -= 1
+                if n_in_source[labelled_row] < 0:
                     yield f'the label "{label[:40]}" at {self._output.place(row)}'
 
     def lost_changes(self) -> Iterator[str]:
-        """A row that is not as it was written must be in the input, cell for cell."""
-        output, fingerprints = self._output, self._earlier.fingerprints
+        """Describe each row that the user changed in the output, unless the source has it just so."""
+        fingerprints = self._earlier.fingerprints
         # Without fingerprints, a blank label may be as we wrote it, and filled in the input since.
-        compared = range(len(self._places)) if any(fingerprints) else self._other_columns
-        in_source = {
-            _cells(self._in_source, row, compared) for row in range(len(self._source.places))
-        }
-        for row, cells in enumerate(zip(*output.columns, strict=True)):
-            is_changed = not fingerprints or fingerprints[row] != hash_of(cells)
-            has_a_label_elsewhere = row in self._earlier.given and not self._labels_of(row)
-            if (is_changed or has_a_label_elsewhere) and _cells(
-                self._in_output, row, compared
-            ) not in in_source:
-                new_cells = (
-                    f'"{tidy(cells[n])[:40]}" in "{output.names[n]}"'
-                    for n in compared
-                    if self._in_output[n][row] not in ("", *self._in_source[n])
-                )
-                yield f"{next(new_cells, 'a change')} at {output.place(row)}"
+        columns = range(len(self._places)) if any(fingerprints) else self._other_columns
+        source_rows = {self._source_row(row, columns) for row in range(len(self._source.places))}
+        for row, cells in enumerate(zip(*self._output.columns, strict=True)):
+            is_changed = not fingerprints or fingerprints[row] != hash_cells(cells)
+            label_is_gone = row in self._earlier.given and not self._output_labels(row)
+            if (is_changed or label_is_gone) and self._output_row(row, columns) not in source_rows:
+                yield f"{self._describe_change(row, columns)} at {self._output.place(row)}"
+
+    def _describe_change(self, row: int, columns: Sequence[int]) -> str:
+        """Quote the first cell of an output's row that the source's column has nowhere."""
+        for column in columns:
+            text = self._output_cells[column][row]
+            if text and text not in self._source_cells[column]:
+                cell = self._output.columns[column][row]
+                return f'"{tidy(cell)[:40]}" in "{self._output.names[column]}"'
+        return "a change"
+
+    def _output_labels(self, row: int) -> set[str]:
+        """Return the labels that a row has in the column of labels, or typed into `predicted`."""
+        typed = comparable(self._earlier.typed.get(row))
+        texts = typed, *self._output_row(row, self._label_columns)
+        return set(map(class_key, texts)) - self._no_label
+
+    def _source_labels(self, row: int) -> set[str]:
+        """Return a row's label both as the file has it and as it was read, as after an alias."""
+        cells = self._source.columns[self._label_place][row], self._raw.labels[row]
+        return {class_key(comparable(cell)) for cell in cells}
+
+    def _output_row(self, row: int, columns: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self._output_cells[column][row] for column in columns)
+
+    def _source_row(self, row: int, columns: Sequence[int]) -> tuple[str, ...]:
+        return tuple(self._source_cells[column][row] for column in columns)
 
 
-def _cells(columns: list[list[str]], row: int, among: Sequence[int]) -> tuple[str, ...]:
-    return tuple(columns[n][row] for n in among)
-
-
-def _places_in(source: Table, output: Table) -> list[int | None]:
+def _match_columns(output: Table, source: Table) -> list[int | None]:
     """Return for each column of `output` the place of its namesake in `source`, if it has one."""
-    free = dict(enumerate(map(identity, source.names)))
+    unmatched = dict(enumerate(map(identity, source.names)))
     places = []
     for name in map(identity, output.names):
-        places.append(next((place for place, other in free.items() if other == name), None))
-        free.pop(-1 if places[-1] is None else places[-1], None)
+        namesake = next((place for place, other in unmatched.items() if other == name), None)
+        if namesake is not None:
+            del unmatched[namesake]
+        places.append(namesake)
     return places

@@ -1,0 +1,55 @@
+"""Picks the rows that the user should label next.
+
+Labelling goes in passes: each asks for some rows, and the next one learns from the answers.
+An array `passes` has, for each row, the number of the pass that first asked for it, or 0.
+"""
+
+import numpy as np
+
+from cotrain_core.algorithms.blend.neighbourhood import Neighbourhood
+from cotrain_core.algorithms.blend.queries import doubt, most_telling
+from cotrain_core.arrays import UNLABELLED, Bools, Ints
+from cotrain_core.common.notes import Note
+from cotrain_core.features.corpus import Corpus
+from cotrain_labelling.predictions import (
+    Labelling,
+    build_ridge_task,
+    limit_unlabelled,
+    partition_by_label,
+)
+
+
+def pick_rows_to_ask(
+    corpus: Corpus, labelling: Labelling, passes: Ints, n_rows: int, seed: int
+) -> Ints:
+    """Return up to `n_rows` unlabelled rows of the corpus, the most informative first."""
+    may_be_asked = _may_be_asked(corpus, passes)
+    if not n_rows or not may_be_asked.any():
+        return np.empty(0, dtype=np.int64)
+    partition = limit_unlabelled(partition_by_label(corpus, seed, labelling.sample.is_asked))
+    task = build_ridge_task(corpus, partition, labelling.method, seed, labelling.sample)
+    task_rows = np.concatenate(partition)
+    uncertainties = doubt(labelling.scores / labelling.calibration.standard.scale)
+    picks = most_telling(
+        Neighbourhood(task), uncertainties[task_rows], may_be_asked[task_rows], n_rows
+    )
+    # That search is bounded. Where it finds too few rows, the most uncertain of the rest follow.
+    rest = np.setdiff1d(np.flatnonzero(may_be_asked), task_rows[picks])
+    rest = rest[np.argsort(-uncertainties[rest], kind="stable")]
+    return np.append(task_rows[picks], rest)[:n_rows]
+
+
+def warn_of_missing_answers(corpus: Corpus, passes: Ints) -> list[Note]:
+    """Return a warning if none of the rows that the last pass asked for has a label."""
+    if not passes.any() or (corpus.labels[passes == passes.max()] != UNLABELLED).any():
+        return []
+    text = "none of the rows last asked for has a label. Was the file saved?"
+    return [Note("no-answers", text, "warning")]
+
+
+def _may_be_asked(corpus: Corpus, passes: Ints) -> Bools:
+    """A row that was left blank while others of its pass were answered is taken to be declined."""
+    is_labelled = corpus.labels != UNLABELLED
+    answered_passes = passes[is_labelled & (passes > 0)]
+    may_be_asked: Bools = ~is_labelled & ~np.isin(passes, answered_passes)
+    return may_be_asked
