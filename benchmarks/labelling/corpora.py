@@ -2,6 +2,7 @@
 
 from collections import Counter
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from design import SOURCES, blocks
@@ -11,25 +12,44 @@ from cotrain_corpus.preparation.embeddings import looks_english
 from cotrain_corpus.preparation.markup import visible_text
 from cotrain_corpus.sources import load_raw
 
-ROWS, FEWEST_OF_A_CLASS = 1500, 10
+N_ROWS = 1500
+MIN_CLASS_SIZE = 10
 
 
-def corpora(third):
-    """Each one's name, source, texts, labels from 0, and whether it is English."""
+class TextSample(NamedTuple):
+    """Rows drawn from one corpus."""
+
+    name: str
+    origin: str  # the source, which several corpora may share
+    texts: list[str]
+    labels: np.ndarray  # numbered from 0
+    is_english: bool
+
+
+def text_samples(group):
+    """Yield a sample of each text corpus in a group of sources, "explore" or "confirm"."""
     for block in blocks():
-        if block["origin"] not in SOURCES[third] or block["name"] == "news-2x2":  # it is made up
+        is_made_up = block["name"] == "news-2x2"
+        if block["origin"] not in SOURCES[group] or is_made_up:
             continue
         dataset = Dataset(**block)
         raw = load_raw(dataset, Path())
         views = [view for view in raw.views.values() if isinstance(view, list)]
         if not views:
             continue
-        views = views[:1] if block["name"] == "nusax" else views  # the other is a translation
-        rows = [n for n, own in enumerate(raw.labels) if own in (dataset.classes or [own]) and own]
-        rows = np.random.default_rng(0).permutation(rows)[:ROWS]
-        sizes = Counter(raw.labels[row] for row in rows)
-        rows = [row for row in rows if sizes[raw.labels[row]] >= FEWEST_OF_A_CLASS]
+        if block["name"] == "nusax":  # its second view is a translation
+            views = views[:1]
+        rows = draw_rows(raw.labels, dataset.classes)
         texts = ["\n".join(view[row] for view in views) for row in rows]
-        texts = list(map(visible_text, texts)) if dataset.html else texts
+        if dataset.html:
+            texts = list(map(visible_text, texts))
         labels = np.unique([raw.labels[row] for row in rows], return_inverse=True)[1]
-        yield block["name"], block["origin"], texts, labels, looks_english(texts)
+        yield TextSample(block["name"], block["origin"], texts, labels, looks_english(texts))
+
+
+def draw_rows(labels, classes):
+    """Return up to N_ROWS random labelled rows, of `classes` if given, without the tiny classes."""
+    rows = [row for row, label in enumerate(labels) if label and (not classes or label in classes)]
+    rows = np.random.default_rng(0).permutation(rows)[:N_ROWS]
+    sizes = Counter(labels[row] for row in rows)
+    return [row for row in rows if sizes[labels[row]] >= MIN_CLASS_SIZE]

@@ -1,4 +1,4 @@
-"""Time and memory of `label` on short texts: first with an empty cache, then on its own output.
+"""Measures the time and memory of `label`: first with an empty cache, then on its own output.
 
 PYTHONPATH=benchmarks python benchmarks/labelling/passes.py [ROWS ...]
 """

@@ -1,4 +1,4 @@
-"""How well `label` does, through its estimator, on the exploring or the confirming sources.
+"""Measures how well `TextLabeller` labels the exploring or the confirming sources.
 
 PYTHONPATH=examples:analysis/study python benchmarks/labelling/quality.py explore|confirm [ROWS.csv]
 """
@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from corpora import corpora
+from corpora import text_samples
 from joblib import Parallel, delayed
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
@@ -18,12 +18,15 @@ from cotrain import TextLabeller
 from cotrain_corpus.preparation.embedding_models import embedder_for
 from cotrain_corpus.preparation.embeddings import embedded
 
-SEEDS, BATCHES = 5, 4
+N_SEEDS = 5
+N_PASSES = 4
+N_BINS = 10
 
 
-def drawn(y, per_class, seed, draw):
-    """At random, topped up to one row of each class; or equally many of each."""
-    order, n_classes = np.random.default_rng([seed, per_class, 1]).permutation(len(y)), y.max() + 1
+def draw_labelled(y, per_class, seed, draw):
+    """Return the rows to label: equally many of each class, or at random with at least one of each."""
+    order = np.random.default_rng([seed, per_class, 1]).permutation(len(y))
+    n_classes = y.max() + 1
     if draw == "equal":
         size = min(per_class, np.bincount(y).min() * 2 // 3)
         return np.concatenate([order[y[order] == label][:size] for label in range(n_classes)])
@@ -31,118 +34,139 @@ def drawn(y, per_class, seed, draw):
     return np.append(firsts, order[~np.isin(order, firsts)][: (per_class - 1) * n_classes])
 
 
-def fitted(texts, y, labelled, asked=(), **params):
+def fit_labeller(texts, y, labelled, asked=(), **params):
+    """Return a `TextLabeller` that was shown only the labels of the rows `labelled`."""
     given = np.where(np.isin(np.arange(len(y)), labelled), y, -1)
     return TextLabeller(**params).fit(texts, given, asked=asked)
 
 
-def scored(truth, said):
-    f1 = f1_score(truth, said, average="macro", labels=np.unique(truth))
-    return {"macro_f1": f1, "accuracy": np.mean(truth == said)}
+def score(truth, predicted):
+    """Return the macro-F1 and the accuracy, by name."""
+    macro_f1 = f1_score(truth, predicted, average="macro", labels=np.unique(truth))
+    return {"macro_f1": macro_f1, "accuracy": np.mean(truth == predicted)}
 
 
 def calibration_error(confidence, is_right):
-    bins = (confidence * 10).astype(int).clip(0, 9)
+    """Return the expected calibration error, over bins of equal width."""
+    bins = (confidence * N_BINS).astype(int).clip(0, N_BINS - 1)
     return np.abs(np.bincount(bins, confidence - is_right)).sum() / len(bins)
 
 
-def on_the_other_rows(model, y, labelled):
-    rest, summary = np.setdiff1d(np.arange(len(y)), labelled), model.summary_
-    rest = rest[~np.isnan(model.confidence_[rest])]  # a row without text gets no label
-    said, confidence = model.transduction_[rest], model.confidence_[rest]
-    is_right, (estimate, low, high) = said == y[rest], summary["accuracy"].values()
-    is_accepted = confidence.round(6) >= (summary["accept"]["confidence"] or 2)
-    shares = [np.bincount(own, minlength=y.max() + 1) / len(rest) for own in (said, y[rest])]
-    return scored(y[rest], said) | {
+def evaluate(model, y, labelled):
+    """Return by name how right the model's labels and estimates are on its unlabelled rows."""
+    rows = np.setdiff1d(np.arange(len(y)), labelled)
+    rows = rows[~np.isnan(model.confidence_[rows])]  # a row without text gets no label
+    truth, predicted, confidence = y[rows], model.transduction_[rows], model.confidence_[rows]
+    is_right = predicted == truth
+    estimate, low, high = model.summary_["accuracy"].values()
+    is_accepted = confidence.round(6) >= (model.summary_["accept"]["confidence"] or np.inf)
+    predicted_shares, true_shares = (
+        np.bincount(labels, minlength=y.max() + 1) / len(rows) for labels in (predicted, truth)
+    )
+    return {
+        **score(truth, predicted),
         "calibration_error": calibration_error(confidence, is_right),
         "bias": estimate - is_right.mean(),
         "covered": low <= is_right.mean() <= high,
         "width": high - low,
-        "share_error": np.abs(shares[0] - shares[1]).sum() / 2,
+        "share_error": np.abs(predicted_shares - true_shares).sum() / 2,
         "accepted": is_accepted.sum(),
         "accepted_right": is_right[is_accepted].sum(),
-        "suspects": len(summary["suspect_labels"]) / len(labelled),
+        "suspects": len(model.summary_["suspect_labels"]) / len(labelled),
     }
 
 
-def first_pass(texts, y, draw, is_english):
+def measure_first_pass(texts, y, draw, is_english):
+    """Yield a result for each size of L and seed, with its lead over a rival.
+
+    The rival is logistic regression on the embedding for English, and otherwise words alone.
+    """
     vectors = embedded(texts, embedder_for(True, Path())).vectors if is_english else None
     for per_class in (5, 20):
-        for seed in range(SEEDS):
-            labelled = drawn(y, per_class, seed, draw)
-            row = on_the_other_rows(fitted(texts, y, labelled), y, labelled)
+        for seed in range(N_SEEDS):
+            labelled = draw_labelled(y, per_class, seed, draw)
+            result = evaluate(fit_labeller(texts, y, labelled), y, labelled)
             rest = np.setdiff1d(np.arange(len(y)), labelled)
             if is_english:
                 reference = LogisticRegression(C=30, class_weight="balanced", max_iter=1000)
-                said = reference.fit(vectors[labelled], y[labelled]).predict(vectors[rest])
+                by_rival = reference.fit(vectors[labelled], y[labelled]).predict(vectors[rest])
             else:
-                said = fitted(texts, y, labelled, embed=False).transduction_[rest]
-            row |= {f"lead_{name}": row[name] - own for name, own in scored(y[rest], said).items()}
-            yield {"labels": f"{per_class} per class"} | row
+                by_rival = fit_labeller(texts, y, labelled, embed=False).transduction_[rest]
+            for metric, rivals_score in score(y[rest], by_rival).items():
+                result[f"lead_{metric}"] = result[metric] - rivals_score
+            yield {"labels": f"{per_class} per class", **result}
 
 
-def loop(texts, y, draw):
-    """Triples 5 labels per class. A third of the rows is never seen, so asking cannot thin it out."""
-    seen = 2 * len(y) // 3
-    texts, y, new_texts, new_y = texts[:seen], y[:seen], texts[seen:], y[seen:]
-    for seed in range(SEEDS):
-        first, asked = drawn(y, 5, seed, draw), []
-        for batch in np.array_split(np.arange(2 * len(first)), BATCHES):
-            asked += fitted(texts, y, [*first, *asked], asked, ask=len(batch)).ask_.tolist()
-        others = np.random.default_rng(seed).permutation(np.setdiff1d(range(seen), first))
-        at_random = others[: len(asked)]
-        rows = []
+def measure_asking(texts, y, draw):
+    """Yield results for 5 labels per class that are tripled at random, and tripled by asking.
+
+    Asking takes hard rows out of U. So a third of the rows is kept out of sight, and scored as new.
+    """
+    n_seen = 2 * len(y) // 3
+    texts, y, new_texts, new_y = texts[:n_seen], y[:n_seen], texts[n_seen:], y[n_seen:]
+
+    def evaluate_with(labelled, asked):
+        model = fit_labeller(texts, y, labelled, asked)
+        predicted = model.predict(new_texts)
+        confidence = model.predict_proba(new_texts)[np.arange(len(predicted)), predicted]
+        return {
+            **evaluate(model, y, labelled),
+            **{f"new_{metric}": value for metric, value in score(new_y, predicted).items()},
+            "new_calibration_error": calibration_error(confidence, predicted == new_y),
+        }
+
+    for seed in range(N_SEEDS):
+        first, asked = draw_labelled(y, 5, seed, draw), []
+        for batch in np.array_split(np.arange(2 * len(first)), N_PASSES):
+            asked += fit_labeller(texts, y, [*first, *asked], asked, ask=len(batch)).ask_.tolist()
+        others = np.random.default_rng(seed).permutation(np.setdiff1d(range(n_seen), first))
+        random_rows = others[: len(asked)]
         # After equal classes, random rows are marked as asked for: they too were picked blind.
-        for more, marked in ((at_random, at_random if draw == "equal" else ()), (asked, asked)):
-            model = fitted(texts, y, [*first, *more], marked)
-            said = model.predict(new_texts)
-            confidence = model.predict_proba(new_texts)[np.arange(len(said)), said]
-            rows.append(
-                on_the_other_rows(model, y, [*first, *more])
-                | {f"new_{name}": own for name, own in scored(new_y, said).items()}
-                | {"new_calibration_error": calibration_error(confidence, said == new_y)}
-            )
-        leads = ("macro_f1", "accuracy", "new_macro_f1", "new_accuracy")
-        yield {"labels": "tripled at random"} | rows[0]
-        leads = {f"lead_{name}": rows[1][name] - rows[0][name] for name in leads}
-        yield {"labels": "tripled by asking"} | rows[1] | leads
+        at_random = evaluate_with([*first, *random_rows], random_rows if draw == "equal" else ())
+        by_asking = evaluate_with([*first, *asked], asked)
+        for metric in ("macro_f1", "accuracy", "new_macro_f1", "new_accuracy"):
+            by_asking[f"lead_{metric}"] = by_asking[metric] - at_random[metric]
+        yield {"labels": "tripled at random", **at_random}
+        yield {"labels": "tripled by asking", **by_asking}
 
 
-def measured(name, origin, texts, y, is_english):
-    is_skewed = np.bincount(y).max() > 2 * np.bincount(y).min()
+def measure(sample):
+    """Return all results for one corpus."""
+    class_sizes = np.bincount(sample.labels)
+    is_skewed = class_sizes.max() > 2 * class_sizes.min()
     rows = []
-    for draw in ("random", "equal")[: 1 + (is_english and is_skewed)]:
-        own = [
-            *first_pass(texts, y, draw, is_english),
-            *(loop(texts, y, draw) if is_english else ()),
-        ]
-        group = f"English, {draw}" if is_english else "other languages, random"
-        rows += [{"group": group, "corpus": name, "origin": origin} | row for row in own]
+    for draw in ("random", "equal") if sample.is_english and is_skewed else ("random",):
+        results = list(measure_first_pass(sample.texts, sample.labels, draw, sample.is_english))
+        if sample.is_english:
+            results += measure_asking(sample.texts, sample.labels, draw)
+        group = f"English, {draw}" if sample.is_english else "other languages, random"
+        keys = {"group": group, "corpus": sample.name, "origin": sample.origin}
+        rows += [{**keys, **result} for result in results]
     return rows
 
 
-def summarise(table):
-    """Means over corpora; a lead's 95% interval is over sources."""
+def print_summary(table):
+    """Print the means over corpora, and each lead's 95% interval over sources."""
     table = table.astype({"covered": float})
-    for (group, labels), own in table.groupby(["group", "labels"]):
-        means = own.select_dtypes("number").dropna(axis=1, how="all").mean()
-        said = [
+    for (group, labels), results in table.groupby(["group", "labels"]):
+        means = results.select_dtypes("number").dropna(axis=1, how="all").mean()
+        figures = [
             f"{name} {100 * mean:.1f}" for name, mean in means.items() if "accepted" not in name
         ]
-        said.append(f"precision of accepted {100 * means.accepted_right / means.accepted:.1f}")
+        figures.append(f"precision of accepted {100 * means.accepted_right / means.accepted:.1f}")
         for name in means.filter(like="lead").index:
-            by_source = own.groupby("origin")[name].mean()
+            by_source = results.groupby("origin")[name].mean()
             margin = stats.t.ppf(0.975, len(by_source) - 1) * by_source.sem()
-            said.append(f"{name} ± {100 * margin:.1f}")
-        print(f"{group}, {labels}, {own.corpus.nunique()} corpora:", "; ".join(said), end="\n\n")
-    first = table[table.labels.str.endswith("per class")]
-    leads = first.groupby(["group", "corpus"])[["lead_macro_f1", "lead_accuracy"]].mean()
+            figures.append(f"{name} ± {100 * margin:.1f}")
+        print(f"{group}, {labels}, {results.corpus.nunique()} corpora: {'; '.join(figures)}\n")
+    first_pass = table[table.labels.str.endswith("per class")]
+    leads = first_pass.groupby(["group", "corpus"])[["lead_macro_f1", "lead_accuracy"]].mean()
     print((100 * leads).round(1).to_string())
 
 
 if __name__ == "__main__":
-    found = Parallel(n_jobs=-1)(delayed(measured)(*corpus) for corpus in corpora(sys.argv[1]))
-    table = pd.DataFrame([row for rows in found for row in rows])
-    for path in sys.argv[2:]:
-        table.to_csv(path, index=False)
-    summarise(table)
+    by_corpus = Parallel(n_jobs=-1)(map(delayed(measure), text_samples(sys.argv[1])))
+    table = pd.DataFrame([row for rows in by_corpus for row in rows])
+    if len(sys.argv) > 2:
+        table.to_csv(sys.argv[2], index=False)
+    print_summary(table)
