@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cotrain_analysis.forecast.inputs import ANCHORS, METRICS, STORED
+from cotrain_analysis.forecast.inputs import ANCHORS, STORED
 from cotrain_analysis.forecast.regression import fit_models, forecast_from, out_of_fold
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_analysis.statistics.association import auc
+from cotrain_core.common.metrics import METRICS
 
 TARGET = "supervised", "accuracy"
 
