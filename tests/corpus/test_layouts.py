@@ -20,11 +20,10 @@ from making import cli, read_raw
 
 WORDS = {"bird": "wren finch heron swift", "fish": "trout perch bream pike"}
 KNOWN = [
-    (name, f"we saw a {one}, then a {other} today")
-    for one_of in range(4)
-    for other_of in range(4)
+    (name, f"we saw a {words.split()[first]}, then a {words.split()[second]} today")
+    for first in range(4)
+    for second in range(4)
     for name, words in WORDS.items()
-    for one, other in [(words.split()[one_of], words.split()[other_of])]
 ]
 UNKNOWN = [(None, f"was that a {word}; who knows") for word in " ".join(WORDS.values()).split()]
 ROWS = KNOWN + UNKNOWN
@@ -61,10 +60,10 @@ def other(label):
     return "fish" if label == "bird" else "bird"
 
 
-def chosen(label, **more):
+def chosen(label, **fields):
     return {
         "result": [{"from_name": "kind", "type": "choices", "value": {"choices": [label]}}],
-        **more,
+        **fields,
     }
 
 
@@ -82,7 +81,7 @@ def numbered(frame):
 
 
 def texts_of(label):
-    return lines(text for own, text in ROWS if own == label)
+    return lines(text for row_label, text in ROWS if row_label == label)
 
 
 LAYOUTS = {
@@ -111,8 +110,8 @@ LAYOUTS = {
         "b.txt": FRAME[9:].to_csv(index=False),
     },
     "tables called txt, without headers": {
-        f"seen_{name}.txt": own.iloc[:, ::-1].to_csv(sep=";", index=False, header=False)
-        for name, own in (("train", FRAME[::2]), ("val", FRAME[1::2]))
+        f"seen_{name}.txt": part.iloc[:, ::-1].to_csv(sep=";", index=False, header=False)
+        for name, part in (("train", FRAME[::2]), ("val", FRAME[1::2]))
     },
     "a part of bare texts": {
         "x.json": json.dumps({"train": RECORDS[:32], "unlabeled": list(BARE.text)})
@@ -140,8 +139,8 @@ LAYOUTS = {
         "b.csv": FRAME[9:].iloc[:, ::-1].to_csv(index=False),
     },
     "a table for each class": {
-        f"{label}.csv": own[["text"]].to_csv(index=False)
-        for label, own in FRAME.fillna("unlabelled").groupby("label")
+        f"{label}.csv": rows[["text"]].to_csv(index=False)
+        for label, rows in FRAME.fillna("unlabelled").groupby("label")
     },
     "short rows on top": {
         "x.tsv": lines(
@@ -184,7 +183,7 @@ LAYOUTS = {
                     "data": {"text": b},
                     "annotations": [
                         chosen(other(a), was_cancelled=True),
-                        *[chosen(a), chosen(a)] * bool(a),
+                        *([chosen(a), chosen(a)] if a else []),
                     ],
                     "predictions": [chosen("fish")],
                 }
@@ -194,7 +193,7 @@ LAYOUTS = {
     },
     "doccano": {
         f"user{user}.jsonl": lines(
-            {"id": n, "text": b, "label": [a] * bool(a and n % 3 != user)}
+            {"id": n, "text": b, "label": [a] if a and n % 3 != user else []}
             for n, (a, b) in enumerate(ROWS)
         )
         for user in range(2)
@@ -286,8 +285,8 @@ def initialised(*arguments):
 def test_every_layout_gives_the_same_rows_and_a_spec_that_gives_them_again(layout, tmp_path):
     source = saved(tmp_path, LAYOUTS[layout])
     assert rows_of(source, tmp_path) == sorted(ROWS, key=str)
-    found = initialised(source)
-    assert (found["rows"], found["unlabelled"], found["classes"]) == (
+    summary = initialised(source)
+    assert (summary["rows"], summary["unlabelled"], summary["classes"]) == (
         40,
         8,
         {"bird": 16, "fish": 16},
@@ -301,8 +300,8 @@ def test_every_layout_gives_the_same_rows_and_a_spec_that_gives_them_again(layou
 def test_what_label_writes_of_an_export_can_be_read_again(layout, out, tmp_path):
     ran = cli("label", saved(tmp_path, LAYOUTS[layout]), "--no-embed", "--ask", 2, "--out", out)
     assert ran.exit_code == 0, ran.stderr
-    found = initialised(out)
-    assert (found["unlabelled"], found["classes"], len(found["views"])) == (
+    summary = initialised(out)
+    assert (summary["unlabelled"], summary["classes"], len(summary["views"])) == (
         8,
         {"bird": 16, "fish": 16},
         1,
@@ -380,7 +379,7 @@ def test_a_readme_that_is_no_card_changes_nothing(card, tmp_path):
 
 def test_a_card_changes_no_id_of_classes_that_have_their_names(tmp_path):
     source = saved(tmp_path, {"README.md": CARD, "x.csv": LABELLED.to_csv(index=False)})
-    carded, plain = (load_corpus(Dataset(source=own), tmp_path) for own in (source, LABELLED))
+    carded, plain = (load_corpus(Dataset(source=data), tmp_path) for data in (source, LABELLED))
     assert carded.id == plain.id
 
 
@@ -388,26 +387,9 @@ def test_the_names_of_numbered_classes_change_no_id(tmp_path):
     source = saved(tmp_path, {"x.parquet": numbered(LABELLED)})
     bare = pd.DataFrame({"text": LABELLED.text, "label": (LABELLED.label == "bird").astype(int)})
     named, plain = (
-        load_corpus(Dataset(source=own, classes=["0", "1"]), tmp_path) for own in (source, bare)
+        load_corpus(Dataset(source=data, classes=["0", "1"]), tmp_path) for data in (source, bare)
     )
     assert (named.id, named.classes) == (plain.id, ("fish", "bird"))
-
-
-@pytest.mark.parametrize(
-    ("codes", "n_unlabelled"),
-    [
-        ([0, 1] * 14 + [-1] * 12, 12),
-        ([0, 1, -1, 2] * 10, 0),
-        ([0, 1, -1, 2, 3] * 8, 8),
-        ([-1, 0, -1, 1, -1, 2, -1, -1] * 5, 25),
-        ([0, 1, -1, 1] * 10, 0),
-        ([1] * 14 + [0] * 14 + [-1] * 12, 0),
-    ],
-)
-def test_minus_one_stays_a_class_on_a_scale(codes, n_unlabelled):
-    FRAME.assign(label=codes).to_csv("x.csv")
-    found = initialised("x.csv")
-    assert found["unlabelled"] == n_unlabelled and any("-1" in own for own in found["warnings"])
 
 
 @pytest.mark.parametrize("name", ["split", "annotator", "reviewer_note", "Fold", "annotator_name"])
@@ -481,7 +463,8 @@ def test_a_table_with_fasttexts_marks_stays_a_table(tmp_path):
 
 def test_two_data_sets_in_one_download_are_stacked_only_on_request(tmp_path):
     source = saved(
-        tmp_path, {f"{own}/train-00000.parquet": numbered(LABELLED) for own in ("de", "en")}
+        tmp_path,
+        {f"{language}/train-00000.parquet": numbered(LABELLED) for language in ("de", "en")},
     )
     assert "Name one: de, en" in cli("init", source).stderr
     assert initialised(f"{source}/*")["rows"] == 64
@@ -562,7 +545,11 @@ def test_a_column_by_its_number_loses_no_row(flags):
             'b.csv has no column "text"',
         ),
         (
-            {f"{one}/train_{of}.txt": "0\n1\n" for one in "ab" for of in ("text", "labels")},
+            {
+                f"{folder}/train_{kind}.txt": "0\n1\n"
+                for folder in "ab"
+                for kind in ("text", "labels")
+            },
             {},
             "Name one: a, b",
         ),

@@ -20,7 +20,9 @@ from cotrain import InputError
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
+from cotrain_corpus.readers import formats
 from cotrain_corpus.sources import load_corpus, load_raw
+from cotrain_corpus.tables.table import Table
 from cotrain_sweep.spec import read_spec
 from making import read_raw as read
 
@@ -79,7 +81,9 @@ AS_PEOPLE_SAVE_IT = {
     "labels in capitals": delimited([HEADER, *ROWS[:5], (" na ", ROWS[5][1])]),
     "header repeated": delimited([HEADER, *ROWS[:3], HEADER, *ROWS[3:]]),
     "spacer column": delimited([(label, "", text) for label, text in (HEADER, *ROWS)]),
-    "stray remark": delimited([(*row, "check" * (row == ROWS[2])) for row in (HEADER, *ROWS)]),
+    "stray remark": delimited(
+        [(*row, "check" if row == ROWS[2] else "") for row in (HEADER, *ROWS)]
+    ),
     "index of pandas": pd.DataFrame(ROWS, columns=HEADER).to_csv(),
 }
 
@@ -201,6 +205,27 @@ def test_quote_marks_that_are_just_text_merge_no_rows(tmp_path):
         tmp_path, "".join(f"{'ab'[n % 2]}\t{text}\n" for n, text in enumerate(texts)), "x.tsv"
     )
     assert read(path, columns=list(HEADER)).views["text"] == texts
+
+
+@pytest.mark.parametrize(
+    ("written", "text"), [("'it''s late'", "it's late"), ("'Jaws'", "'Jaws'"), ("'tis", "'tis")]
+)
+def test_one_field_in_single_quotes_is_quoted_only_if_it_has_to_be(written, text, tmp_path):
+    path = saved(tmp_path, delimited([HEADER, *NUMBERED]) + f"0,{written}\n")
+    assert read(path).views["text"][-1] == text
+
+
+def test_a_new_format_is_a_reader_and_a_line_in_the_table(tmp_path, monkeypatch):
+    def read_stata(data, dataset):
+        return Table.of_frame(pd.read_stata(io.BytesIO(data)))
+
+    stata = formats.Format([".dta"], formats.each_file(read_stata))
+    monkeypatch.setitem(formats.FORMATS, "stata", stata)
+    for name, rows in {"a.dta": ROWS[:3], "b.dta.gz": ROWS[3:]}.items():
+        pd.DataFrame(rows, columns=HEADER).to_stata(tmp_path / name, write_index=False)
+    assert_is_the_clean_data(read(tmp_path))
+    with pytest.raises(InputError, match=r"data\.csv: this cannot be read as stata"):
+        read(saved(tmp_path, CLEAN), format="stata")
 
 
 def test_a_control_character_as_separator(tmp_path):

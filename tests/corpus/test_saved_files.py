@@ -123,8 +123,8 @@ def test_a_folder_partitioned_by_its_labels(tmp_path):
     )
     (tmp_path / "d/_SUCCESS").touch()
     raw = read_raw("d", tmp_path)
-    found = dict(zip(raw.views["text"], raw.labels, strict=True))
-    assert found == {text: name and name.replace("garden", "back/garden") for text, name in ROWS}
+    labels = dict(zip(raw.views["text"], raw.labels, strict=True))
+    assert labels == {text: name and name.replace("garden", "back/garden") for text, name in ROWS}
 
 
 def test_a_file_of_texts_alone_may_have_a_header_of_its_own(tmp_path):

@@ -1,7 +1,10 @@
-"""CSV, TSV and the like."""
+"""Delimited text, such as CSV and TSV: finds the separator and the quote mark, and splits the rows.
+
+The standard library's `csv` does the parsing. Its `Sniffer` is not used, since titles and long
+texts mislead it. `header.py` then makes a table of the rows.
+"""
 
 import csv
-import io
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -13,95 +16,123 @@ from cotrain_core.common.labels import identity
 from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
-from cotrain_corpus.encoding import decode, detect_encoding
-from cotrain_corpus.readers.fences import unfenced
-from cotrain_corpus.readers.header import table_of, width, with_row_names
-from cotrain_corpus.readers.header_rows import Row
+from cotrain_corpus.encoding import (
+    BYTE_ORDER_MARK,
+    decode_as_written,
+    detect_encoding,
+    first_lines,
+    with_newlines,
+)
+from cotrain_corpus.readers.fences import strip_fence
+from cotrain_corpus.readers.files import Files
+from cotrain_corpus.readers.header import add_row_name_column
+from cotrain_corpus.readers.rows import Row, filled_width
+from cotrain_corpus.readers.table_builder import table_from_rows
 from cotrain_corpus.tables.saved_forms import Dialect, Spelled
 from cotrain_corpus.tables.table import Table
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the first wins: commas are common inside fields
-SAMPLE_LINES, SAMPLE_CHARACTERS = 300, 100_000
-LINE = re.compile(r"[^\n]*\n|[^\n]+")
-NAMES_AS_R_WRITES = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # by `write.table`
-MARKDOWN_RULE = re.compile(r"\A(\s*[^\n]*\n)[ |:]*---[-|: ]*(?=\n)")  # below the header
+ANY_SEPARATOR = re.compile(f"[{''.join(SEPARATORS)}]")
+NO_SEPARATOR = "\x1f"  # a control character that texts do not hold, for a file of one column
+NO_QUOTE = ""
+CURLY_QUOTE = "\u201c"
+SAMPLE_ROWS = 300
+NEARLY_ALL = 0.9
+LINE = re.compile(r"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+R_HEADER = re.compile(r'"[^"\n]*"( "[^"\n]*")+\n')  # `write.table` puts spaces between quoted names
+MARKDOWN_RULE = re.compile(r"\A(?P<header>\s*[^\n]*\n)[ |:]*---[-|: ]*(?=\n)")
+
+
+class _BrokenQuote(InputError):
+    """The text cannot be parsed with this quote mark."""
 
 
 def read_delimited(data: bytes, dataset: Dataset) -> Table:
+    """Return the table in a delimited file, with the `Dialect` in which to write it back."""
     csv.field_size_limit(limits.MAX_FIELD_CHARACTERS)
     encoding = dataset.encoding or detect_encoding(data)
-    text, notes = unfenced(decode(data, encoding))
-    separator = dataset.separator or _likely_separator(text)
-    text = MARKDOWN_RULE.sub(r"\1", text, count=1) if separator == "|" else text
-    whole = data.decode(encoding).removeprefix("\ufeff")
-    if dataset.quote is None and _escapes_quotes(text, separator):
-        text, whole = text.replace('\\"', '""'), whole.replace('\\"', '""')
-    quote = _likely_quote(text, separator) if dataset.quote is None else dataset.quote
-    rows = _with_spellings(list(_rows(text, separator, quote)), whole, separator, quote)
-    table = table_of(with_row_names(rows, dataset), dataset)
-    table.notes += notes
-    table.outside = [*table.outside, *(note.text for note in notes)]
-    if not dataset.encoding and not encoding.lower().startswith(("utf", "ascii")):
-        table.notes.append(
-            Note(
-                "guessed-encoding",
-                f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`.",
-            )
-        )
-    line_end = re.search("\r\n|\n|\r", whole)
+    written_text = decode_as_written(data, encoding)
+    text, fence_notes = strip_fence(with_newlines(written_text))
+    separator = dataset.separator or _detect_separator(text)
+    if separator == "|":
+        text = MARKDOWN_RULE.sub(r"\g<header>", text, count=1)
+    if dataset.quote is None and _has_backslashed_quotes(text, separator):
+        text, written_text = text.replace('\\"', '""'), written_text.replace('\\"', '""')
+    quote = _detect_quote(text, separator) if dataset.quote is None else dataset.quote
+
+    rows = list(_parse(text, separator, quote))
+    rows = _with_spellings(rows, written_text, separator, quote)
+    table = table_from_rows(add_row_name_column(rows, dataset), dataset)
+
+    table.notes += fence_notes
+    table.outside = [*table.outside, *(note.text for note in fence_notes)]
+    if not dataset.encoding and not encoding.startswith(("utf", "ascii")):
+        message = f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
+        table.notes.append(Note("guessed-encoding", message))
+    if separator != ",":
+        table.settled["separator"] = separator
+    if quote != '"':
+        table.settled["quote"] = quote
     table.saved_as = Dialect(
-        *_exact_encoding(data, encoding), separator, quote, line_end[0] if line_end else "\r\n"
+        *_encoding_and_mark(data, encoding), separator, quote, _line_end(written_text)
     )
-    table.settled |= {"separator": separator} if separator != "," else {}
-    table.settled |= {"quote": quote} if quote != '"' else {}
     return table
 
 
-def _exact_encoding(data: bytes, encoding: str) -> tuple[str, bool]:
-    """Return an encoding that writes no byte-order mark itself, and whether the file has one."""
-    for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
-        if data.startswith("\ufeff".encode(name)):
-            return name, True
-    return {"ascii": "utf-8", "utf-8-sig": "utf-8"}.get(encoding, encoding), False
+def keys_by_file(files: Files, dataset: Dataset) -> dict[str, Dataset]:
+    """Return the [[dataset]] block to read each file with, by the file's name.
 
+    A file that holds only texts shows no separator, and its header looks like one more text. The
+    files beside it tell both.
+    """
+    if len(files) == 1:
+        return dict.fromkeys(files, dataset)
+    top_lines = {
+        name: "".join(first_lines(data, n_bytes=1000)[:1]).lower() for name, data in files.items()
+    }
+    are_tsv = all(name.lower().endswith(".tsv") for name in files)
+    if are_tsv and not dataset.separator and any("\t" in line for line in top_lines.values()):
+        dataset = dataset.model_copy(update={"separator": "\t"})
+    datasets = dict.fromkeys(files, dataset)
+    if dataset.columns or dataset.header not in (None, True):
+        return datasets
 
-def _with_spellings(rows: list[Row], text: str, separator: str, quote: str) -> list[Row]:
-    """Cells are read without leading spaces, and with one kind of line end. Keep what the file has."""
-    reader = csv.reader(
-        io.StringIO(text, newline=""),
-        delimiter=separator,
-        quotechar=quote or None,
-        quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
+    name_counts = Counter(
+        cell.strip('" ') for line in top_lines.values() for cell in ANY_SEPARATOR.split(line)
     )
-    places, line = {line: place for place, (line, _) in enumerate(rows)}, 1
-    with suppress(csv.Error):  # as where quoted fields have spaces before them
-        for written in reader:
-            cells = rows[places[line]][1] if line in places else written
-            if written != cells and len(written) == len(cells):
-                rows[places[line]] = line, list(map(_spelled, cells, written))
-            line = reader.line_num + 1
-    return rows
+    one_column = dataset.model_copy(update={"separator": NO_SEPARATOR, "header": True})
+    for name, line in top_lines.items():
+        cell = line.strip('" ')
+        if not cell or ANY_SEPARATOR.search(cell):
+            continue
+        if dataset.header or name_counts[cell] > 1 or _begins_with_a_short_line(files[name]):
+            datasets[name] = one_column
+    return datasets
 
 
-def _spelled(cell: str, written: str) -> str:
-    is_the_same = re.sub("\r\n?", "\n", written).lstrip(" ") == cell.lstrip(" ")
-    return Spelled.of(cell, written) if is_the_same else cell
+def _begins_with_a_short_line(data: bytes) -> bool:
+    """Return True if the first line has a word or two, and all the lines below it have more."""
+    first, *below = (len(line.split()) for line in first_lines(data))
+    return first <= 2 and first < min(below, default=0)
 
 
-def _rows(text: str, separator: str, quote: str, *, strict: bool = True) -> Iterator[Row]:
+def _parse(
+    text: str, separator: str, quote: str, *, strict: bool = True, skip_spaces: bool = True
+) -> Iterator[Row]:
+    """Yield the rows that are not blank. If `strict`, a misplaced quote mark raises _BrokenQuote."""
     reader = csv.reader(
-        (line[0] for line in LINE.finditer(text)),
+        (line[0] for line in LINE.finditer(text)),  # lazily, since most callers stop early
         delimiter=separator,
         quotechar=quote or None,
         quoting=csv.QUOTE_MINIMAL if quote else csv.QUOTE_NONE,
-        skipinitialspace=True,
+        skipinitialspace=skip_spaces,
         strict=strict,
     )
     line = 1
     try:
         for cells in reader:
-            if width(cells):
-                yield line, cells
+            if filled_width(cells):
+                yield Row(line, cells)
             line = reader.line_num + 1
     except csv.Error as error:
         if "field limit" in str(error):
@@ -115,90 +146,117 @@ def _rows(text: str, separator: str, quote: str, *, strict: bool = True) -> Iter
         ) from None
 
 
-class _BrokenQuote(InputError):
-    pass
-
-
-def _likely_separator(text: str) -> str:
-    """The one that splits most rows alike. CleverCSV's choice is thrown by titles and long texts."""
-
-    def regularity(separator: str) -> float:
-        widths = [
-            len(cells)
-            for _, cells in islice(_rows(text, separator, '"', strict=False), SAMPLE_LINES)
-        ]
-        return max(Counter(n for n in widths if n > 1).values(), default=0) / max(len(widths), 1)
-
-    scores = {separator: regularity(separator) for separator in SEPARATORS}
-    if NAMES_AS_R_WRITES.match(text):
+def _detect_separator(text: str) -> str:
+    """Return the separator that splits the most rows into the same number of fields."""
+    if R_HEADER.match(text):
         return " "
-    first = text[:1000].lstrip().partition("\n")[0].strip('"')
-    if identity(first) in TEXT_NAMES and max(scores.values()) < 0.9:  # a header of one column
-        return "\t"
-    return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
+    shares = {separator: _share_split_alike(text, separator) for separator in SEPARATORS}
+    best = max(shares, key=shares.__getitem__)
+    first_line = text[:1000].lstrip().partition("\n")[0]
+    if identity(first_line.strip('"')) in TEXT_NAMES and shares[best] < NEARLY_ALL:
+        return "\t"  # the file is one column of texts, which their commas must not split
+    return best if shares[best] else ","
 
 
-def _escapes_quotes(text: str, separator: str) -> bool:
-    """Return True if a quote mark in a field has a backslash before it, as R writes by default."""
-
-    def is_whole(candidate: str) -> bool:
-        with suppress(_BrokenQuote):
-            return bool(list(_rows(candidate, separator, '"')))
-        return False
-
-    return (
-        text.startswith('"')
-        and '\\"' in text
-        and not is_whole(text)
-        and is_whole(text.replace('\\"', '""'))
-    )
+def _share_split_alike(text: str, separator: str) -> float:
+    """Return the largest share of the first rows that have the same number of fields, above one."""
+    rows = list(islice(_parse(text, separator, '"', strict=False), SAMPLE_ROWS))
+    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
+    return max(widths.values()) / len(rows) if widths else 0.0
 
 
-def _has_single_quotes(text: str, separator: str) -> bool:
-    if not (first := re.search(f"[\n{re.escape(separator)}]'", text)):
-        return False
-    import clevercsv
-
-    start = max(first.start() - 2000, 0)
-    sample = text[
-        text.rfind("\n", 0, start) + 1 : text.find("\n", start + SAMPLE_CHARACTERS) + 1 or None
-    ]
-    found = clevercsv.Sniffer().sniff(sample[: 4 * SAMPLE_CHARACTERS], delimiters=[separator])
-    return bool(found and found.quotechar == "'")
-
-
-def _likely_quote(text: str, separator: str) -> str:
-    """A double quote, unless the file only makes sense with another mark, or with none."""
-
-    def regular_rows(quote: str) -> list[int]:
-        """Their first lines, if all but a title have as many fields."""
-        lines, widths = [], set[int]()
-        try:
-            for line, cells in _rows(text, separator, quote):
-                lines.append(line)
-                widths |= {len(cells)} if widths or len(cells) > 1 else set()
-                if len(widths) > 1:
-                    break
-        except _BrokenQuote:
-            return []
-        return lines if len(widths) == 1 else []
-
-    if _has_single_quotes(text, separator) and regular_rows("'"):
+def _detect_quote(text: str, separator: str) -> str:
+    """Return the double quote, unless the file only makes sense with single quotes or with none."""
+    if _has_single_quotes(text, separator):
         return "'"
-    if 2 * text.count(f"{separator}\u201c") > text.count("\n") > 0:
+    if text.count(separator + CURLY_QUOTE) > text.count("\n") / 2 > 0:
         raise InputError(
-            "many fields begin with \u201c. Replace those marks with straight ones, or set "
+            f"many fields begin with {CURLY_QUOTE}. Replace those marks with straight ones, or set "
             """dataset.quote = '"' if they are text."""
         )
-    if '"' not in text or not (lines := regular_rows("")):
+    if '"' not in text or not _is_regular(text, separator, NO_QUOTE):
         return '"'
-    try:
-        starts = [line for line, _ in _rows(text, separator, '"')]
-    except _BrokenQuote:
-        return ""
-    if swallowed := sorted(set(lines) - set(starts)):
+    # Each line is a whole row even without quote marks, so these may be just text.
+    if not _parses(text, separator, '"'):
+        return NO_QUOTE
+    lines = {row.line for row in _parse(text, separator, NO_QUOTE)}
+    if swallowed := lines - {row.line for row in _parse(text, separator, '"')}:
         raise InputError(
-            f"line {swallowed[0]} may be a row, or part of a quoted field above it. Set "
+            f"line {min(swallowed)} may be a row, or part of a quoted field above it. Set "
             """dataset.quote = "" if quote marks are just text, or dataset.quote = '"' if not."""
         )
     return '"'
+
+
+def _has_single_quotes(text: str, separator: str) -> bool:
+    """Return True if single quotes give regular rows, and are more than the odd quotation."""
+    field_start = f"(?:^|[\n{re.escape(separator)}]) *"
+    n_quoted_fields = len(re.findall(f"{field_start}'", text))
+    if not n_quoted_fields or not _is_regular(text, separator, "'"):
+        return False
+    are_on_most_lines = n_quoted_fields > text.count("\n") / 2
+    has_doubled_mark = re.search(f"{field_start}'[^'\n]*''", text) is not None
+    are_needed = not any(_is_regular(text, separator, quote) for quote in ('"', NO_QUOTE))
+    return are_on_most_lines or has_doubled_mark or are_needed
+
+
+def _has_backslashed_quotes(text: str, separator: str) -> bool:
+    """Return True if quote marks within fields have a backslash before them, as R writes them."""
+    return (
+        text.startswith('"')
+        and '\\"' in text
+        and not _parses(text, separator, '"')
+        and _parses(text.replace('\\"', '""'), separator, '"')
+    )
+
+
+def _parses(text: str, separator: str, quote: str) -> bool:
+    """Return True if every quote mark that opens a field is closed at that field's end."""
+    try:
+        return bool(list(_parse(text, separator, quote)))
+    except _BrokenQuote:
+        return False
+
+
+def _is_regular(text: str, separator: str, quote: str) -> bool:
+    """Return True if the text parses, and all rows below any titles have the same width."""
+    widths = (len(row.cells) for row in _parse(text, separator, quote))
+    try:
+        first_width = next((width for width in widths if width > 1), None)
+        return first_width is not None and all(width == first_width for width in widths)
+    except _BrokenQuote:
+        return False
+
+
+def _with_spellings(rows: list[Row], written_text: str, separator: str, quote: str) -> list[Row]:
+    """Return the rows with cells that remember the leading spaces and line ends they were read without.
+
+    `label` writes these back. It takes a second pass, since `csv` only sees a quote mark after
+    spaces if it drops the spaces.
+    """
+    cells_by_line = dict(rows)
+    with suppress(InputError):  # a quoted field after spaces may throw this pass off
+        written_rows = _parse(written_text, separator, quote, strict=False, skip_spaces=False)
+        for line, written_cells in written_rows:
+            cells = cells_by_line.get(line, [])
+            if cells != written_cells and len(cells) == len(written_cells):
+                cells_by_line[line] = list(map(_spelled, cells, written_cells))
+    return [Row(line, cells) for line, cells in cells_by_line.items()]
+
+
+def _spelled(cell: str, written: str) -> str:
+    is_the_same_text = with_newlines(written).lstrip(" ") == cell.lstrip(" ")
+    return Spelled.of(cell, written) if is_the_same_text else cell
+
+
+def _encoding_and_mark(data: bytes, encoding: str) -> tuple[str, bool]:
+    """Return an encoding that writes no byte-order mark itself, and whether the file has one."""
+    for name in ("utf-8", "utf-32-le", "utf-32-be", "utf-16-le", "utf-16-be"):
+        if data.startswith(BYTE_ORDER_MARK.encode(name)):
+            return name, True
+    return "utf-8" if encoding in ("ascii", "utf-8-sig") else encoding, False
+
+
+def _line_end(text: str) -> str:
+    line_end = re.search("\r\n|\n|\r", text)
+    return line_end[0] if line_end else Dialect.line_end

@@ -1,298 +1,290 @@
-"""Makes a table of the rows of a text file or a worksheet: finds the header, and what lies above."""
+"""Finds where a table starts among a file's rows, and whether it starts with a header.
+
+The key `header` settles both. Without it, the header is the row that has the columns which the spec
+names. Failing that, the table starts at its first full row, and `_looks_like_a_header` judges that
+row by the cells below it. Any rows above the start are titles.
+"""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
-from itertools import zip_longest
-from typing import Any
+from typing import NamedTuple
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity, tidy
-from cotrain_core.common.notes import Note
+from cotrain_core.common.labels import identity
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
-from cotrain_corpus.readers.header_rows import HeaderRows, Row, further_header_rows
+from cotrain_corpus.readers.rows import Row, filled_width, is_blank
 from cotrain_corpus.tables.column_roles import UNSPACED, counts_rows
 from cotrain_corpus.tables.numbers import MISSING
-from cotrain_corpus.tables.saved_forms import Spelled, as_written
-from cotrain_corpus.tables.table import Table, is_a_number
+from cotrain_corpus.tables.table import is_a_number
 
-SEARCHED_ROWS, SAMPLE_ROWS = 30, 2000
-WIDEST_GAP, SPREADSHEET_COLUMNS = 100, 16_384
+SEARCHED_ROWS = 30  # the header is among the first so many rows
+SAMPLE_ROWS = 2000  # a row is compared with so many below it
+ROWS_PER_CLASS = 10  # a column whose values come this often, on average, holds classes
+MOST_WORDS_IN_A_NAME = 4
+CHARACTERS_PER_WORD = 3  # in a script without spaces
+USUAL_NAMES = frozenset(LABEL_NAMES + TEXT_NAMES)
 NUMBER = re.compile(r"[-+]?[\d.,]*\d[.,]?(e[-+]?\d+)?", re.IGNORECASE)
 
 
-def is_blank(cell: Any) -> bool:
-    return cell is None or (isinstance(cell, str) and (not cell or cell.isspace()))
+class Start(NamedTuple):
+    """Where a table starts: the number of rows above it, and whether its first row is a header."""
+
+    n_titles: int
+    has_header: bool
 
 
-def width(cells: Sequence[Any]) -> int:
-    """Without empty cells at the end."""
-    size = len(cells)
-    while size and is_blank(cells[size - 1]):
-        size -= 1
-    return size
+class _Heading(NamedTuple):
+    """A cell of a possible header, and the column below it. All are spelled as `identity` gives."""
+
+    name: str
+    values: set[str]  # those that are not blank
+    n_rows: int
+
+    @property
+    def is_new(self) -> bool:
+        return bool(self.name) and self.name not in self.values
+
+    @property
+    def is_above_few_values(self) -> bool:
+        return len(self.values) <= self.n_rows / ROWS_PER_CLASS
+
+    @property
+    def is_word_above_numbers(self) -> bool:
+        is_word = not _is_number(self.name) and self.name not in MISSING
+        return is_word and bool(self.values) and all(map(_is_number, self.values))
+
+    @property
+    def is_word_above_classes(self) -> bool:
+        is_new_word = self.is_new and not _is_number(self.name)
+        return is_new_word and len(self.values) > 1 and self.is_above_few_values
+
+    @property
+    def is_text_above_texts(self) -> bool:
+        """Return True for a long text above varied ones, unless it is a survey's question."""
+        n_ending_alike = sum(value[-1:] == self.name[-1:] for value in self.values)
+        is_question = self.name.endswith(("?", ":")) and n_ending_alike < len(self.values) / 2
+        return _is_long(self.name) and not is_question and not self.is_above_few_values
+
+    @property
+    def could_be_a_value(self) -> bool:
+        return self.name in self.values or _is_number(self.name) or _is_long(self.name)
 
 
-def table_of(rows: list[Row], dataset: Dataset) -> Table:
-    rows = [row for row in rows if width(row[1])]
-    if not rows:
-        raise InputError("it is empty. Check the path, or export it again.")
-    check_no_stray_cell(rows)
-    start, has_header = _start(rows, dataset)
-    if dataset.header is None and (
-        line := _row_among(rows[:start], rows[start + 1 : start + SAMPLE_ROWS])
+def find_start(rows: list[Row], dataset: Dataset) -> Start:
+    """Return where the table starts among `rows`, none of which is blank."""
+    if dataset.header is False:
+        return Start(0, has_header=False)
+    if dataset.header is not None and dataset.header is not True:
+        return Start(_index_of_line(rows, dataset.header), has_header=True)
+    start = _guess_start(rows, dataset)
+    if dataset.header is None:
+        _check_titles_are_no_data(rows, start.n_titles)
+    return start
+
+
+def is_surely_a_header(row: Row, next_row: Row, dataset: Dataset) -> bool:
+    """Return True if the row has a usual name or one from the spec, or short words above numbers.
+
+    Any other header could also be a row whose class comes only once.
+    """
+    names = [identity(cell) for cell in row.cells]
+    spec_names = {name for name in map(identity, dataset.column_names) if not is_a_number(name)}
+    if (USUAL_NAMES | spec_names).intersection(names):
+        return True
+    has_word_above_number = any(
+        _is_number(identity(cell)) and not _is_number(name)
+        for name, cell in zip(names, next_row.cells, strict=False)
+    )
+    return has_word_above_number and not any(map(_is_long, names))
+
+
+def add_row_name_column(rows: list[Row], dataset: Dataset) -> list[Row]:
+    """Return the rows with an empty name added to the header, if R left out that of its row names.
+
+    Such a header is one field short of every row below it, and these begin with distinct names.
+    """
+    if dataset.header is False or dataset.columns or not rows:
+        return rows
+    n_fields = len(rows[-1].cells)
+    odd_rows = [index for index, row in enumerate(rows) if len(row.cells) != n_fields]
+    if not odd_rows or odd_rows[-1] >= SEARCHED_ROWS:
+        return rows
+    titles, header, body = rows[: odd_rows[-1]], rows[odd_rows[-1]], rows[odd_rows[-1] + 1 :]
+    completed = Row(header.line, ["", *header.cells])
+    if (
+        _is_one_field_short(header, body)
+        and _begin_with_row_names(body)
+        and _looks_like_a_header(completed, body[:SAMPLE_ROWS])
+        and not _is_a_title_with_separators(header, body, dataset)
     ):
-        raise InputError(
-            f"line {line} looks like a row, but lies above line {rows[start][0]}, where the table seems to "
-            "begin. Set dataset.header to the header's line, or to false."
-        )
-    notes = [
-        Note("title-row", f'Line {line} is taken for a title: "{tidy(cells[0])[:60]}".')
-        for line, cells in rows[:start]
+        return [*titles, completed, *body]
+    return rows
+
+
+def _is_one_field_short(header: Row, body: list[Row]) -> bool:
+    n_names = filled_width(header.cells)
+    return (
+        n_names > 1
+        and len(header.cells) + 1 == len(body[0].cells)
+        and n_names + 1 == max(filled_width(row.cells) for row in body)
+    )
+
+
+def _begin_with_row_names(body: list[Row]) -> bool:
+    names = [row.cells[0] for row in body]
+    return len(set(names)) == len(names) > 1 and not any(map(_is_long, names[:SEARCHED_ROWS]))
+
+
+def _is_a_title_with_separators(row: Row, below: list[Row], dataset: Dataset) -> bool:
+    """Return True if the real header follows the row, or it is prose above rows without numbers."""
+    has_numbers = any(map(_is_number, below[0].cells))
+    if not has_numbers and is_surely_a_header(below[0], below[1], dataset):
+        return True
+    return any(map(_is_long, row.cells)) and not counts_rows([cells[0] for _, cells in below])
+
+
+def _index_of_line(rows: list[Row], line: int) -> int:
+    for index, row in enumerate(rows):
+        if row.line == line:
+            return index
+    raise InputError(f"dataset.header = {line}, but that line is empty or missing.")
+
+
+def _guess_start(rows: list[Row], dataset: Dataset) -> Start:
+    must_have_header = dataset.header is True
+    n_columns = max(len(row.cells) for row in rows[:SEARCHED_ROWS])
+    if (index := _find_named_columns(rows, dataset, n_columns)) is not None:
+        return Start(index, has_header=True)
+    if n_columns == 1:
+        return Start(0, has_header=must_have_header or identity(rows[0].cells[0]) in TEXT_NAMES)
+    if dataset.columns and not must_have_header:
+        return Start(0, has_header=False)
+
+    usual_width = Counter(filled_width(row.cells) for row in rows[:SAMPLE_ROWS]).most_common(1)[0][
+        0
     ]
-    body, outside = rows[start + has_header :], rows[:start]
-    roles = HeaderRows()
-    if has_header:
-        roles = further_header_rows(rows[start], body, dataset)
-        outside, body = outside + body[: roles.n_rows], body[roles.n_rows :]
-        notes += [
-            Note("extra-header-row", f"Line {line} is taken for a part of the header.")
-            for line, _ in outside[start:]
-        ]
-        header = rows[start][1]
-        used = max(min(width(cells), len(header)) for _, cells in rows[start:])
-        names = [
-            Spelled.of(tidy(cell), as_written(cell)) if isinstance(cell, str) else tidy(cell)
-            for cell in header[:used]
-        ]
-        if dataset.header is None and body and not _is_telling(header, body[0][1], dataset):
-            notes.append(
-                Note(
-                    "guessed-header",
-                    f"Line {rows[start][0]} is taken for the header. If it is data, set header = false.",
-                )
-            )
-        repeats = [line for line, cells in body if cells == header]
-        if repeats:
-            notes.append(
-                Note(
-                    "repeated-header",
-                    f"The header comes again, and is passed over, at line {repeats[0]}.",
-                )
-            )
-            body = [row for row in body if row[1] != header]
-    else:
-        names = [f"column {n}" for n in range(1, _usual_width(body) + 1)]
-        if dataset.header is None and not dataset.columns:
-            notes.append(
-                Note(
-                    "guessed-no-header",
-                    f"Line {body[0][0]} is taken for data. If it is a header, set header = true.",
-                )
-            )
-    if dataset.columns:
-        if len(dataset.columns) != len(names) and (
-            has_header or len(dataset.columns) > len(body[0][1])
-        ):
-            raise InputError(
-                f"dataset.columns has {len(dataset.columns)} names for {len(names)} columns."
-            )
-        names = list(dataset.columns)
-    if not body:
-        raise InputError("it has a header, but no rows.")
-    for line, cells in body:
-        if len(cells) > len(names) and width(cells) > len(names):
-            raise InputError(
-                f"line {line} has {width(cells)} fields, but there are {len(names)} columns. Put "
-                "that field in quotes, or set dataset.separator, dataset.quote or dataset.header."
-            )
-    if short := [line for line, cells in body if len(cells) < len(names)]:
-        notes.append(
-            Note(
-                "short-rows",
-                f"{len(short):,} rows, the first at line {short[0]}, have too few fields; the rest count "
-                "as blank. Is a line break in a field without quotes?",
-            )
-        )
-    columns: list[Sequence[Any]] = list(zip_longest(*(cells[: len(names)] for _, cells in body)))
-    columns += [[None] * len(body)] * (len(names) - len(columns))
-    settled: dict[str, Any] = {} if has_header else {"header": False}
-    return Table(
-        names,
-        columns,
-        [line for line, _ in body],
-        notes,
-        settled | ({} if roles.label is None else {"label": names[roles.label]}),
-        outside=[tidy(cell) for _, cells in outside for cell in cells if not is_blank(cell)],
-        header_line=rows[start][0] if has_header else None,
-        ignored=[name for place, name in enumerate(names) if place in roles.ignored],
-    )
+    full_rows = [
+        index for index, row in enumerate(rows[:SEARCHED_ROWS]) if _is_full(row, usual_width)
+    ]
+    if not full_rows:
+        return Start(0, has_header=must_have_header)
+    # A title can fill a row too, so a row that has a label column's name goes first.
+    naming_a_label = [index for index in full_rows if _spellings(rows[index]) & set(LABEL_NAMES)]
+    first_full = full_rows[0]
+    for index in (*naming_a_label[:1], first_full):
+        is_forced = must_have_header and index == first_full
+        if is_forced or _looks_like_a_header(rows[index], _sample_below(rows, index)):
+            return Start(index, has_header=True)
+    has_titles = _are_titles(rows[:first_full], rows[first_full:], usual_width)
+    return Start(first_full if has_titles else 0, has_header=False)
 
 
-def check_no_stray_cell(rows: Sequence[Row]) -> None:
-    """Refuse a cell far to the right of the table, which would give it thousands of columns."""
-    wide = [row for row in rows if len(row[1]) > WIDEST_GAP]
-    if not wide:
-        return
-    last = max(wide, key=lambda row: width(row[1]))
-    end = width(last[1]) - 1
-    gap = slice(max(end - WIDEST_GAP, 0), end)
-    if end > WIDEST_GAP and not any(width(cells[gap]) for _, cells in wide):
-        from openpyxl.utils import get_column_letter
-
-        column = get_column_letter(end + 1) if end < SPREADSHEET_COLUMNS else f"{end + 1} of line "
-        raise InputError(
-            f'the cell {column}{last[0]} holds "{tidy(last[1][end])[:40]}", with more than '
-            f"{WIDEST_GAP} empty columns before it. Delete it, or move it next to the table."
-        )
-
-
-def with_row_names(rows: list[Row], dataset: Dataset) -> list[Row]:
-    """R leaves the column of row names out of the header. Give that column an empty name."""
-    if dataset.header is False or dataset.columns or len(rows) < 3:
-        return rows
-    n_fields = len(rows[-1][1])
-    start = max((n for n, (_, cells) in enumerate(rows) if len(cells) != n_fields), default=0)
-    (line, header), body = rows[start], rows[start + 1 :]
-    has_row_names = (
-        len(header) == n_fields - 1
-        and start < SEARCHED_ROWS
-        and 1 < width(header) == max(width(cells) for _, cells in body) - 1
-        and len({cells[0] for _, cells in body}) == len(body) > 1
-        and not any(_is_long(cells[0]) for _, cells in body[:SEARCHED_ROWS])
-    )
-    completed = ["", *header]
-    if not has_row_names or not _is_header(completed, body[:SAMPLE_ROWS]):
-        return rows
-    below = body[0][1]
-    is_a_title = (
-        any(map(_is_long, header)) and not counts_rows([cells[0] for _, cells in body])
-    ) or (_is_telling(below, body[1][1], dataset) and not any(map(NUMBER.fullmatch, below)))
-    return rows if is_a_title else [*rows[:start], (line, completed), *body]
-
-
-def _is_telling(header: Sequence[Any], first: Sequence[Any], dataset: Dataset) -> bool:
-    """Whether it cannot be a row. One whose class comes only once may look like a header."""
-    given = {identity(own) for own in dataset.column_names if not is_a_number(identity(own))}
-    names = list(map(identity, header))
-    names_numbers = any(
-        NUMBER.fullmatch(identity(cell)) and not NUMBER.fullmatch(name)
-        for name, cell in zip(names, first, strict=False)
-    )
-    is_known = not {*LABEL_NAMES, *TEXT_NAMES, *given}.isdisjoint(names)
-    return is_known or (names_numbers and not any(map(_is_long, names)))
-
-
-def _row_among(titles: list[Row], body: list[Row]) -> int | None:
-    """A title does not fill a row with a class, or another value that comes again below it."""
-    for line, cells in titles:
-        is_full = (
-            body and len(cells) >= len(body[0][1]) and sum(not is_blank(own) for own in cells) > 1
-        )
-        if is_full and any(_recurs(place, cells, body) for place in range(len(cells))):
-            return line
+def _find_named_columns(rows: list[Row], dataset: Dataset, n_columns: int) -> int | None:
+    """Return the index of the row that has the names which the spec gives to columns, if any."""
+    references = [identity(name) for name in dataset.columns or dataset.column_names]
+    first_row = [identity(cell) for cell in rows[0].cells if not is_blank(cell)]
+    if references and first_row == [str(number) for number in range(n_columns)]:
+        return 0  # pandas numbers the columns that have no names
+    names = {
+        reference
+        for reference in references
+        if not (is_a_number(reference) and 0 < abs(int(reference)) <= n_columns)
+    }
+    # A file of unlabelled rows may lack the label column.
+    for wanted in (names, names - {identity(dataset.label)}):
+        for index, row in enumerate(rows[:SEARCHED_ROWS]):
+            if wanted and _has_names(row, wanted, _sample_below(rows, index)):
+                return index
     return None
 
 
-def _recurs(place: int, cells: Sequence[Any], below: list[Row]) -> bool:
-    name = identity(cells[place])
-    return bool(name) and any(
-        place < len(row) and identity(row[place]) == name and row != cells for _, row in below
-    )
+def _has_names(row: Row, names: set[str], below: list[Row]) -> bool:
+    """Return True if the row has all the names, and not just as values that others have too."""
+    cells = [identity(cell) for cell in row.cells]
+    if not names.issubset(cells):
+        return False
+    are_values = all(_recurs(row, cells.index(name), below) for name in names)
+    return not are_values or _looks_like_a_header(row, below)
 
 
-def _usual_width(rows: list[Row]) -> int:
-    """The full width, even if the last column (a label, say) is mostly empty."""
-    fields = Counter(len(cells) for _, cells in rows).most_common(1)[0][0]
-    return max(min(width(cells), fields) for _, cells in rows)
-
-
-def _start(rows: list[Row], dataset: Dataset) -> tuple[int, bool]:
-    """The first row that belongs to the table, and whether it is a header."""
-    if dataset.header is False:
-        return 0, False
-    if dataset.header is not None and dataset.header is not True:
-        for start, (line, _) in enumerate(rows):
-            if line == dataset.header:
-                return start, True
-        raise InputError(f"dataset.header = {dataset.header}, but that line is empty or missing.")
-    n_columns = max(len(cells) for _, cells in rows[:SEARCHED_ROWS])
-    given = [identity(own) for own in dataset.columns or dataset.column_names]
-    named = {own for own in given if not (is_a_number(own) and 0 < abs(int(own)) <= n_columns)}
-    if [identity(own) for own in rows[0][1] if not is_blank(own)] == list(
-        map(str, range(n_columns))
-    ) and given:
-        return 0, True  # pandas numbers columns that have no names
-    for wanted in filter(
-        None, (named, named - {identity(dataset.label)})
-    ):  # a file may lack the labels
-        for start, (_, cells) in enumerate(rows[:SEARCHED_ROWS]):
-            below, names = rows[start + 1 : start + SAMPLE_ROWS], list(map(identity, cells))
-            is_a_value = wanted <= set(names) and all(
-                _recurs(names.index(own), cells, below) for own in wanted
-            )
-            if wanted <= set(names) and (not is_a_value or _is_header(cells, below)):
-                return start, True
-    if n_columns == 1:
-        return 0, bool(dataset.header) or identity(rows[0][1][0]) in TEXT_NAMES
-    if dataset.columns and dataset.header is None:
-        return 0, False
-    usual = Counter(width(cells) for _, cells in rows[:SAMPLE_ROWS]).most_common(1)[0][0]
-    filled = [
-        start
-        for start, (_, cells) in enumerate(rows[:SEARCHED_ROWS])
-        if width(cells) >= usual and sum(not is_blank(cell) for cell in cells) > max(usual / 2, 1)
+def _looks_like_a_header(row: Row, below: list[Row]) -> bool:
+    """Return True if the row's cells look like names for the columns below. The first sign decides."""
+    headings = [
+        _Heading(identity(cell), set(_column_below(row, column, below)) - {""}, len(below))
+        for column, cell in enumerate(row.cells)
     ]
-    # A title can fill a row too, so a row that names a label column goes first.
-    naming = [start for start in filled if set(map(identity, rows[start][1])) & set(LABEL_NAMES)]
-    for start in naming[:1] + filled[:1]:
-        below = rows[start + 1 : start + SAMPLE_ROWS]
-        if _is_header(rows[start][1], below) or (dataset.header and start == filled[0]):
-            return start, True
-    if filled and all(len(above) < usual for _, above in rows[: filled[0]]):
-        # Where short rows come again, they are those without a label.
-        return (
-            0 if any(len(cells) < usual for _, cells in rows[filled[0] :]) else filled[0]
-        ), False
-    if filled and all(
-        _is_padded_title(above, rows[filled[0] : SAMPLE_ROWS]) for _, above in rows[: filled[0]]
-    ):
-        return filled[0], False
-    return 0, bool(dataset.header)
+    if any(heading.is_new and heading.name in USUAL_NAMES for heading in headings):
+        return True
+    if any(heading.is_word_above_numbers for heading in headings):
+        return True
+    if any(heading.is_text_above_texts for heading in headings):
+        return False
+    if any(heading.is_word_above_classes for heading in headings):
+        return True
+    return not any(heading.could_be_a_value for heading in headings)
 
 
-def _is_padded_title(cells: Sequence[Any], below: list[Row]) -> bool:
-    """Alone in its row and no class of the column below it; or Excel's hint at the separator."""
-    column = {identity(row[0]) for _, row in below}
-    name = identity(cells[0])
-    is_no_class = name not in column and len(column) <= len(below) / 10
-    return width(cells) == 1 and (name == "sep=" or is_no_class)
+def _are_titles(top_rows: list[Row], body: list[Row], usual_width: int) -> bool:
+    """Return True if the partly filled rows on top of a file without a header are no data."""
+    if all(len(row.cells) < usual_width for row in top_rows):
+        # If short rows come further down too, they are the rows without a label.
+        return all(len(row.cells) >= usual_width for row in body)
+    return all(_is_padded_title(row, body[:SAMPLE_ROWS]) for row in top_rows)
+
+
+def _is_padded_title(row: Row, body: list[Row]) -> bool:
+    """Return True for a lone first cell that is no class of its column, or is Excel's `sep=`."""
+    heading = _Heading(identity(row.cells[0]), {identity(cells[0]) for _, cells in body}, len(body))
+    is_no_class = heading.is_new and heading.is_above_few_values
+    return filled_width(row.cells) == 1 and (is_no_class or heading.name == "sep=")
+
+
+def _check_titles_are_no_data(rows: list[Row], n_titles: int) -> None:
+    """Raise InputError if a supposed title fills a row, and shares a value with a row below it."""
+    body = _sample_below(rows, n_titles)
+    for title in rows[:n_titles]:
+        is_full = bool(body) and len(title.cells) >= len(body[0].cells) and _n_filled(title) > 1
+        if is_full and any(_recurs(title, column, body) for column in range(len(title.cells))):
+            raise InputError(
+                f"line {title.line} looks like a row, but lies above line {rows[n_titles].line}, where "
+                "the table seems to begin. Set dataset.header to the header's line, or to false."
+            )
+
+
+def _is_full(row: Row, usual_width: int) -> bool:
+    """Return True if the row reaches the usual width, and two or more and most of its cells are filled."""
+    return filled_width(row.cells) >= usual_width and _n_filled(row) > max(usual_width / 2, 1)
+
+
+def _n_filled(row: Row) -> int:
+    return sum(not is_blank(cell) for cell in row.cells)
+
+
+def _spellings(row: Row) -> set[str]:
+    return {identity(cell) for cell in row.cells}
+
+
+def _sample_below(rows: list[Row], index: int) -> list[Row]:
+    return rows[index + 1 : index + SAMPLE_ROWS]
+
+
+def _column_below(row: Row, column: int, below: list[Row]) -> list[str]:
+    """Return the cells below one of the row's, but for those in repeats of the whole row."""
+    return [
+        identity(cells[column]) for _, cells in below if column < len(cells) and cells != row.cells
+    ]
+
+
+def _recurs(row: Row, column: int, below: list[Row]) -> bool:
+    value = identity(row.cells[column])
+    return bool(value) and value in _column_below(row, column, below)
+
+
+def _is_number(text: str) -> bool:
+    return NUMBER.fullmatch(text) is not None
 
 
 def _is_long(text: str) -> bool:
-    return len(text.split()) + len(UNSPACED.findall(text)) / 3 > 4
-
-
-def _is_header(cells: Sequence[Any], below: list[Row]) -> bool:
-    looks_like_data = is_no_class = has_a_text = False
-    for place, name in enumerate(map(identity, cells)):
-        column = {identity(row[place]) for _, row in below if place < len(row) and row != cells} - {
-            ""
-        }
-        is_number = bool(NUMBER.fullmatch(name))
-        all_numbers = bool(column) and all(map(NUMBER.fullmatch, column))
-        is_a_name = name in LABEL_NAMES + TEXT_NAMES or (
-            all_numbers and not is_number and name not in MISSING
-        )
-        is_new = bool(name) and name not in column
-        if is_new and is_a_name:
-            return True
-        is_no_class |= is_new and not is_number and 1 < len(column) <= len(below) / 10
-        is_long = _is_long(name)
-        # A survey has its questions for a header.
-        asks = name.endswith(("?", ":")) and 2 * sum(own[-1] == name[-1] for own in column) < len(
-            column
-        )
-        has_a_text |= is_long and not asks and len(column) > len(below) / 10
-        looks_like_data |= name in column or is_number or is_long
-    return (is_no_class and not has_a_text) or not looks_like_data
+    """Return True if the text has too many words for a column's name."""
+    n_words = len(text.split()) + len(UNSPACED.findall(text)) / CHARACTERS_PER_WORD
+    return n_words > MOST_WORDS_IN_A_NAME

@@ -1,82 +1,112 @@
-"""Rows below the column names that still belong to the header, as survey tools and Orange write them."""
+"""Rows below the column names that still belong to the header, as Qualtrics and Orange write them."""
 
 import re
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity
 from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.readers.rows import Row
 from cotrain_corpus.tables.numbers import MISSING
 
-Row: TypeAlias = tuple[int, Sequence[Any]]  # the line's number, and its cells
-MOST_FURTHER_ROWS, FEWEST_COMPARED, MOST_COMPARED = 2, 10, 200
+MOST_EXTRA_ROWS = 2
+FEWEST_COMPARED_ROWS, MOST_COMPARED_ROWS = 10, 200
 NUMBER_OR_DATE = re.compile(r"[-+]?[.,]?\d[\d.,:/ tze+-]*")
-ORANGE_TYPES = {"discrete", "d", "continuous", "c", "string", "s", "text", "time", "t"}
-ORANGE_ROLES = {"class", "c", "meta", "m", "ignore", "i", "weight", "w"}
+QUALTRICS_LAST_ROW = '{"importid"'  # how its cells begin
+
+ORANGE_TEXT_TYPES = {"string", "s", "text"}
+ORANGE_TYPES = ORANGE_TEXT_TYPES | {"discrete", "d", "continuous", "c", "time", "t"}
+ORANGE_CLASS, ORANGE_META = {"class", "c"}, {"meta", "m"}
+ORANGE_NO_FEATURE = {"ignore", "i", "weight", "w"}
 
 
-class HeaderRows(NamedTuple):
-    n_rows: int = 0  # below the row of names
-    label: int | None = None  # the column that they call the class
-    ignored: Sequence[int] = ()  # the columns that they say are no features
+class ExtraHeaderRows(NamedTuple):
+    """What the rows below the column names add to the header. Columns count from 0.
+
+    Attributes:
+        n_rows: How many such rows there are.
+        label_column: The column that they call the class, if any.
+        ignored_columns: The columns that they say are no features.
+    """
+
+    n_rows: int = 0
+    label_column: int | None = None
+    ignored_columns: Sequence[int] = ()
 
 
-def further_header_rows(header: Row, body: Sequence[Row], dataset: Dataset) -> HeaderRows:
-    """Return what the first rows of `body` add to the header. Ask if they may be data."""
+def find_extra_header_rows(header: Row, body: Sequence[Row], dataset: Dataset) -> ExtraHeaderRows:
+    """Return what the first rows of `body` add to the header, or raise InputError if it is unclear."""
     if dataset.header_rows:
-        return HeaderRows(dataset.header_rows - 1)
-    top = [list(map(identity, cells)) for _, cells in body[: MOST_FURTHER_ROWS + MOST_COMPARED]]
-    for number, cells in enumerate(top[:MOST_FURTHER_ROWS], 1):
-        if any(cell.startswith('{"importid"') for cell in cells):  # Qualtrics
-            return HeaderRows(number)
-    if orange := _of_orange(header, body, top):
+        return ExtraHeaderRows(dataset.header_rows - 1)
+    top = [
+        Row(line, [identity(cell) for cell in cells])
+        for line, cells in body[: MOST_EXTRA_ROWS + MOST_COMPARED_ROWS]
+    ]
+    for n_rows, row in enumerate(top[:MOST_EXTRA_ROWS], 1):
+        if any(cell.startswith(QUALTRICS_LAST_ROW) for cell in row.cells):
+            return ExtraHeaderRows(n_rows)
+    if orange := _orange_rows(header, top):
         return orange
-    if n_rows := _n_rows_without_numbers(top):
+    if n_rows := _count_rows_of_words(top):
         raise InputError(
-            f"line {body[n_rows - 1][0]} has no numbers where the rows below it have, so it may "
+            f"line {top[n_rows - 1].line} has no numbers where the rows below it have, so it may "
             f"belong to the header. If it does, set dataset.header_rows = {n_rows + 1}. If it is "
             "data, set dataset.header_rows = 1."
         )
-    return HeaderRows()
+    return ExtraHeaderRows()
 
 
-def _of_orange(header: Row, body: Sequence[Row], top: list[list[str]]) -> HeaderRows | None:
-    """Its second line has each column's type or values, and its third any roles."""
-    if len(top) < 3 or body[0][0] != header[0] + 1:
+def _orange_rows(header: Row, top: list[Row]) -> ExtraHeaderRows | None:
+    """Return what Orange's line of types and line of roles say, or None if the file has none."""
+    if len(top) <= MOST_EXTRA_ROWS or top[0].line != header.line + 1:
         return None
-    types = top[0]
-    roles = [set(cell.split()) for cell in top[1]] if body[1][0] == header[0] + 2 else []
-    flags = {word for words in roles for word in words if "=" not in word}
-    is_typed = all(cell in ORANGE_TYPES or " " in cell or not cell for cell in types)
-    comes_again = any(
-        cell and cell == other for row in top[2:] for cell, other in zip(types, row, strict=False)
-    )
-    if not is_typed or comes_again or ORANGE_TYPES.isdisjoint(types) or flags - ORANGE_ROLES:
+    types = top[0].cells
+    has_roles = top[1].line == header.line + 2  # if that line is blank, it is no longer in `top`
+    # Among the roles, Orange allows attributes such as "unit=cm".
+    roles = [{word for word in cell.split() if "=" not in word} for cell in top[1].cells]
+    roles = roles if has_roles else []
+    are_roles = set().union(*roles) <= ORANGE_CLASS | ORANGE_META | ORANGE_NO_FEATURE
+    if not are_roles or not _are_orange_types(types, top[MOST_EXTRA_ROWS:]):
         return None
-    classes = [place for place, words in enumerate(roles) if words & {"class", "c"}]
-    ignored = [
-        place
-        for place, (words, kind) in enumerate(zip(roles, types, strict=False))
-        if words & {"ignore", "i", "weight", "w"}
-        or (words & {"meta", "m"} and kind not in ("string", "s", "text"))
+    class_columns = [column for column, words in enumerate(roles) if words & ORANGE_CLASS]
+    ignored_columns = [
+        column
+        for column, (words, column_type) in enumerate(zip(roles, types, strict=False))
+        if words & ORANGE_NO_FEATURE
+        or (words & ORANGE_META and column_type not in ORANGE_TEXT_TYPES)
     ]
-    return HeaderRows(1 + bool(roles), classes[0] if len(classes) == 1 else None, ignored)
+    return ExtraHeaderRows(
+        n_rows=2 if has_roles else 1,
+        label_column=class_columns[0] if len(class_columns) == 1 else None,
+        ignored_columns=ignored_columns,
+    )
 
 
-def _n_rows_without_numbers(top: list[list[str]]) -> int:
-    """Count the first rows that have words in place of every column's numbers or dates."""
-    below = top[MOST_FURTHER_ROWS:]
-    if len(below) < FEWEST_COMPARED:
+def _are_orange_types(cells: Sequence[str], below: list[Row]) -> bool:
+    """Return True if each cell is a type, a list of values or blank, and none is a value below."""
+    are_types = all(cell in ORANGE_TYPES or " " in cell or not cell for cell in cells)
+    comes_again = any(
+        cell and cell == value
+        for row in below
+        for cell, value in zip(cells, row.cells, strict=False)
+    )
+    return are_types and not ORANGE_TYPES.isdisjoint(cells) and not comes_again
+
+
+def _count_rows_of_words(top: list[Row]) -> int:
+    """Return how many of the first rows have words in all the columns of numbers or dates."""
+    below = [row.cells for row in top[MOST_EXTRA_ROWS:]]
+    if len(below) < FEWEST_COMPARED_ROWS:
         return 0
-    numeric = [
-        place
-        for place, cells in enumerate(zip(*below, strict=False))
+    numeric_columns = [
+        column
+        for column, cells in enumerate(zip(*below, strict=False))
         if all(map(NUMBER_OR_DATE.fullmatch, cells))
     ]
-    for number, row in enumerate(top[:MOST_FURTHER_ROWS]):
-        cells = [row[place] if place < len(row) else "" for place in numeric]
-        has_words = any(cell not in MISSING for cell in cells) or len(cells) > 1
-        if not has_words or any(map(NUMBER_OR_DATE.fullmatch, cells)):
-            return number
-    return MOST_FURTHER_ROWS
+    for n_rows, row in enumerate(top[:MOST_EXTRA_ROWS]):
+        cells = [row.cells[column] if column < len(row.cells) else "" for column in numeric_columns]
+        is_just_a_gap = len(cells) <= 1 and MISSING.issuperset(cells)
+        if is_just_a_gap or any(map(NUMBER_OR_DATE.fullmatch, cells)):
+            return n_rows
+    return MOST_EXTRA_ROWS

@@ -1,4 +1,4 @@
-"""Matrices with labels: svmlight, .npz and MATLAB files, and those handed over in Python."""
+"""Matrices: svmlight, NumPy and MATLAB files, and those that are handed over in Python."""
 
 import io
 from collections.abc import Mapping
@@ -17,132 +17,163 @@ from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.official_splits import part_in
 from cotrain_corpus.raw_data import RawData
-from cotrain_corpus.readers.files import check_zip
+from cotrain_corpus.readers.files import Files, check_unzipped_size, reading
+from cotrain_corpus.readers.frames import row_places
+from cotrain_corpus.tables.table import ARRAY, Table
 
-LABEL_ARRAYS = ("y", "label", "labels", "truelabel", "truth", "gt", "gnd", "target")
+LABEL_ARRAY_NAMES = ("y", "label", "labels", "truelabel", "truth", "gt", "gnd", "target")
+# The arrays in which `scipy.sparse.save_npz` keeps one matrix
+SPARSE_ARRAYS = {"data", "indices", "indptr", "format"}
+OPTIONAL_SPARSE_ARRAYS = {"shape", "_is_array"}
 
 
-def read_svmlight(files: Mapping[str, bytes], dataset: Dataset) -> RawData:
+def read_svmlight(files: Files, dataset: Dataset) -> RawData:
+    """Return the rows of all the files as one sparse view, with their labels."""
     from sklearn.datasets import load_svmlight_file
 
-    texts = {name: decode(data, dataset.encoding) for name, data in files.items()}
-    X, y = load_svmlight_file(io.BytesIO("\n".join(texts.values()).encode()))
+    with reading(", ".join(files), "svmlight"):
+        texts = {path: decode(data, dataset.encoding) for path, data in files.items()}
+        X, y = load_svmlight_file(io.BytesIO("\n".join(texts.values()).encode()))
+        if dataset.unlabelled_mark is None and set(y) == {-1, 0, 1}:
+            raw = from_arrays(X, y, dataset.model_copy(update={"unlabelled_mark": [0]}))
+            raw = replace(raw, notes=[_guessed_mark(0, "SVM-light")])
+        else:
+            raw = from_arrays(X, y, dataset)
     parts = [
-        part_in(name)
-        for name, text in texts.items()
+        part_in(path)
+        for path, text in texts.items()
         for line in text.split("\n")
-        if line.partition("#")[0].strip()
+        if line.partition("#")[0].strip()  # a line with more than a comment is a row
     ]
-    if dataset.unlabelled_mark is None and set(y) == {-1, 0, 1}:
-        raw = from_arrays(X, y, dataset.model_copy(update={"unlabelled_mark": [0]}))
-        note = Note(
-            "guessed-unlabelled-mark",
-            "As in SVM-light, 0 means unlabelled. If it is a class, set unlabelled_mark = [].",
+    return replace(raw, parts=parts)
+
+
+def read_npy(data: bytes, dataset: Dataset) -> Table:
+    """Return a table whose one column holds the rows of a .npy file as vectors."""
+    array = np.load(io.BytesIO(data), allow_pickle=False)
+    if array.ndim != 2 or array.shape[1] < 2 or array.dtype.kind not in "fiu":
+        raise InputError(
+            f"expected a row of numbers for each example, got the shape {array.shape} of {array.dtype}."
         )
-        return replace(raw, notes=[note], parts=parts)
-    return replace(from_arrays(X, y, dataset), parts=parts)
+    return Table([ARRAY], [array], row_places(len(array)))
 
 
 def read_npz(data: bytes, dataset: Dataset) -> RawData:
-    check_zip(data)
+    """Return the views and labels among the arrays of a .npz file. A sparse matrix is called "X"."""
+    check_unzipped_size(data)
     arrays = dict(np.load(io.BytesIO(data), allow_pickle=False))
-    if {"data", "indices", "indptr", "format"} <= arrays.keys():  # scipy.sparse.save_npz's
-        parts = ("data", "indices", "indptr", "format", "shape", "_is_array")
-        arrays = {name: array for name, array in arrays.items() if name not in parts}
+    if SPARSE_ARRAYS.issubset(arrays):
+        for name in SPARSE_ARRAYS | OPTIONAL_SPARSE_ARRAYS:
+            arrays.pop(name, None)
         arrays["X"] = sparse.load_npz(io.BytesIO(data))
         arrays["X"].check_format()
-    return _from_named(arrays, dataset)
+    return _from_named_arrays(arrays, dataset)
 
 
 def read_mat(data: bytes, dataset: Dataset) -> RawData:
-    arrays = {}
+    """Return the views and labels among the variables of a MATLAB file."""
+    arrays: dict[str, Any] = {}
     for name, value in loadmat(io.BytesIO(data)).items():
-        if name.startswith("__"):
+        if name.startswith("__"):  # facts about the file
             continue
-        cells = list(value.ravel()) if value.dtype == object else None
-        if cells is None:
-            arrays[name] = value
-        elif all(cell.size == 1 for cell in cells):  # a cell of names
-            arrays[name] = np.array([cell.item() for cell in cells])
-        elif all(1 in cell.shape and np.array_equal(cell, cells[0]) for cell in cells):
-            arrays[name] = cells[0]  # the labels, once for each view
+        if value.dtype == object:
+            arrays |= _unpack_cell_array(name, list(value.ravel()))
         else:
-            arrays |= {f"{name}{number}": cell for number, cell in enumerate(cells, 1)}
-    return _from_named(arrays, dataset)
-
-
-def _from_named(arrays: dict[str, Any], dataset: Dataset) -> RawData:
-    def named(name: Any, key: str) -> Any:
-        if name not in arrays:
-            raise InputError(
-                f'dataset.{key}: there is no array "{name}". {suggestion(str(name), arrays)}'
-            )
-        return arrays[name]
-
-    label = dataset.label or next((name for name in arrays if identity(name) in LABEL_ARRAYS), None)
-    if label is None:
-        raise InputError(
-            f"dataset.label is missing. Name the array of labels: {', '.join(arrays)}?"
-        )
-    y = named(label, "label")
-    n_rows = max(y.shape, default=0)
-    if dataset.views:
-        views = {view: named(array, "views") for view, array in dataset.views.items()}
-    else:
-        views = {
-            n: a
-            for n, a in arrays.items()
-            if n != label and a.ndim == 2 and n_rows in a.shape and 1 not in a.shape
-        }
-    # MATLAB users often keep an example in each column.
-    turned = {
-        n: X.T if X.shape[0] != n_rows and X.shape[-1] == n_rows else X for n, X in views.items()
-    }
-    return from_arrays(turned, y, dataset)
+            arrays[name] = value
+    return _from_named_arrays(arrays, dataset)
 
 
 def from_arrays(views: Any, y: Any, dataset: Dataset) -> RawData:
-    """`views` is one view, a list of matrices or a dict. A view is a matrix or a list of texts."""
-    if not isinstance(views, Mapping):
-        several = isinstance(views, list | tuple) and all(
-            len(getattr(v, "shape", ())) == 2 for v in views
-        )
-        views = {f"view{n}": view for n, view in enumerate(views, 1)} if several else {"all": views}
+    """Return the checked data for views and labels in memory.
+
+    Args:
+        views: One view, a list of matrices, or a dict of views by name. A view is a matrix of shape
+            (n_rows, n_features), or a list of n_rows texts.
+        y: The n_rows labels. Beside two or more other classes, -1 means unlabelled.
+        dataset: The [[dataset]] block, whose `unlabelled_mark` overrules that.
+    """
+    views = _views_by_name(views)
     y = np.squeeze(np.asarray(y, dtype=object))
     if y.ndim != 1 or not views:
         raise InputError(
             f"expected views and one label for each row, got {len(views)} views and labels of shape {y.shape}."
         )
-    labels = unify(y.tolist(), dataset.unlabelled_mark or ())
-    notes = []
+    labels, notes = unify(y.tolist(), dataset.unlabelled_mark or ()), []
     if dataset.unlabelled_mark is None and "-1" in labels and len(set(labels) - {None}) > 2:
         labels = unify(labels, [-1])
-        notes.append(
-            Note(
-                "guessed-unlabelled-mark",
-                "As in scikit-learn, -1 means unlabelled. If it is a class, set unlabelled_mark = [].",
-            )
-        )
-    checked = {str(name): _checked(str(name), view, len(y)) for name, view in views.items()}
+        notes.append(_guessed_mark(-1, "scikit-learn"))
+    checked = {str(name): _checked_view(str(name), view, len(y)) for name, view in views.items()}
     return RawData(checked, labels, notes=notes)
 
 
-def _checked(name: str, view: Any, n_rows: int) -> Any:
-    if (
-        not sparse.issparse(view)
-        and len(view) == n_rows
-        and len(getattr(view, "shape", ())) < 2
-        and all(isinstance(row, str) for row in view)
-    ):
+def _guessed_mark(mark: int, program: str) -> Note:
+    return Note(
+        "guessed-unlabelled-mark",
+        f"As in {program}, {mark} means unlabelled. If it is a class, set unlabelled_mark = [].",
+    )
+
+
+def _unpack_cell_array(name: str, cells: list[Any]) -> dict[str, Any]:
+    """Return the arrays in one of MATLAB's cell arrays, by name."""
+    if all(cell.size == 1 for cell in cells):  # such as a class name for each row
+        return {name: np.array([cell.item() for cell in cells])}
+    if all(1 in cell.shape and np.array_equal(cell, cells[0]) for cell in cells):
+        return {name: cells[0]}  # the labels, once for each view
+    return {f"{name}{number}": cell for number, cell in enumerate(cells, 1)}
+
+
+def _from_named_arrays(arrays: dict[str, Any], dataset: Dataset) -> RawData:
+    """Pick the labels and the views. Unless the spec names them, every matrix that fits is a view."""
+    usual_names = (name for name in arrays if identity(name) in LABEL_ARRAY_NAMES)
+    label = dataset.label or next(usual_names, None)
+    if label is None:
+        raise InputError(
+            f"dataset.label is missing. Name the array of labels: {', '.join(arrays)}?"
+        )
+    y = _named_array(arrays, label, "label")
+    n_rows = max(y.shape, default=0)
+    if dataset.views:
+        views = {view: _named_array(arrays, name, "views") for view, name in dataset.views.items()}
+    else:
+        views = {
+            name: X
+            for name, X in arrays.items()
+            if name != label and X.ndim == 2 and n_rows in X.shape and 1 not in X.shape
+        }
+    for name, X in views.items():
+        if X.shape[0] != n_rows and X.shape[-1] == n_rows:
+            views[name] = X.T  # MATLAB users often keep an example in each column
+    return from_arrays(views, y, dataset)
+
+
+def _named_array(arrays: dict[str, Any], name: Any, key: str) -> Any:
+    if name not in arrays:
+        raise InputError(
+            f'dataset.{key}: there is no array "{name}". {suggestion(str(name), arrays)}'
+        )
+    return arrays[name]
+
+
+def _views_by_name(views: Any) -> Mapping[Any, Any]:
+    if isinstance(views, Mapping):
+        return views
+    if isinstance(views, list | tuple) and all(_n_dimensions(view) == 2 for view in views):
+        return {f"view{number}": view for number, view in enumerate(views, 1)}
+    return {"all": views}
+
+
+def _n_dimensions(view: Any) -> int:
+    """Return the length of the view's shape, or 0 if it has none, as a list does not."""
+    return len(getattr(view, "shape", ()))
+
+
+def _checked_view(name: str, view: Any, n_rows: int) -> Any:
+    """Return the view as a list of texts or a matrix of finite floats, or raise InputError."""
+    is_a_sequence = not sparse.issparse(view) and _n_dimensions(view) < 2
+    if is_a_sequence and len(view) == n_rows and all(isinstance(row, str) for row in view):
         return list(map(str, view))
     try:
-        X = (
-            sparse.csr_array(view, dtype=float)
-            if sparse.issparse(view)
-            else np.asarray(
-                view, dtype=np.float32 if getattr(view, "dtype", None) == "f4" else float
-            )
-        )
+        X = _as_floats(view)
     except (TypeError, ValueError):
         raise InputError(
             f'the view "{name}" must hold numbers, or one text for each row.'
@@ -158,3 +189,11 @@ def _checked(name: str, view: Any, n_rows: int) -> Any:
     if not np.isfinite(X.data if sparse.issparse(X) else X).all():
         raise InputError(f'the view "{name}" has missing or infinite values. Fill them in.')
     return X
+
+
+def _as_floats(view: Any) -> Any:
+    """Return the matrix in double precision, but leave a dense one in single, as embeddings are."""
+    if sparse.issparse(view):
+        return sparse.csr_array(view, dtype=float)
+    is_single = getattr(view, "dtype", None) == np.float32
+    return np.asarray(view, dtype=np.float32 if is_single else float)
