@@ -10,4 +10,4 @@ Ints: TypeAlias = NDArray[np.int64]
 Bools: TypeAlias = NDArray[np.bool_]
 Matrix: TypeAlias = Any  # a 2-D NumPy array or a SciPy sparse matrix, one row per example
 
-UNLABELLED = -1
+UNLABELLED = -1  # in an array of labels, this marks a row that has none

@@ -1,4 +1,4 @@
-"""What learners, splits, algorithms and measures have in common."""
+"""The base class of learners, splits, algorithms and measures, and checks for their parameters."""
 
 from dataclasses import dataclass
 from numbers import Integral
@@ -7,33 +7,51 @@ from typing import ClassVar
 
 @dataclass(frozen=True)
 class DataFacts:
-    """What may be known of a data set before any fit."""
+    """What a component may know of a corpus before any fit.
+
+    Attributes:
+        n_classes: The number of classes.
+        n_views: The number of natural views in use.
+        n_features: The number of columns in those views together.
+        has_negatives: Whether any value is below 0.
+        has_hidden_labels: Whether the true label of every row of U is known.
+        has_validation: Whether the partition has a validation set.
+        n_embeddings: How many of the views are embeddings.
+    """
 
     n_classes: int
     n_views: int
     n_features: int
     has_negatives: bool
-    has_hidden_labels: bool  # the true label of every unlabelled row is known
+    has_hidden_labels: bool
     has_validation: bool = False
-    n_embeddings: int = 0  # among the views
+    n_embeddings: int = 0
 
 
 class Component:
-    """Subclasses are frozen dataclasses, whose fields are the parameters that a spec may set."""
+    """A part of a method that a spec names: a learner, a split, an algorithm or a measure.
 
-    version: ClassVar[int] = 1  # part of every id: raise it when results change
+    A subclass is a frozen dataclass, whose fields are the parameters that a spec may set.
+
+    Attributes:
+        version: A part of every id that involves the component. Raise it when its results change.
+    """
+
+    version: ClassVar[int] = 1
 
     def refusal(self, facts: DataFacts) -> str | None:
-        """Why this cannot work on such data, if it cannot."""
+        """Return the reason why the component cannot work on such data, or None if it can."""
         return None
 
 
 def check_range(name: str, value: float, least: float, most: float) -> None:
+    """Raise ValueError unless the parameter `name` lies from `least` to `most`, inclusive."""
     if not least <= value <= most:
         raise ValueError(f"{name} must be from {least:g} to {most:g}, got {value}")
 
 
 def check_count(name: str, value: int, least: int, most: int) -> None:
+    """Raise ValueError unless the parameter `name` is a whole number from `least` to `most`."""
     if not isinstance(value, Integral):
         raise ValueError(f"{name} must be a whole number, got {value!r}")
     check_range(name, value, least, most)

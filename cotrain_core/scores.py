@@ -1,4 +1,4 @@
-"""How class scores become predictions and ranks."""
+"""Turns class scores, of shape [row, class], into predictions and into ranks."""
 
 import numpy as np
 
@@ -10,25 +10,31 @@ RESOLUTION = 2.0**-30
 
 
 def rounded(scores: Floats) -> Floats:
+    """Return the scores rounded to the nearest multiple of `RESOLUTION`."""
     return np.rint(scores / RESOLUTION) * RESOLUTION
 
 
 def predicted(scores: Floats) -> Ints:
-    """The best class of each row of `scores`; the lower one in a tie."""
-    best: Ints = np.argmax(scores >= scores.max(axis=1, keepdims=True) - RESOLUTION / 2, axis=1)
-    return best
+    """Return the class with the highest score in each row. In a tie, the lower class wins."""
+    is_highest = scores >= scores.max(axis=1, keepdims=True) - RESOLUTION / 2
+    labels: Ints = np.argmax(is_highest, axis=1)
+    return labels
 
 
 def lead(scores: Floats, label: int, *, margins: bool = False) -> Floats:
-    """Each row's log-odds of `label` against the rest; for margins, its lead over the next best."""
-    rest = scores.T[np.arange(scores.shape[1]) != label % scores.shape[1]]
-    rest = np.ascontiguousarray(rest)  # NumPy is slow to reduce along short rows
-    against = rest.max(axis=0)
-    if not margins and len(rest) > 1:
-        against = against + np.log(np.exp(rest - against).sum(axis=0))
+    """Return each row's log-odds of the class `label` against all the other classes.
+
+    Rows are ranked by this value and not by probability, which saturates at 1. If the scores are
+    `margins`, the value is the margin of `label` less the highest margin of another class.
+    """
+    is_other = np.arange(scores.shape[1]) != label % scores.shape[1]
+    others = np.ascontiguousarray(scores.T[is_other])  # NumPy is slow to reduce along short rows
+    against = others.max(axis=0)
+    if not margins and len(others) > 1:
+        against = against + np.log(np.exp(others - against).sum(axis=0))
     return rounded(scores[:, label] - against)
 
 
 def confidence(scores: Floats, *, margins: bool = False) -> Floats:
-    """Each row's `lead` for its best class."""
+    """Return each row's `lead` for the class with its highest score."""
     return lead(np.sort(scores, axis=1), scores.shape[1] - 1, margins=margins)

@@ -1,6 +1,7 @@
-"""Named random streams, so that no random choice disturbs another.
+"""Named random streams: each seed and name has its own, so no random choice disturbs another.
 
-Only PCG64's raw output is used: NumPy keeps that stable, unlike the methods of `Generator`.
+Only PCG64's raw output is used, which NumPy keeps stable, unlike the methods of `Generator`.
+Renaming a stream changes every result that draws from it.
 """
 
 import hashlib
@@ -17,17 +18,17 @@ def _raw(seed: int, name: str, size: int) -> NDArray[np.uint64]:
 
 
 def uniform(seed: int, name: str, size: int) -> Floats:
-    """`size` numbers in [0, 1). A longer draw begins with the shorter one."""
-    return (_raw(seed, name, size) >> np.uint64(11)) * 2.0**-53
+    """Return `size` random numbers in [0, 1). A longer draw begins with the shorter one."""
+    return (_raw(seed, name, size) >> np.uint64(11)) * 2.0**-53  # a float holds 53 of the 64 bits
 
 
 def permutation(seed: int, name: str, size: int) -> Ints:
-    """The numbers below `size`, shuffled."""
+    """Return the numbers from 0 to `size` - 1 in random order."""
     return np.argsort(_raw(seed, name, size))
 
 
 def lower_half(seed: int, name: str, size: int) -> Bools:
-    """Marks the first half of `permutation`, without sorting."""
+    """Return a mask of the numbers in the first half of `permutation`, without sorting them."""
     raw = _raw(seed, name, size)
-    marks: Bools = raw < np.partition(raw, size // 2)[size // 2]
-    return marks
+    mask: Bools = raw < np.partition(raw, size // 2)[size // 2]
+    return mask

@@ -1,4 +1,4 @@
-"""Slow and obvious twins of the fast code, on scikit-learn and Python lists."""
+"""Slow and obvious twins of the fast code, written with scikit-learn and Python lists."""
 
 from dataclasses import dataclass
 
@@ -8,6 +8,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 
 def scaled(views, doc_length):
+    """Return the dense views side by side, with each row scaled to `doc_length` in each view."""
     if doc_length == "raw":
         return np.hstack(views)
     blocks = []
@@ -21,70 +22,90 @@ def scaled(views, doc_length):
 
 
 def log_odds(scores, label):
+    """Return each row's log-odds of `label` against the other classes."""
     return scores[:, label] - logsumexp(np.delete(scores, label, axis=1), axis=1)
 
 
 @dataclass
 class Step:
-    picks: list  # (row, label), so far
-    scores: list  # of each member and then of the combination, on all rows
+    """One iteration of `teach`."""
+
+    picks: list  # the (row, label) of every pick so far
+    scores: list  # on all rows, of each member and then of the combined classifier
 
 
 def teach(algorithm, views, labels, pool, n_classes, m, k, model=MultinomialNB):
-    """`views` has a matrix per classifier; its first rows bear `labels`."""
-    apart = algorithm == "no-exchange"
-    shared_l, shared_u = list(enumerate(labels)), list(pool)
-    own_l = [list(shared_l) if apart else shared_l for _ in views]
-    own_u = [list(shared_u) if apart else shared_u for _ in views]
+    """Run co-training, and return a `Step` for each iteration. With one view it is self-training.
+
+    `views` has a matrix for each classifier. Their first rows have the classes in `labels`, and
+    `pool` lists the unlabelled rows. `algorithm` may ask for "no-exchange" or
+    "co-training-sequential".
+    """
+    if algorithm == "no-exchange":
+        labelled_sets = [list(enumerate(labels)) for _ in views]
+        pools = [list(pool) for _ in views]
+    else:  # all members share one list of each
+        labelled_sets = [list(enumerate(labels))] * len(views)
+        pools = [list(pool)] * len(views)
     picks, steps = [], []
 
-    def trained(member):
-        rows, classes = zip(*own_l[member], strict=True)
+    def train(member):
+        rows, classes = zip(*labelled_sets[member], strict=True)
         return model().fit(views[member][list(rows)], classes)
 
     for iteration in range(k + 1):
-        models = [trained(member) for member in range(len(views))]
+        models = [train(member) for member in range(len(views))]
         scores = [h.predict_joint_log_proba(X) for h, X in zip(models, views, strict=True)]
         priors = [h.class_log_prior_ for h in models]
         combined = sum(scores) - sum(priors) + np.mean(priors, axis=0)
         steps.append(Step(list(picks), [*scores, combined]))
-        if iteration == k or not own_u[0]:
+        if iteration == k or not pools[0]:
             break
-        for member, own in enumerate(scores):
+        for member, member_scores in enumerate(scores):
             if algorithm == "co-training-sequential":
-                own = trained(member).predict_joint_log_proba(views[member])
+                member_scores = train(member).predict_joint_log_proba(views[member])
             for label in range(n_classes):
-                merit = np.round(log_odds(own, label), 9)
-                for row in sorted(own_u[member], key=lambda row: (-merit[row], row))[:m]:
-                    own_u[member].remove(row)
-                    own_l[member].append((row, label))
+                merit = np.round(log_odds(member_scores, label), 9)
+                for row in sorted(pools[member], key=lambda row: (-merit[row], row))[:m]:
+                    pools[member].remove(row)
+                    labelled_sets[member].append((row, label))
                     picks.append((row, label))
     return steps
 
 
 def votes(scores):
+    """Return each row's predicted class. Scores within about 1e-9 tie, and the lower class wins."""
     return np.round(scores - scores.max(axis=1, keepdims=True), 9).argmax(axis=1)
 
 
 def confidence(scores):
+    """Return each row's largest posterior."""
     return np.round(softmax(scores, axis=1).max(axis=1), 10)
 
 
 def top_log_odds(scores):
+    """Return each row's log-odds of its likeliest class."""
     return np.round(np.max([log_odds(scores, c) for c in range(scores.shape[1])], axis=0), 9)
 
 
-def certainty_counts(first, second, bars_1, bars_2):
-    def state(value, bars):
-        return "c" if value >= bars[0] else "u" if value < bars[1] else "-"
+def certainty_counts(first, second, thresholds_1, thresholds_2):
+    """Return the counts of CA, in the order of `ca.COUNTS`, from two classifiers' confidences."""
 
-    states = [state(a, bars_1) + state(b, bars_2) for a, b in zip(first, second, strict=True)]
-    joint = [states.count(both) for both in ("cc", "cu", "uc", "uu")]
-    totals = [sum(s[member] == kind for s in states) for member in (0, 1) for kind in "cu"]
+    def state(value, thresholds):
+        if value >= thresholds[0]:
+            return "c"
+        return "u" if value < thresholds[1] else "-"
+
+    states = [
+        state(a, thresholds_1) + state(b, thresholds_2) for a, b in zip(first, second, strict=True)
+    ]
+    joint = [states.count(pair) for pair in ("cc", "cu", "uc", "uu")]
+    totals = [sum(pair[member] == kind for pair in states) for member in (0, 1) for kind in "cu"]
     return [len(states), *joint, *totals]
 
 
 def stopping_iteration(signal, threshold, patience):
+    """Return the iteration at which the stopping rule fires, or -1."""
     was_above, below_for = False, 0
     for iteration, value in enumerate(signal):
         was_above = was_above or value > threshold
@@ -95,21 +116,24 @@ def stopping_iteration(signal, threshold, patience):
 
 
 def nearest(cosines, k):
+    """Return `cosines` with only the k largest of each row kept, and none below 0."""
     edges = np.zeros_like(cosines)
-    for row, own in enumerate(cosines):
-        for other in np.argsort(-own)[:k]:
-            edges[row, other] = max(own[other], 0)
+    for row, row_cosines in enumerate(cosines):
+        for neighbour in np.argsort(-row_cosines)[:k]:
+            edges[row, neighbour] = max(row_cosines[neighbour], 0)
     return edges
 
 
 def graph(X, k):
+    """Return the weights of the symmetric graph of each row's k nearest neighbours."""
     edges = nearest(X @ X.T * (1 - np.eye(len(X))), k)
     return np.maximum(edges, edges.T)
 
 
 def cut_statistic(weights, labels):
+    """Return the cut statistic of each row of a graph."""
     statistics = []
-    for own, label in zip(weights, labels, strict=True):
-        p, other = np.mean(labels == label), own[labels != label].sum()
-        statistics.append((other - (1 - p) * own.sum()) / np.sqrt(p * (1 - p) * (own**2).sum()))
+    for edges, label in zip(weights, labels, strict=True):
+        p, cut = np.mean(labels == label), edges[labels != label].sum()
+        statistics.append((cut - (1 - p) * edges.sum()) / np.sqrt(p * (1 - p) * (edges**2).sum()))
     return statistics

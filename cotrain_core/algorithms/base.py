@@ -1,9 +1,9 @@
-"""The interface of an algorithm."""
+"""The interface of an algorithm, and the iterations that it yields."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -12,66 +12,114 @@ from cotrain_core.component import Component
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner
 
-NO_CHANGE = "no-change"  # why a fit stopped, if its algorithm simply ran out of iterations
+NO_CHANGE = "no-change"  # the stop reason of a fit whose algorithm yielded no further iteration
+
+# A function from the members' scores to the combined classifier's, each of shape [row, class]
+Combine: TypeAlias = Callable[[Sequence[Floats]], Floats]
 
 
-def _none() -> Ints:
+def _empty() -> Ints:
     return np.empty(0, dtype=np.int64)
+
+
+class PseudoLabels(NamedTuple):
+    """Rows of U, and the label that each of them was given."""
+
+    rows: Ints
+    labels: Ints
+
+
+NO_PSEUDO_LABELS = PseudoLabels(_empty(), _empty())
 
 
 @dataclass(frozen=True, eq=False)
 class Iteration:
-    """The classifiers after some number of rounds, and the rows of U that they were taught."""
+    """The classifiers after some number of rounds, and the rows of U that they were taught.
+
+    Attributes:
+        members: The trained classifiers.
+        rows: The rows of U that any member was trained on. A row may appear more than once.
+        labels: The label that each of `rows` was given.
+        n_labelled: The size of the first member's training set, if that is not L and all of `rows`.
+        combine: How the members' scores are combined. The default is `committee.product`.
+        stop_reason: Why no round can follow, if that is already known.
+        teachers: The number of the member that picked each of `rows`, if single members picked.
+    """
 
     members: Sequence[Member]
-    rows: Ints = field(default_factory=_none)
-    labels: Ints = field(default_factory=_none)
-    n_labelled: int | None = None  # the first member's training rows, if not L and all of `rows`
-    combine: Callable[[Sequence[Floats]], Floats] | None = None  # default: `committee.product`
-    stop_reason: str | None = None  # set if no round can follow
-    teachers: Ints | None = None  # the member that picked each of `rows`, if one did
+    rows: Ints = field(default_factory=_empty)
+    labels: Ints = field(default_factory=_empty)
+    n_labelled: int | None = None
+    combine: Combine | None = None
+    stop_reason: str | None = None
+    teachers: Ints | None = None
 
     @classmethod
-    def each_taught(
+    def taught_separately(
         cls,
         task: Task,
         members: Sequence[Member],
-        taught: Sequence[tuple[Ints, Ints]],
-        combine: Callable[[Sequence[Floats]], Floats] | None = None,
+        taught: Sequence[PseudoLabels],
+        combine: Combine | None = None,
+        teachers: Ints | None = None,
     ) -> Self:
-        """Where each member has been taught rows and labels of its own."""
-        rows, labels = map(np.concatenate, zip(*taught, strict=True))
-        return cls(members, rows, labels, task.n_labelled + len(taught[0][0]), combine)
+        """Return the iteration in which `members[i]` was trained on L and on `taught[i]`."""
+        return cls(
+            members,
+            rows=np.concatenate([lesson.rows for lesson in taught]),
+            labels=np.concatenate([lesson.labels for lesson in taught]),
+            n_labelled=task.n_labelled + len(taught[0].rows),
+            combine=combine,
+            teachers=teachers,
+        )
 
 
 class Algorithm(Component, ABC):
-    axes: ClassVar[frozenset[str]] = frozenset({"split", "m", "k"})  # others are null for it
-    # Its paired baselines besides `supervised` and `all-labels`
+    """A semi-supervised algorithm: it trains classifiers on L and U, round by round.
+
+    A subclass defines `iterate`. Its class attributes tell the planner how to run it.
+
+    Attributes:
+        axes: The axes that it uses, from "split", "m", "k", "quota", "pool" and "select". The
+            others are null in its runs.
+        baselines: The algorithms that it is compared with, besides `supervised` and `all-labels`.
+        asks_oracle: Whether it may ask `task.oracle` for the true labels of rows of U.
+        paired_learners: The names of its parameters that are learners, and that get the same
+            baselines as the learner on the `learner` axis.
+        is_ceiling: Whether it is given U as a part of L, with the true labels.
+        learns_validation: Whether it is given the validation set as a part of L.
+        combines_views: Whether, without using a split, it can take views that each have their own
+            learner. Otherwise it is run on each such view alone.
+    """
+
+    axes: ClassVar[frozenset[str]] = frozenset({"split", "m", "k"})
     baselines: ClassVar[tuple[str, ...]] = ("self-training", "no-exchange")
     asks_oracle: ClassVar[bool] = False
-    # Its parameters that are learners, and bring the same baselines as the `learner` axis
     paired_learners: ClassVar[tuple[str, ...]] = ()
-    is_ceiling: ClassVar[bool] = False  # it is handed U as part of L, with the true labels
-    learns_validation: ClassVar[bool] = False  # the same for the validation set
-    combines_views: ClassVar[bool] = False  # it takes views with learners of their own, unsplit
+    is_ceiling: ClassVar[bool] = False
+    learns_validation: ClassVar[bool] = False
+    combines_views: ClassVar[bool] = False
 
     def learners(self, first: Learner) -> tuple[Learner, ...]:
-        """Every learner that it trains, given the one on the `learner` axis."""
+        """Return every learner that the algorithm trains, given the one on the `learner` axis."""
         return (first,)
 
     def pickers(self, n_views: int) -> tuple[int, int]:
-        """How many classifiers pick m rows of a class in a round, and in how many turns."""
+        """Return how many classifiers pick m rows of each class in a round, and in how many turns.
+
+        The baselines use both numbers to pick as many rows. See `quotas.Picks`.
+        """
         if self.asks_oracle:
             return 1, 1
         return (n_views, n_views) if "split" in self.axes else (2, 2)
 
     def learner_refusal(self, learner: Learner) -> str | None:
-        """Why it cannot work with this learner, if it cannot."""
+        """Return the reason why the algorithm cannot work with this learner, or None if it can."""
         return None
 
     @abstractmethod
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        """Yield iteration 0, then one per round, for as long as anything changes.
+        """Yield iteration 0, then one iteration per round, for as long as anything changes.
 
         The caller stops asking after `task.k` rounds. Do not read `k`: a shorter run must be the
         beginning of a longer one.

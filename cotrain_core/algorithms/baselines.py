@@ -1,4 +1,4 @@
-"""What co-training is compared with."""
+"""The baselines that co-training is compared with."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -9,32 +9,25 @@ from cotrain_core.features.task import Task
 
 
 @dataclass(frozen=True)
-class SelfTraining(Teaching):
-    """One classifier, on all features, picks for itself."""
+class Supervised(Teaching):
+    """One classifier on all features, trained on L alone. It has no rounds.
 
-    axes: ClassVar[frozenset[str]] = PICKING_AXES
-    baselines: ClassVar[tuple[str, ...]] = ()
-
-    def teaching_plan(self, task: Task) -> TeachingPlan:
-        return TeachingPlan((Role(task.whole, task.learner),), (task.labelled,), (task.unlabelled,))
-
-
-@dataclass(frozen=True)
-class Supervised(SelfTraining):
-    """One classifier on all features, or each view's own learner combined; and no rounds."""
+    If the views have learners of their own, each is trained on L and they are combined.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset()
+    baselines: ClassVar[tuple[str, ...]] = ()
     combines_views: ClassVar[bool] = True
 
     def teaching_plan(self, task: Task) -> TeachingPlan:
         views = task.natural if task.natural[0].learner else (task.whole,)
         roles = tuple(Role(view, task.learner_of(view)) for view in views)
-        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,))
+        return TeachingPlan(roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,))
 
 
 @dataclass(frozen=True)
 class WithValidation(Supervised):
-    """What the labels of the validation set would have been worth in L."""
+    """Supervised learning on L and the validation set, which shows what its labels are worth."""
 
     learns_validation: ClassVar[bool] = True
 
@@ -44,7 +37,7 @@ class WithValidation(Supervised):
 
 @dataclass(frozen=True)
 class AllLabels(Supervised):
-    """Supervised learning as if all of U had been labelled too."""
+    """Supervised learning on L and U with their true labels: the ceiling for the other methods."""
 
     is_ceiling: ClassVar[bool] = True
 
@@ -53,14 +46,38 @@ class AllLabels(Supervised):
 
 
 @dataclass(frozen=True)
+class SelfTraining(Teaching):
+    """Self-training: one classifier on all features labels rows for itself.
+
+    In each round it is trained on L, and moves the m rows of each class that it is surest of from U
+    to L. It fails if its first picks are wrong, since no other classifier can correct it.
+    """
+
+    axes: ClassVar[frozenset[str]] = PICKING_AXES
+    baselines: ClassVar[tuple[str, ...]] = ()
+
+    def teaching_plan(self, task: Task) -> TeachingPlan:
+        roles = (Role(task.whole, task.learner),)
+        return TeachingPlan(roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,))
+
+
+@dataclass(frozen=True)
 class NoExchange(Teaching):
-    """Each view self-trains on its own copy of L and U. They meet only to predict."""
+    """Co-training without the exchange: each view self-trains on its own copy of L and U.
+
+    The classifiers are combined only to predict. What co-training gains over this control is due to
+    the views teaching each other. Each classifier fails as self-training does.
+    """
 
     baselines: ClassVar[tuple[str, ...]] = ()
 
     def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(
-            Role(view, task.learner_of(view), trains_on=own, picks_from=own, teaches=own)
-            for own, view in enumerate(task.views)
+            Role(view, task.learner_of(view), trains_on=index, picks_from=index, teaches=index)
+            for index, view in enumerate(task.views)
         )
-        return TeachingPlan(roles, (task.labelled,) * len(roles), (task.unlabelled,) * len(roles))
+        return TeachingPlan(
+            roles,
+            labelled_sets=(task.labelled,) * len(roles),
+            pools=(task.unlabelled,) * len(roles),
+        )

@@ -1,4 +1,4 @@
-"""The graph of each row's nearest neighbours by cosine. Rows outside it can look theirs up."""
+"""The graph that joins each row to its nearest neighbours by cosine."""
 
 import hashlib
 from collections.abc import Callable
@@ -9,88 +9,112 @@ import numpy as np
 from scipy import sparse
 
 from cotrain_core import streams
-from cotrain_core.arrays import Floats, Matrix
+from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.learners.rows import Rows
 
-BLOCK = 2**24  # cosines worked out at a time
-MOST_KEPT = 8
-_kept: dict[bytes, Matrix] = {}  # so that fits on the same rows, in any order, search once
+COSINES_AT_A_TIME = 2**24  # bounds the memory that a search takes
+MAX_CACHED_SEARCHES = 8
+_cached_searches: dict[bytes, Matrix] = {}  # from the least to the most recently used
 
 
 class Graph:
-    """On rows of unit length. An edge weighs its cosine, and there is none at 0 or below."""
+    """A graph of nearest neighbours, found by comparing all pairs of rows.
+
+    The weight of an edge is the cosine of its two rows, and there is no edge at 0 or below.
+
+    Args:
+        X: The rows, each of unit length.
+        n_neighbours: How many nearest rows each row is joined to.
+    """
 
     def __init__(self, X: Matrix, n_neighbours: int) -> None:
         self._n_neighbours = n_neighbours
-        # An order that follows from the rows themselves
-        probe = streams.uniform(0, "order of rows", X.shape[1])
-        self._order = np.argsort((X @ probe).astype(np.float32), kind="stable")
-        self._place = np.argsort(self._order)
-        self._rows = Rows.of(X.astype(np.float32)[self._order])
-        self._id = _digest(self._rows) + bytes([n_neighbours])
+        # The rows are kept sorted by a random projection. That order does not depend on the order
+        # in X, so fits that have the same rows can share one search.
+        direction = streams.uniform(0, "order of rows", X.shape[1])
+        order = np.argsort((X @ direction).astype(np.float32), kind="stable")
+        self._positions = np.argsort(order)  # of each row of X, among the sorted rows
+        self._rows = Rows.of(X.astype(np.float32)[order])
+        self._cache_key = _digest(self._rows) + bytes([n_neighbours])
 
     @cached_property
     def weights(self) -> Matrix:
-        """[row, row]: two rows are joined if either is among the other's nearest."""
-        nearest = _remembered(self._id, lambda: self._nearest(self._rows))
-        return nearest.maximum(nearest.T)[self._place][:, self._place]
+        """Return the edges as [row, row]. Two rows are joined if either is among the other's nearest."""
+        nearest = _cached(self._cache_key, lambda: self._nearest(self._rows))
+        return nearest.maximum(nearest.T)[self._positions][:, self._positions]
 
     @cached_property
     def normalised(self) -> Matrix:
-        return _normalised(self.weights, self.weights)
+        """Return D^-1/2 W D^-1/2, where W is `weights` and D holds the rows' degrees."""
+        return _normalise(self.weights, self.weights)
 
     def edges_of(self, X: Matrix) -> Matrix:
-        """[row of `X`, row of the graph]. These rows do not join it, nor see each other."""
+        """Return the edges from new rows to their nearest in the graph, as [new row, graph's row].
+
+        The new rows do not join the graph, and have no edges to each other.
+        """
         rows = Rows.of(X.astype(np.float32), like=self._rows)
-        return _remembered(self._id + _digest(rows), lambda: self._nearest(rows))[:, self._place]
+        nearest = _cached(self._cache_key + _digest(rows), lambda: self._nearest(rows))
+        return nearest[:, self._positions]
 
     def normalised_edges_of(self, X: Matrix) -> Matrix:
-        return _normalised(self.edges_of(X), self.weights)
+        """Return the edges from new rows, divided by the roots of the degrees at their two ends."""
+        return _normalise(self.edges_of(X), self.weights)
 
     def _nearest(self, rows: Rows) -> Matrix:
-        n = len(self._rows)
-        k, step, blocks = min(self._n_neighbours, n), max(BLOCK // n, 1), []
-        for start in range(0, len(rows), step):
-            cosines = rows[start : start + step].products(self._rows)
+        """Return the cosines of `rows` with their nearest sorted rows, as a sparse matrix."""
+        n_nearest = min(self._n_neighbours, len(self._rows))
+        block_size = max(COSINES_AT_A_TIME // len(self._rows), 1)
+        blocks = []
+        for start in range(0, len(rows), block_size):
+            cosines = rows[start : start + block_size].products(self._rows)
             if rows is self._rows:
-                np.fill_diagonal(cosines[:, start:], 0)
-            best = np.argpartition(cosines, -k, axis=1)[:, -k:]
-            values = np.take_along_axis(cosines, best, axis=1).clip(0).astype(np.float64)
-            starts = np.arange(len(best) + 1) * k
-            blocks.append(sparse.csr_array((values.ravel(), best.ravel(), starts), cosines.shape))
+                np.fill_diagonal(cosines[:, start:], 0)  # no row is its own neighbour
+            nearest = np.argpartition(cosines, -n_nearest, axis=1)[:, -n_nearest:]
+            values = np.take_along_axis(cosines, nearest, axis=1).clip(0).astype(np.float64)
+            starts = np.arange(len(nearest) + 1) * n_nearest
+            blocks.append(
+                sparse.csr_array((values.ravel(), nearest.ravel(), starts), cosines.shape)
+            )
         return sparse.vstack(blocks, format="csr")
 
 
-def _normalised(edges: Matrix, weights: Matrix) -> Matrix:
-    """Each edge over the roots of the degrees at its two ends."""
-    own, theirs = (1 / np.sqrt(one.sum(axis=1).clip(1e-12)) for one in (edges, weights))
-    return sparse.csr_array(edges * own[:, None] * theirs)
+def cut_statistic(weights: Matrix, labels: Ints) -> Floats:
+    """Return for each row how much more its neighbours' labels differ from its own than by chance.
+
+    The statistic is (J - (1 - p) Σw) / √(p (1 - p) Σw²). Here w are the weights of the row's edges,
+    J is the sum of those that lead to another label, and p is the share of the row's label. A row
+    without neighbours gets 0.
+    """
+    label_share = (np.bincount(labels) / len(labels))[labels]
+    degree = weights.sum(axis=1)
+    weight_by_class = weights @ np.eye(labels.max() + 1)[labels]
+    cut_weight = degree - weight_by_class[np.arange(len(labels)), labels]
+    variance = label_share * (1 - label_share) * weights.multiply(weights).sum(axis=1)
+    statistic: Floats = (cut_weight - (1 - label_share) * degree) / np.sqrt(variance.clip(1e-24))
+    return statistic
+
+
+def _normalise(edges: Matrix, graph_weights: Matrix) -> Matrix:
+    row_factors = 1 / np.sqrt(edges.sum(axis=1).clip(1e-12))
+    column_factors = 1 / np.sqrt(graph_weights.sum(axis=1).clip(1e-12))
+    return sparse.csr_array(edges * row_factors[:, None] * column_factors)
 
 
 def _digest(rows: Rows) -> bytes:
-    arrays: list[Any] = [np.array(rows.array.shape), rows.array]
+    arrays: list[Any] = [np.array(rows.dense.shape), rows.dense]
     if rows.rest is not None:
-        arrays += [rows.full, rows.rest.indptr, rows.rest.indices, rows.rest.data]
-    content = hashlib.sha256()
+        arrays += [rows.dense_columns, rows.rest.indptr, rows.rest.indices, rows.rest.data]
+    digest = hashlib.sha256()
     for array in arrays:
-        content.update(np.ascontiguousarray(array).ravel().data)
-    return content.digest()
+        digest.update(np.ascontiguousarray(array).ravel().data)
+    return digest.digest()
 
 
-def _remembered(key: bytes, search: Callable[[], Matrix]) -> Matrix:
-    found = _kept.pop(key) if key in _kept else search()
-    _kept[key] = found
-    if len(_kept) > MOST_KEPT:
-        del _kept[next(iter(_kept))]
-    return found
-
-
-def cut_statistic(weights: Matrix, labels: Any) -> Floats:
-    """How much more of a row's neighbourhood has another label than chance would give, in
-    standard deviations. A row without neighbours gets 0."""
-    share = (np.bincount(labels) / len(labels))[labels]
-    total = weights.sum(axis=1)
-    other = total - (weights @ np.eye(labels.max() + 1)[labels])[np.arange(len(labels)), labels]
-    variance = share * (1 - share) * weights.multiply(weights).sum(axis=1)
-    statistic: Floats = (other - (1 - share) * total) / np.sqrt(variance.clip(1e-24))
-    return statistic
+def _cached(key: bytes, search: Callable[[], Matrix]) -> Matrix:
+    """Return the result of `search`, which is run only if no recent result has this key."""
+    nearest = _cached_searches.pop(key) if key in _cached_searches else search()
+    _cached_searches[key] = nearest
+    if len(_cached_searches) > MAX_CACHED_SEARCHES:
+        del _cached_searches[next(iter(_cached_searches))]
+    return nearest

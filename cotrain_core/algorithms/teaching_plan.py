@@ -1,173 +1,252 @@
-"""The loop of co-training and its close relatives, which differ only in who teaches whom."""
+"""The loop of co-training (Blum and Mitchell 1998; Shen et al., Figure 1).
+
+    repeat k times, or until U is empty:
+        train each classifier on L
+        for each classifier, and for each class:
+            move the m rows of U that it is surest of from U to L, labelled as that class
+
+Self-training, VCT-1, VCT-2 and several others run the same loop. They differ only in who trains on
+which labelled set, who picks from which pool, and whom the picks teach, which is what a
+`TeachingPlan` says. `Teaching.iterate` is the loop, and `engine/kernel/` is its compiled twin.
+"""
 
 import itertools
 from abc import abstractmethod
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
 from cotrain_core import streams
-from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.committee import mean_probability
+from cotrain_core.algorithms.base import Algorithm, Combine, Iteration
+from cotrain_core.algorithms.committee import log_mean_probability
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.task import Member, Task, View
 from cotrain_core.learners.base import Learner
 from cotrain_core.scores import lead, predicted
 
-POOL_EMPTY = "pool-empty"
+POOL_EMPTY = "pool-empty"  # the stop reason of a fit that has used up a pool
 PICKING_AXES = frozenset({"m", "k", "quota", "pool", "select"})
+
+# The picks made so far are an array with a line for each, and these columns. The kernel's are alike.
+ROW, LABEL, LABELLED_SET, TEACHER = range(4)
+
+
+class Teaching(Algorithm):
+    """An algorithm that runs the loop of co-training. A subclass defines `teaching_plan`."""
+
+    axes: ClassVar[frozenset[str]] = PICKING_AXES | {"split"}
+
+    @abstractmethod
+    def teaching_plan(self, task: Task) -> "TeachingPlan":
+        """Return the classifiers, labelled sets and pools with which the loop starts."""
+
+    def iterate(self, task: Task) -> Iterator[Iteration]:
+        plan = self.teaching_plan(task)
+        state = _LoopState(task, plan)
+        for round_number in itertools.count():
+            members = [state.train(role) for role in plan.roles]
+            yield state.iteration(members)
+            if state.is_exhausted:
+                return
+            for pool in state.pools:
+                pool.top_up()
+            quotas = task.picks_in_round(round_number)
+            if plan.together:
+                self._pick_jointly(state, members, plan.together * quotas)
+            else:
+                self._pick_in_turn(state, members, quotas)
+
+    def _pick_in_turn(self, state: "_LoopState", members: list[Member], quotas: Ints) -> None:
+        """Let each member in turn pick `quotas[label]` rows of each class."""
+        task, plan = state.task, state.plan
+        for number, role in enumerate(plan.roles):
+            teacher = state.train(role) if plan.sequential and number > 0 else members[number]
+            pupils = members[:number] + members[number + 1 :]
+            pool = state.pools[role.picks_from]
+            for _ in range(task.turns):
+                for label, count in enumerate(quotas):
+                    rows = self.pick(task, teacher, pupils, pool, label, count)
+                    state.add_picks(rows, label, labelled_set=role.teaches, teacher=number)
+
+    def _pick_jointly(self, state: "_LoopState", members: list[Member], quotas: Ints) -> None:
+        """Pick `quotas[label]` rows of each class by the members' mean probability."""
+        scores = log_mean_probability([member.scores for member in members])
+        pool = state.pools[0]
+        for label, count in enumerate(quotas):
+            state.add_picks(pool.take_best(lead(scores[pool.offered], label), count), label)
+
+    def pick(
+        self,
+        task: Task,
+        teacher: Member,
+        pupils: Sequence[Member],
+        pool: "Pool",
+        label: int,
+        count: int,
+    ) -> Ints:
+        """Remove from `pool`, and return, up to `count` rows that `teacher` is to label as `label`.
+
+        They are the rows with the highest log-odds of that class, whichever class is predicted for
+        them. With `select = "random"` they are random rows among those predicted as the class.
+        `pupils` are the other members, which a subclass may consult.
+        """
+        scores = teacher.scores.take(pool.offered, axis=0)
+        if task.select == "confident":
+            return pool.take_best(lead(scores, label, margins=teacher.learner.margins), count)
+        return pool.take_at_random(np.flatnonzero(predicted(scores) == label), count)
 
 
 @dataclass(frozen=True, eq=False)
 class Role:
-    """One classifier's part. Labelled sets and pools are named by their place in the `TeachingPlan`."""
+    """One classifier's part in a `TeachingPlan`.
+
+    Attributes:
+        view: The features that it sees.
+        learner: The learner that is trained on them.
+        trains_on: The index of the labelled set that it is trained on.
+        picks_from: The index of the pool that it picks from.
+        teaches: The index of the labelled set that its picks join.
+        member: A number that is mixed into the seed, so that random learners can differ.
+    """
 
     view: View
     learner: Learner
     trains_on: int = 0
     picks_from: int = 0
     teaches: int = 0
-    member: int = 0  # a random learner gets another seed for each
+    member: int = 0
 
 
 @dataclass(frozen=True, eq=False)
 class TeachingPlan:
-    """Who teaches whom, when, and from which pool. Both loops, general and compiled, read it."""
+    """Who teaches whom, when, and from which pool. The general and the compiled loop both read it."""
 
-    roles: tuple[Role, ...]
-    labelled_sets: tuple[Ints, ...]
-    pools: tuple[Ints, ...]
-    sequential: bool = False  # each classifier is retrained just before it picks
-    together: int = 0  # if set, they pick as one, by their mean probability, and so many quotas
+    roles: tuple[Role, ...]  # one for each classifier, in the order in which they pick
+    labelled_sets: tuple[Ints, ...]  # the rows of L with which each labelled set starts
+    pools: tuple[Ints, ...]  # the rows of U with which each pool starts
+    sequential: bool = False  # whether each classifier is retrained just before it picks
+    # At 0, each classifier picks its own quota. Above 0, they pick jointly, by their mean
+    # probability, and take this many times the quota of one classifier.
+    together: int = 0
 
     @property
-    def combine(self) -> Callable[[Sequence[Floats]], Floats] | None:
-        return mean_probability if self.together else None
+    def combine(self) -> Combine | None:
+        """Return how the members' scores are combined to predict, or None for the default."""
+        return log_mean_probability if self.together else None
 
     def entry_order(self, task: Task, pool: int) -> Ints:
-        """The order in which a pool's rows are put on offer."""
+        """Return the rows of the pool with this index, in the order in which they are put on offer."""
         rows = self.pools[pool]
         if task.pool is None:
             return rows
         return rows[streams.permutation(task.seed, "pool", len(rows))]
 
     def draws(self, task: Task) -> Floats:
-        """One random number for each pick that `select = "random"` can make."""
+        """Return a number in [0, 1) for each pick that `select = "random"` can make."""
         if task.select != "random":
             return np.empty(0)
         return streams.uniform(task.seed, "select", sum(map(len, self.pools)))
 
 
 class Pool:
-    """Unlabelled rows: those on offer, in ascending order, and those waiting to be."""
+    """Unlabelled rows, of which only some may be on offer at a time (Blum and Mitchell's U').
 
-    def __init__(self, waiting: Ints, size: int | None) -> None:
+    Args:
+        waiting: The rows, in the order in which they are put on offer.
+        size: How many rows `top_up` puts on offer, or None for all.
+        draws: Random numbers in [0, 1), for `take_at_random`.
+
+    Attributes:
+        offered: The rows that can be picked now, in ascending order.
+    """
+
+    def __init__(self, waiting: Ints, size: int | None, draws: Iterator[float]) -> None:
         self.offered = waiting[:0]
         self._waiting = waiting
         self._size = size or len(waiting)
+        self._draws = draws
 
     def __len__(self) -> int:
         return len(self.offered) + len(self._waiting)
 
     def top_up(self) -> None:
+        """Put waiting rows on offer, until the offer has its full size or no row waits."""
         entering, self._waiting = np.split(self._waiting, [self._size - len(self.offered)])
         self.offered = np.sort(np.concatenate([self.offered, entering]))
 
-    def take(self, places: Ints | list[int]) -> Ints:
-        rows = self.offered[places]
-        self.offered = np.delete(self.offered, places)
+    def take(self, positions: Ints | list[int]) -> Ints:
+        """Remove and return the rows at these positions of `offered`."""
+        rows = self.offered[positions]
+        self.offered = np.delete(self.offered, positions)
         return rows
 
-    def take_best(self, merit: Floats, count: int) -> Ints:
-        """`merit` is that of each row on offer. Ties go to the lower row."""
-        bar = np.partition(merit, -count)[-count] if 0 < count < len(merit) else -np.inf
-        places = np.flatnonzero(~(merit < bar))
-        return self.take(places[np.argsort(-merit[places], kind="stable")[:count]])
+    def take_best(self, merits: Floats, count: int) -> Ints:
+        """Remove and return the `count` offered rows of highest merit. Ties go to the lower row."""
+        # Only the rows that reach the cutoff need to be sorted.
+        cutoff = np.partition(merits, -count)[-count] if 0 < count < len(merits) else -np.inf
+        positions = np.flatnonzero(~(merits < cutoff))
+        return self.take(positions[np.argsort(-merits[positions], kind="stable")[:count]])
+
+    def take_at_random(self, positions: Ints, count: int) -> Ints:
+        """Remove and return up to `count` random rows among these positions of `offered`."""
+        candidates, chosen = positions.tolist(), []
+        for _ in range(min(count, len(candidates))):
+            chosen.append(candidates.pop(int(next(self._draws) * len(candidates))))
+        return self.take(chosen)
 
 
-class Teaching(Algorithm):
-    axes: ClassVar[frozenset[str]] = PICKING_AXES | {"split"}
+class _LoopState:
+    """What changes from round to round: the pools, and the picks that have left them."""
 
-    @abstractmethod
-    def teaching_plan(self, task: Task) -> TeachingPlan: ...
-
-    def pick(
-        self,
-        task: Task,
-        member: Member,
-        others: Sequence[Member],
-        pool: Pool,
-        label: int,
-        count: int,
-        draws: Iterator[float],
-    ) -> Ints:
-        """Take up to `count` rows that `member` labels as `label` this round."""
-        scores = member.scores.take(pool.offered, axis=0)
-        if task.select == "confident":
-            return pool.take_best(lead(scores, label, margins=member.learner.margins), count)
-        places = np.flatnonzero(predicted(scores) == label).tolist()
-        count = min(count, len(places))
-        return pool.take([places.pop(int(next(draws) * len(places))) for _ in range(count)])
-
-    def iterate(self, task: Task) -> Iterator[Iteration]:
-        plan = self.teaching_plan(task)
-        pools = [Pool(plan.entry_order(task, p), task.pool) for p in range(len(plan.pools))]
+    def __init__(self, task: Task, plan: TeachingPlan) -> None:
+        self.task, self.plan = task, plan
         draws = iter(plan.draws(task))
-        picks = np.empty((0, 4), dtype=np.int64)  # row, label, labelled set, teacher
+        self.pools = [
+            Pool(plan.entry_order(task, index), task.pool, draws)
+            for index in range(len(plan.pools))
+        ]
+        self.picks = np.empty((0, 4), dtype=np.int64)
 
-        for round_number in itertools.count():
-            members = [train(task, plan, role, picks) for role in plan.roles]
-            exhausted = not all(pools)
-            yield Iteration(
-                members,
-                rows=picks[:, 0],
-                labels=picks[:, 1],
-                n_labelled=len(training_set(task, plan, plan.roles[0], picks)[0]),
-                combine=plan.combine,
-                stop_reason=POOL_EMPTY if exhausted else None,
-                teachers=None if plan.together else picks[:, 3],
-            )
-            if exhausted:
-                return
-            for pool in pools:
-                pool.top_up()
-            quotas = task.picks_in_round(round_number)
-            if plan.together:
-                scores = mean_probability([member.scores for member in members])
-                for label, count in enumerate(plan.together * quotas):
-                    rows = pools[0].take_best(lead(scores[pools[0].offered], label), count)
-                    picks = _with(picks, rows, label, 0, 0)
-                continue
-            for teacher, (role, member) in enumerate(zip(plan.roles, members, strict=True)):
-                others = [other for other in members if other is not member]
-                if plan.sequential and role is not plan.roles[0]:
-                    member = train(task, plan, role, picks)
-                for label in [*range(task.n_classes)] * task.turns:
-                    rows = self.pick(
-                        task, member, others, pools[role.picks_from], label, quotas[label], draws
-                    )
-                    picks = _with(picks, rows, label, role.teaches, teacher)
+    @property
+    def is_exhausted(self) -> bool:
+        return any(len(pool) == 0 for pool in self.pools)
 
+    def add_picks(self, rows: Ints, label: int, labelled_set: int = 0, teacher: int = 0) -> None:
+        picks = np.empty((len(rows), 4), dtype=np.int64)
+        picks[:, ROW] = rows
+        picks[:, LABEL:] = label, labelled_set, teacher
+        self.picks = np.concatenate([self.picks, picks])
 
-def _with(picks: Ints, rows: Ints, label: int, labelled_set: int, teacher: int) -> Ints:
-    more = np.empty((len(rows), 4), dtype=np.int64)
-    more[:, 0], more[:, 1:] = rows, (label, labelled_set, teacher)
-    return np.concatenate([picks, more])
+    def train(self, role: Role) -> Member:
+        return train(self.task, self.plan, role, self.picks)
 
-
-def training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tuple[Ints, Ints]:
-    given = plan.labelled_sets[role.trains_on]
-    rows, labels = picks[picks[:, 2] == role.trains_on, :2].T
-    return np.concatenate([given, rows]), np.concatenate([task.labels[given], labels])
+    def iteration(self, members: Sequence[Member]) -> Iteration:
+        first_rows, _ = _training_set(self.task, self.plan, self.plan.roles[0], self.picks)
+        return Iteration(
+            members,
+            rows=self.picks[:, ROW],
+            labels=self.picks[:, LABEL],
+            n_labelled=len(first_rows),
+            combine=self.plan.combine,
+            stop_reason=POOL_EMPTY if self.is_exhausted else None,
+            teachers=None if self.plan.together else self.picks[:, TEACHER],
+        )
 
 
 def train(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
+    """Return the classifier of `role`, trained on its labelled set and the picks that joined it."""
+    rows, labels = _training_set(task, plan, role, picks)
     return task.train(
-        role.view,
-        *training_set(task, plan, role, picks),
-        role.learner,
-        role=role.trains_on,
-        member=role.member,
+        role.view, rows, labels, role.learner, role=role.trains_on, member=role.member
+    )
+
+
+def _training_set(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> tuple[Ints, Ints]:
+    given = plan.labelled_sets[role.trains_on]
+    taught = picks[picks[:, LABELLED_SET] == role.trains_on]
+    return (
+        np.concatenate([given, taught[:, ROW]]),
+        np.concatenate([task.labels[given], taught[:, LABEL]]),
     )

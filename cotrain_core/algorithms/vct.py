@@ -1,4 +1,4 @@
-"""Shen et al.'s two ways to co-train without splitting the features."""
+"""Shen et al.'s two variations of co-training (VCT), which need no split of the features."""
 
 from dataclasses import dataclass, field
 from typing import ClassVar
@@ -15,7 +15,14 @@ from cotrain_core.learners.svm import LinearSvm
 
 @dataclass(frozen=True)
 class TwoLearners(Teaching):
-    """VCT-1: two learners see all features and share one labelled set."""
+    """VCT-1 (Shen et al., Figure 3): co-training of two different learners on all features.
+
+    Both are trained on one L, and both pick into it. The more alike the learners are, the closer
+    it comes to self-training, and two equal ones are refused.
+
+    Attributes:
+        second: The second learner. The default is a linear SVM.
+    """
 
     axes: ClassVar[frozenset[str]] = PICKING_AXES
     paired_learners: ClassVar[tuple[str, ...]] = ("second",)
@@ -31,30 +38,40 @@ class TwoLearners(Teaching):
 
     def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(Role(task.whole, learner) for learner in self.learners(task.learner))
-        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,))
+        return TeachingPlan(roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,))
 
 
 @dataclass(frozen=True)
 class TwoSeedSets(Teaching):
-    """VCT-2: each classifier has half of L and half of U, and picks for the other."""
+    """VCT-2 (Shen et al., Figure 4): co-training of one learner on two halves of the rows.
+
+    L and U are each halved. Each classifier is trained on its half of L, and picks from its half of
+    U into the other's half of L, until either half of U is empty. It fails if half of the labels
+    are too few for a start.
+    """
 
     axes: ClassVar[frozenset[str]] = PICKING_AXES
 
     def pickers(self, n_views: int) -> tuple[int, int]:
-        return 2, 1  # each from a pool of its own
+        return 2, 1  # one turn, as each picks from its own pool
 
     def teaching_plan(self, task: Task) -> TeachingPlan:
-        roles = tuple(
-            Role(task.whole, task.learner, trains_on=own, picks_from=own, teaches=1 - own)
-            for own in (0, 1)
+        roles = (
+            Role(task.whole, task.learner, trains_on=0, picks_from=0, teaches=1),
+            Role(task.whole, task.learner, trains_on=1, picks_from=1, teaches=0),
         )
-        pool = task.unlabelled[streams.permutation(task.seed, "halves of U", task.n_unlabelled)]
-        return TeachingPlan(roles, _halves_of_l(task), (np.sort(pool[::2]), np.sort(pool[1::2])))
+        return TeachingPlan(roles, _halve_labelled(task), _halve_unlabelled(task))
 
 
-def _halves_of_l(task: Task) -> tuple[Ints, ...]:
-    """Deal each class out in turns. A class with one label lends it to both halves."""
+def _halve_labelled(task: Task) -> tuple[Ints, Ints]:
+    """Return two halves of L, stratified by class. The only row of a class is put in both."""
     rows = streams.permutation(task.seed, "halves of L", task.n_labelled)
     rows = rows[np.argsort(task.labels[rows], kind="stable")]
-    is_lone = np.bincount(task.labels)[task.labels[rows]] == 1
-    return tuple(np.union1d(rows[~is_lone][half::2], rows[is_lone]) for half in (0, 1))
+    is_only_row = np.bincount(task.labels)[task.labels[rows]] == 1
+    dealt, shared = rows[~is_only_row], rows[is_only_row]
+    return np.union1d(dealt[::2], shared), np.union1d(dealt[1::2], shared)
+
+
+def _halve_unlabelled(task: Task) -> tuple[Ints, Ints]:
+    rows = task.unlabelled[streams.permutation(task.seed, "halves of U", task.n_unlabelled)]
+    return np.sort(rows[::2]), np.sort(rows[1::2])

@@ -1,4 +1,4 @@
-"""An estimator for each algorithm, made from what the algorithm declares."""
+"""A scikit-learn classifier for each algorithm, generated from what the algorithm declares."""
 
 from dataclasses import MISSING, dataclass, field, fields, make_dataclass
 from typing import Any
@@ -7,10 +7,11 @@ from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.component import DataFacts
 from cotrain_core.estimators.base import SemiSupervisedClassifier, check_choice
+from cotrain_core.estimators.docstrings import estimator_docstring
 from cotrain_core.learners.base import Learner
 
-# axis: the estimator's parameter for it, and its default
-PARAMETERS: dict[str, tuple[str, Any]] = {
+# For each axis that an algorithm may use: the estimator's parameter for it, and the default
+AXIS_PARAMETERS: dict[str, tuple[str, Any]] = {
     "split": ("views", "random"),
     "m": ("m", 1),
     "quota": ("quota", "equal"),
@@ -20,65 +21,81 @@ PARAMETERS: dict[str, tuple[str, Any]] = {
 SCHEDULES = {"simultaneous": "co-training", "sequential": "co-training-sequential"}
 
 
-def estimator_for(algorithm_name: str, class_name: str, learner: str | None = None) -> Any:
-    algorithm: Any = ALGORITHMS[algorithm_name]
-    defaults = dict(parameter for axis, parameter in PARAMETERS.items() if axis in algorithm.axes)
-    defaults |= {"oracle": None} if algorithm.asks_oracle else {}
-    defaults |= {
-        own.name: None
-        if own.default is MISSING or isinstance(own.default, Learner)
-        else own.default
-        for own in fields(algorithm)
-    }
-    about = f"The algorithm `{algorithm_name}` as a classifier. Rows with `y == -1` are unlabelled."
-    made = make_dataclass(
+def make_classifier(algorithm_name: str, class_name: str, learner: str | None = None) -> Any:
+    """Return a new subclass of `SemiSupervisedClassifier` that runs an algorithm.
+
+    Args:
+        algorithm_name: The algorithm's key in `ALGORITHMS`.
+        class_name: The name of the new class, which must be assigned to it in this module.
+        learner: The name of its default learner, if that is not multinomial Naive Bayes.
+    """
+    algorithm = ALGORITHMS[algorithm_name]
+    defaults = _parameter_defaults(algorithm)
+    cls = make_dataclass(
         class_name,
         [(name, Any, field(default=default)) for name, default in defaults.items()],
         bases=(SemiSupervisedClassifier,),
-        namespace={"algorithm_class": algorithm, "default_learner": learner, "__doc__": about},
+        namespace={"algorithm_class": algorithm, "default_learner": learner},
         eq=False,
         repr=False,
         kw_only=True,
     )
-    made.__module__ = __name__  # where pickle will look for it
-    return made
+    cls.__module__ = __name__  # where pickle will look for it
+    cls.__doc__ = estimator_docstring(cls)
+    return cls
+
+
+def _parameter_defaults(algorithm: Any) -> dict[str, Any]:
+    """Return the parameters that an algorithm's estimator adds to those of the base class."""
+    defaults = {
+        name: default for axis, (name, default) in AXIS_PARAMETERS.items() if axis in algorithm.axes
+    }
+    if algorithm.asks_oracle:
+        defaults["oracle"] = None
+    for parameter in fields(algorithm):
+        # scikit-learn allows only plain values as defaults, so None stands for a default learner.
+        is_plain = parameter.default is not MISSING and not isinstance(parameter.default, Learner)
+        defaults[parameter.name] = parameter.default if is_plain else None
+    return defaults
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class CoTrainingClassifier(estimator_for("co-training", "_CoTraining")):  # type: ignore[misc]
-    """One classifier per view; each labels rows for all. Rows with `y == -1` are unlabelled.
-
-    `views` is a split's name or lists of columns. In each of `k` rounds every classifier picks `m`
-    rows per class. `schedule="sequential"` retrains a classifier just before it picks.
-    """
+class CoTrainingClassifier(make_classifier("co-training", "_CoTraining")):  # type: ignore[misc]
+    """The one estimator for two algorithms, between which `schedule` chooses."""
 
     schedule: str = "simultaneous"
 
-    def _algorithm(self, facts: DataFacts) -> Algorithm:
+    def _make_algorithm(self, facts: DataFacts) -> Algorithm:
         check_choice(self.schedule, "schedule", tuple(SCHEDULES))
         return ALGORITHMS[SCHEDULES[self.schedule]]()
 
 
-SelfTrainingClassifier = estimator_for("self-training", "SelfTrainingClassifier")
-NoExchangeClassifier = estimator_for("no-exchange", "NoExchangeClassifier")
-VCT1Classifier = estimator_for("vct-1", "VCT1Classifier")
-VCT2Classifier = estimator_for("vct-2", "VCT2Classifier")
-EMClassifier = estimator_for("em", "EMClassifier")
-CoEMClassifier = estimator_for("co-em", "CoEMClassifier")
-CoBoostClassifier = estimator_for("co-boost", "CoBoostClassifier")
-CoTestingClassifier = estimator_for("co-testing", "CoTestingClassifier")
-UncertaintyReductionClassifier = estimator_for(
+CoTrainingClassifier.__doc__ = estimator_docstring(CoTrainingClassifier)
+
+SelfTrainingClassifier = make_classifier("self-training", "SelfTrainingClassifier")
+NoExchangeClassifier = make_classifier("no-exchange", "NoExchangeClassifier")
+VCT1Classifier = make_classifier("vct-1", "VCT1Classifier")
+VCT2Classifier = make_classifier("vct-2", "VCT2Classifier")
+EMClassifier = make_classifier("em", "EMClassifier")
+CoEMClassifier = make_classifier("co-em", "CoEMClassifier")
+CoBoostClassifier = make_classifier("co-boost", "CoBoostClassifier")
+CoTestingClassifier = make_classifier("co-testing", "CoTestingClassifier")
+UncertaintyReductionClassifier = make_classifier(
     "uncertainty-reduction", "UncertaintyReductionClassifier"
 )
-TriTrainingClassifier = estimator_for("tri-training", "TriTrainingClassifier")
-DemocraticClassifier = estimator_for("democratic", "DemocraticClassifier")
-RascoClassifier = estimator_for("rasco", "RascoClassifier")
-CoForestClassifier = estimator_for("co-forest", "CoForestClassifier")
-ThresholdSelfTrainingClassifier = estimator_for(
-    "threshold-self-training", "ThresholdSelfTrainingClassifier", "logistic"
+TriTrainingClassifier = make_classifier("tri-training", "TriTrainingClassifier")
+DemocraticClassifier = make_classifier("democratic", "DemocraticClassifier")
+RascoClassifier = make_classifier("rasco", "RascoClassifier")
+CoForestClassifier = make_classifier("co-forest", "CoForestClassifier")
+ThresholdSelfTrainingClassifier = make_classifier(
+    "threshold-self-training", "ThresholdSelfTrainingClassifier", learner="logistic"
 )
-LabelSpreadingClassifier = estimator_for("label-spreading", "LabelSpreadingClassifier", "ridge")
-SmoothedRidgeClassifier = estimator_for("smoothed-ridge", "SmoothedRidgeClassifier", "ridge")
-CoTrainingAfreshClassifier = estimator_for(
-    "co-training-afresh", "CoTrainingAfreshClassifier", "ridge"
+LabelSpreadingClassifier = make_classifier(
+    "label-spreading", "LabelSpreadingClassifier", learner="ridge"
+)
+SmoothedRidgeClassifier = make_classifier(
+    "smoothed-ridge", "SmoothedRidgeClassifier", learner="ridge"
+)
+CoTrainingAfreshClassifier = make_classifier(
+    "co-training-afresh", "CoTrainingAfreshClassifier", learner="ridge"
 )

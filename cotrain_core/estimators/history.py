@@ -1,4 +1,4 @@
-"""Follows a fit that has no test set: its history, who was labelled when, and when to stop."""
+"""The history of a fit that has no test set: its CA, when each row was labelled, and why it ended."""
 
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -16,69 +16,93 @@ from cotrain_core.features.task import Task
 from cotrain_core.measures.ca import COUNTS, MEASURES, CollaborativeAbility, Thresholds
 from cotrain_core.measures.stop_rule import NEVER, stopping_iteration
 
+# Each value of an estimator's `stop_on`, and the column of the history that it watches
 SIGNALS = {"ca": "ca", "agreement": "disagreement"}
 
 
 class StopRule(NamedTuple):
-    on: str  # a key of SIGNALS
+    """The settings of `stopping_iteration`. `signal` is a key of `SIGNALS`."""
+
+    signal: str
     threshold: float
     patience: int
 
 
 @dataclass(frozen=True, eq=False)
 class History:
+    """What happened in a fit.
+
+    Attributes:
+        final: The last iteration, with the trained classifiers.
+        table: A row for each iteration, with `n_labelled`, `disagreement`, and CA with its counts
+            and related measures. With more than two members, these are means over their pairs.
+        first_taught: For each row of the task, the iteration that first trained on it, or `NEVER`.
+        stop_reason: Why the fit ended, or None if it ran all its k rounds.
+    """
+
     final: Iteration
-    table: pd.DataFrame  # by iteration
-    first_taught: Ints  # [row]: the iteration that first trained on it, or NEVER
-    stop_reason: str | None  # None if it ran its k rounds
+    table: pd.DataFrame
+    first_taught: Ints
+    stop_reason: str | None
 
 
 def follow(
     algorithm: Algorithm, task: Task, thresholds: Thresholds, rule: StopRule | None = None
 ) -> History:
-    """The history is measured on the rows held aside or, if there are none, on the first U."""
+    """Run the algorithm on the task, until it ends or `rule` fires, and return the history.
+
+    CA and disagreement are measured on the rows held aside or, if there are none, on the first U.
+    """
+    # A block scores the rows of U, and then those held aside.
     n_scored = len(task.source_rows) - task.n_labelled
-    first = task.n_unlabelled if n_scored > task.n_unlabelled else 0
+    measured_rows = range(task.n_unlabelled if n_scored > task.n_unlabelled else 0, n_scored)
     first_taught = np.full(len(task.source_rows), NEVER)
-    first_taught[: task.n_labelled] = 0
-    pieces, start = [], 0
+    first_taught[task.labelled] = 0
+    curves_by_block, n_iterations = [], 0
     for block in trajectory(algorithm, task):
-        pieces.append(_history(block, first, n_scored, thresholds))
-        n_steps, stop_reason, fired = len(block), block.stop_reason, NEVER
+        curves_by_block.append(_measure_block(block, measured_rows, thresholds))
+        n_kept, stop_reason, fired_at = len(block), block.stop_reason, NEVER
         if rule:
-            signal = np.concatenate([piece[SIGNALS[rule.on]] for piece in pieces])
-            fired = int(stopping_iteration(signal, rule.threshold, rule.patience))
-            if fired != NEVER:
-                n_steps, stop_reason = fired - start + 1, rule.on
-        for step, n_taught in enumerate(block.n_taught[:n_steps], start):
+            signal = _join(curves_by_block, SIGNALS[rule.signal])
+            fired_at = int(stopping_iteration(signal, rule.threshold, rule.patience))
+            if fired_at != NEVER:
+                n_kept, stop_reason = fired_at - n_iterations + 1, rule.signal
+        for iteration, n_taught in enumerate(block.n_taught[:n_kept], start=n_iterations):
             rows = block.rows[:n_taught]
-            first_taught[rows[first_taught[rows] == NEVER]] = step
-        start += n_steps
-        if fired != NEVER:
+            first_taught[rows[first_taught[rows] == NEVER]] = iteration
+        n_iterations += n_kept
+        if fired_at != NEVER:
             break
-    if stop_reason is None and start <= task.k:
+    if stop_reason is None and n_iterations <= task.k:
         stop_reason = NO_CHANGE
-    columns = {
-        name: np.concatenate([piece[name] for piece in pieces])[:start] for name in pieces[0]
-    }
-    history = pd.DataFrame({"iteration": np.arange(start), **columns})
-    return History(block.iteration(n_steps - 1), history, first_taught, stop_reason)
+    columns = {name: _join(curves_by_block, name)[:n_iterations] for name in curves_by_block[0]}
+    table = pd.DataFrame({"iteration": np.arange(n_iterations), **columns})
+    return History(block.iteration(n_kept - 1), table, first_taught, stop_reason)
 
 
-def _history(block: ScoreBlock, first: int, last: int, thresholds: Thresholds) -> dict[str, Any]:
+def _join(curves_by_block: list[dict[str, Any]], column: str) -> Any:
+    return np.concatenate([curves[column] for curves in curves_by_block])
+
+
+def _measure_block(block: ScoreBlock, rows: range, thresholds: Thresholds) -> dict[str, Any]:
+    """Return the columns of `History.table` for the iterations of one block."""
     votes, confidence = tally.judge(block.scores, block.margins, highest_bar([thresholds]))
-    counts = certainty_counts(block, confidence, first, last, thresholds)
+    counts = certainty_counts(block, confidence, rows.start, rows.stop, thresholds)
     by_pair = CollaborativeAbility(*np.moveaxis(counts, -1, 0))
-    pairs = pairs_of(len(block.margins))
-    differing = [tally.disagreement(votes.take([*pair, -1], axis=1), first, last) for pair in pairs]
+    # `disagreement` compares the first two members, and expects the combined classifier last.
+    disagreements = [
+        tally.disagreement(votes.take([*pair, -1], axis=1), rows.start, rows.stop)
+        for pair in pairs_of(len(block.margins))
+    ]
     return {
         "n_labelled": block.n_labelled,
-        "disagreement": np.mean(differing, axis=0),
+        "disagreement": np.mean(disagreements, axis=0),
         **{name: _mean_over_pairs(getattr(by_pair, name)) for name in (*MEASURES, *COUNTS)},
     }
 
 
 def _mean_over_pairs(values: Any) -> Any:
+    """Return the mean of `values`, of shape [iteration, pair], over the pairs that are not NaN."""
     if values.shape[1] == 1:
         return values[:, 0]
     return np.ma.masked_invalid(values.astype(float)).mean(axis=1).filled(np.nan)

@@ -1,1 +1,1 @@
-"""What an algorithm is given: typed views of the rows, and the task."""
+"""The data that an algorithm works on: the corpus, its features, and the task of one fit."""

@@ -1,4 +1,4 @@
-"""A corpus's natural views. Each is a block of sparse counts, or of dense floats."""
+"""The features of a corpus: its natural views side by side, each sparse or dense."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,146 +10,185 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from cotrain_core.arrays import Floats, Ints, Matrix
-from cotrain_core.features.layout import Compressed, Counts, frozen
+from cotrain_core.features.layout import Compressed, Counts, read_only
 from cotrain_core.learners.rows import unit_length
 
 DocLength: TypeAlias = float | Literal["mean", "raw"]
-EMBEDDING_LENGTH = (0.65 / 0.35) ** 0.5  # beside 1 for words: of a product, it then makes 65%
+# Where views are joined, an embedding is scaled by this. Beside words of unit length, it then makes
+# up 65% of the product of two rows.
+EMBEDDING_LENGTH = (0.65 / 0.35) ** 0.5
 
 
 class Form(NamedTuple):
-    """How rows are handed to a learner."""
+    """How the rows are transformed before a learner gets them.
+
+    Attributes:
+        doc_length: The sum to which each row is scaled in each view: a number, "mean" for the
+            view's mean, or "raw" for no scaling. It does not apply to a view under the next two.
+        tfidf: Whether sparse views are weighted by tf-idf and scaled to unit length.
+        centre: Which views are centred and scaled to unit length: the embeddings, all dense views,
+            or none.
+    """
 
     doc_length: DocLength = "raw"
-    arrays: bool = True  # dense views come as arrays; if not, all rows come sparse
-    tfidf: bool = False  # for sparse views
-    centre: Literal["embeddings", "dense"] | None = None  # which views
+    tfidf: bool = False
+    centre: Literal["embeddings", "dense"] | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Features:
-    """Columns are numbered through all views: view `v` has `bounds[v]:bounds[v + 1]`."""
+    """The values of all rows of a corpus in all its natural views. `of` builds one.
 
-    by_row: Compressed  # the sparse views side by side; a dense view's columns are empty here
+    The columns are numbered through all views. In the methods, a view is given by its index.
+
+    Attributes:
+        by_row: The sparse views side by side, as CSR. The columns of a dense view are empty here.
+        by_column: The same matrix as CSC.
+        compact: The same matrix in the compact form that the kernel adds up fastest.
+        arrays: For each view, its values if it is dense, and otherwise None.
+        bounds: View v has the columns from `bounds[v]` up to `bounds[v + 1]`.
+        lengths: The sum of each row's values in each view, as [view, row].
+        mean_lengths: The mean of those sums in each view.
+        idf: The inverse document frequency of each column.
+        means: For each view, its mean row if it is dense, and otherwise None.
+        negatives: For each view, whether it has a value below 0.
+        embeddings: The views that are embeddings.
+    """
+
+    by_row: Compressed
     by_column: Compressed
     compact: Counts
-    arrays: tuple[NDArray[Any] | None, ...]  # [view]: its values, if it is dense
+    arrays: tuple[NDArray[Any] | None, ...]
     bounds: Ints
-    lengths: Floats  # [view, row]: the sum of the row's values
-    # These stay as they are in a subset of the rows:
+    lengths: Floats
     mean_lengths: Floats
-    idf: Floats  # [column]
-    means: tuple[Floats | None, ...]  # [view]: a dense one's mean row
+    idf: Floats
+    means: tuple[Floats | None, ...]
     negatives: tuple[bool, ...]
-    embeddings: tuple[int, ...]  # the dense views whose rows are directions in one space
-    _for_kernel: dict[tuple[int, ...], "Features"] = field(default_factory=dict, init=False)
+    embeddings: tuple[int, ...]
+    _kernel_copies: dict[tuple[int, ...], "Features"] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(
         cls, views: Sequence[Matrix], embeddings: Iterable[int] = (), training: Ints | None = None
     ) -> Self:
-        """What is learned from the corpus as a whole comes from the rows `training`, if given."""
-        blocks = [
-            sparse.csr_array(view, dtype=np.float64)
-            if sparse.issparse(view)
-            else frozen(view, np.float32 if view.dtype == np.float32 else np.float64)
-            for view in views
-        ]
+        """Return the features of a corpus.
+
+        Args:
+            views: A sparse matrix or an array for each view, all with the same rows.
+            embeddings: The indices of the views that are embeddings.
+            training: The rows from which the idf and the means are computed. The default is all.
+        """
+        blocks = [_as_floats(view) for view in views]
         arrays = tuple(None if sparse.issparse(block) else block for block in blocks)
-        counts = [b if sparse.issparse(b) else sparse.csr_array(b.shape) for b in blocks]
+        sparse_blocks = [
+            block if sparse.issparse(block) else sparse.csr_array(block.shape) for block in blocks
+        ]
+        matrix = sparse.hstack(sparse_blocks, format="csr")
+        layouts = _layouts(matrix)
         lengths = np.array([block.sum(axis=1, dtype=np.float64) for block in blocks])
-        laid_out = _laid_out(matrix := sparse.hstack(counts, format="csr"))
-        seen = slice(None) if training is None else training
-        matrix = matrix if training is None else matrix[training]
-        n_holding = np.bincount(matrix.indices, minlength=matrix.shape[1])
+        rows = slice(None) if training is None else training
         return cls(
-            **laid_out,
-            idf=1 + np.log((1 + matrix.shape[0]) / (1 + n_holding)),
-            means=tuple(
-                None if a is None else a[seen].mean(axis=0, dtype=np.float64) for a in arrays
-            ),
+            **layouts,
             arrays=arrays,
-            bounds=frozen(np.cumsum([0] + [block.shape[1] for block in blocks]), np.int64),
-            lengths=frozen(lengths, np.float64),
-            mean_lengths=lengths[:, seen].mean(axis=1),
+            bounds=read_only(np.cumsum([0] + [block.shape[1] for block in blocks]), np.int64),
+            lengths=read_only(lengths, np.float64),
+            mean_lengths=lengths[:, rows].mean(axis=1),
+            idf=_idf(matrix if training is None else matrix[training]),
+            means=tuple(
+                None if array is None else array[rows].mean(axis=0, dtype=np.float64)
+                for array in arrays
+            ),
             negatives=tuple(bool(block.min() < 0) for block in blocks),
             embeddings=tuple(embeddings),
         )
 
     @property
     def n_rows(self) -> int:
+        """Return the number of rows."""
         return len(self.by_row.start) - 1
 
     @property
     def n_columns(self) -> int:
+        """Return the number of columns in all views together."""
         return int(self.bounds[-1])
 
     @property
     def has_negatives(self) -> bool:
+        """Return True if any view has a value below 0."""
         return any(self.negatives)
 
     @property
     def all_dense(self) -> bool:
+        """Return True if no view is sparse."""
         return all(array is not None for array in self.arrays)
 
     def kind_of(self, view: int) -> str:
+        """Return the kind of a view: "sparse", "dense" or "embedding"."""
         if view in self.embeddings:
             return "embedding"
         return "sparse" if self.arrays[view] is None else "dense"
 
     def columns_of(self, view: int) -> Ints:
+        """Return the columns of a view."""
         return np.arange(self.bounds[view], self.bounds[view + 1])
 
     def views_of(self, columns: Ints) -> list[int]:
-        """Those in which these columns lie."""
+        """Return the views that hold any of these columns."""
         return [
             view
-            for view, (first, last) in enumerate(pairwise(self.bounds))
-            if ((first <= columns) & (columns < last)).any()
+            for view, (start, end) in enumerate(pairwise(self.bounds))
+            if ((start <= columns) & (columns < end)).any()
         ]
 
     def block(self, view: int) -> Matrix:
-        """One view, as it was given."""
+        """Return the values of one view, as a sparse matrix or an array, as it was given."""
         array = self.arrays[view]
-        return self.csr()[:, slice(*self.bounds[view : view + 2])] if array is None else array
+        return self.csr()[:, self.bounds[view] : self.bounds[view + 1]] if array is None else array
 
     def csr(self) -> Matrix:
-        """The sparse views, without a copy."""
-        start, column, value = self.by_row
-        arrays = (value, column.view(np.int32), start.view(np.int32))
+        """Return `by_row` as a SciPy matrix, without copying it."""
+        starts, columns, values = self.by_row
+        arrays = (values, columns.view(np.int32), starts.view(np.int32))
         return sparse.csr_array(arrays, shape=(self.n_rows, self.n_columns))
 
     def sparse_rows(self, rows: Ints, views: Collection[int]) -> Matrix:
-        """A copy of these rows of `csr`, with the dense ones among `views` filled in."""
+        """Return a copy of these rows of `csr()`, with the dense views among `views` filled in."""
         matrix = self.csr()[rows]
         for view in views:
             if (array := self.arrays[view]) is not None:
-                own = sparse.csr_array(array[rows], dtype=np.float64)
-                placed = own.data, own.indices + self.bounds[view], own.indptr
-                matrix = matrix + sparse.csr_array(placed, shape=matrix.shape)
+                block = sparse.csr_array(array[rows], dtype=np.float64)
+                shifted = block.data, block.indices + self.bounds[view], block.indptr
+                matrix = matrix + sparse.csr_array(shifted, shape=matrix.shape)
         return matrix
 
-    def for_kernel(self, columns: Iterable[Ints]) -> "Features":
-        """The kernel reads sparse views only, so the dense ones that it needs are copied."""
+    def for_kernel(self, column_sets: Iterable[Ints]) -> "Features":
+        """Return features that have all these columns in the sparse matrix, which the kernel reads.
+
+        Any dense view among the columns is copied into that matrix, once.
+        """
         if all(array is None for array in self.arrays):
             return self
-        seen = {view for own in columns for view in self.views_of(own)}
-        dense = tuple(view for view in sorted(seen) if self.arrays[view] is not None)
-        if dense and dense not in self._for_kernel:
-            matrix = self.sparse_rows(np.arange(self.n_rows), dense)
-            self._for_kernel[dense] = replace(self, **_laid_out(matrix))
-        return self._for_kernel.get(dense, self)
+        views = {view for columns in column_sets for view in self.views_of(columns)}
+        dense_views = tuple(view for view in sorted(views) if self.arrays[view] is not None)
+        if not dense_views:
+            return self
+        if dense_views not in self._kernel_copies:
+            matrix = self.sparse_rows(np.arange(self.n_rows), dense_views)
+            self._kernel_copies[dense_views] = replace(self, **_layouts(matrix))
+        return self._kernel_copies[dense_views]
 
     def subset(self, rows: Ints) -> Self:
+        """Return the features of these rows. The idf and the means stay those of the corpus."""
         return replace(
             self,
-            **_laid_out(self.csr()[rows]),
+            **_layouts(self.csr()[rows]),
             arrays=tuple(None if array is None else array[rows] for array in self.arrays),
-            lengths=frozen(self.lengths[:, rows], np.float64),
+            lengths=read_only(self.lengths[:, rows], np.float64),
         )
 
     def scales(self, rows: Ints, doc_length: DocLength) -> Floats:
-        """[view, row]: the factors that bring these rows to `doc_length`."""
+        """Return the factors that bring these rows to `doc_length` in each view, as [view, row]."""
         if doc_length == "raw":
             return np.ones((len(self.lengths), len(rows)))
         lengths = self.lengths.take(rows, axis=1)
@@ -157,54 +196,76 @@ class Features:
         return target / np.where(lengths > 0, lengths, np.inf)
 
     def reweighted(self, views: Iterable[int], form: Form) -> list[int]:
-        """Those of `views` that come to a learner as directions, each at one length."""
-        centred = {None: (), "embeddings": self.embeddings, "dense": range(len(self.arrays))}
-        return [
-            v
-            for v in views
-            if (form.tfidf if self.arrays[v] is None else v in centred[form.centre])
-        ]
+        """Return those of `views` that `form` weights by tf-idf or centres."""
+        return [view for view in views if self._is_reweighted(view, form)]
+
+    def _is_reweighted(self, view: int, form: Form) -> bool:
+        if self.arrays[view] is None:
+            return form.tfidf
+        return form.centre == "dense" or (form.centre == "embeddings" and view in self.embeddings)
 
     def select(self, rows: Ints, columns: Ints, form: Form) -> Matrix:
-        """A private copy of part of the matrix. Each view is scaled before any column is dropped."""
+        """Return a copy of these rows and columns, transformed as `form` says.
+
+        Each view is transformed as a whole, before any of its columns is dropped. The result is an
+        array if all the columns lie in dense views, and otherwise a CSR matrix.
+        """
         views = self.views_of(columns) or [0]
-        counts = self.csr()[rows] if any(self.arrays[view] is None for view in views) else None
-        blocks = [self._in_form(view, rows, counts, form) for view in views]
+        all_dense = all(self.arrays[view] is not None for view in views)
+        sparse_rows = None if all_dense else self.csr()[rows]
+        blocks = [self._transform(view, rows, sparse_rows, form) for view in views]
         if len(blocks) > 1:
             blocks = [
                 EMBEDDING_LENGTH * block if view in self.embeddings else block
                 for view, block in zip(views, blocks, strict=True)
             ]
-        held = np.concatenate([self.columns_of(view) for view in views])
-        places = None if np.array_equal(held, columns) else np.searchsorted(held, columns)
-        if form.arrays and counts is None:
+        all_columns = np.concatenate([self.columns_of(view) for view in views])
+        keeps_all = np.array_equal(all_columns, columns)
+        if all_dense:
             array = np.hstack(blocks) if len(blocks) > 1 else blocks[0]
-            return array if places is None else array.take(places, axis=1)
+            return array if keeps_all else array.take(np.searchsorted(all_columns, columns), axis=1)
         matrix = sparse.hstack([sparse.csr_array(block) for block in blocks], format="csr")
-        matrix = matrix if places is None else matrix[:, places]
+        if not keeps_all:
+            matrix = matrix[:, np.searchsorted(all_columns, columns)]
+        # Some of scikit-learn's learners refuse 64-bit indices.
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
         return matrix
 
-    def _in_form(self, view: int, rows: Ints, counts: Matrix, form: Form) -> Matrix:
-        first, last = self.bounds[view : view + 2]
-        scale, is_direction = (
-            self.scales(rows, form.doc_length)[view],
-            self.reweighted([view], form),
-        )
+    def _transform(self, view: int, rows: Ints, sparse_rows: Matrix, form: Form) -> Matrix:
+        """Return these rows of one view in `form`. `sparse_rows` is a copy that it may change."""
+        scales = self.scales(rows, form.doc_length)[view]
+        is_reweighted = self._is_reweighted(view, form)
         if (array := self.arrays[view]) is not None:
-            if is_direction:
+            if is_reweighted:
                 return unit_length(array[rows] - self.means[view])
-            return array[rows] * scale[:, None]
-        block = counts if len(self.arrays) == 1 else counts[:, first:last]
-        if is_direction:  # sublinear: each repeat of a word counts for less
-            damped = np.minimum(block.data, 1) + np.log(np.maximum(block.data, 1))
-            block.data = damped * self.idf[first + block.indices]
+            return array[rows] * scales[:, None]
+        start, end = self.bounds[view : view + 2]
+        block = sparse_rows if len(self.arrays) == 1 else sparse_rows[:, start:end]
+        if is_reweighted:
+            # The term frequency is sublinear: 1 + log(count), or the count itself below 1.
+            frequencies = np.minimum(block.data, 1) + np.log(np.maximum(block.data, 1))
+            block.data = frequencies * self.idf[start + block.indices]
             return unit_length(block)
-        block.data = block.data * np.repeat(scale, np.diff(block.indptr))
+        block.data = block.data * np.repeat(scales, np.diff(block.indptr))
         return block
 
 
-def _laid_out(matrix: Matrix) -> dict[str, Any]:
+def _as_floats(view: Matrix) -> Matrix:
+    """Return a view in double precision, except that a single-precision array stays so."""
+    if sparse.issparse(view):
+        return sparse.csr_array(view, dtype=np.float64)
+    return read_only(view, np.float32 if view.dtype == np.float32 else np.float64)
+
+
+def _idf(matrix: Matrix) -> Floats:
+    """Return the smoothed inverse document frequency of each column, as scikit-learn defines it."""
+    document_frequencies = np.bincount(matrix.indices, minlength=matrix.shape[1])
+    idf: Floats = 1 + np.log((1 + matrix.shape[0]) / (1 + document_frequencies))
+    return idf
+
+
+def _layouts(matrix: Matrix) -> dict[str, Any]:
+    """Return the three sparse fields of `Features`. `matrix` is made canonical in place."""
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
     by_column = matrix.tocsc()

@@ -1,4 +1,4 @@
-"""The interface of a learner."""
+"""The interface of a learner, of the model that it trains, and of its trainer."""
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -10,18 +10,25 @@ from cotrain_core.learners.rows import times
 
 
 class Model(ABC):
-    """A trained learner."""
+    """A trained learner, which scores rows.
 
-    log_prior: Floats | None = None  # set if the scores include a prior that should count once
+    Attributes:
+        log_prior: The log of the class prior, if the scores include one. When models are combined,
+            it is then counted only once.
+    """
+
+    log_prior: Floats | None = None
 
     @abstractmethod
     def scores(self, X: Matrix) -> Floats:
-        """[row, class]: log-probabilities up to a constant per row, or margins."""
+        """Return scores as [row, class]: log-probabilities up to a constant per row, or margins."""
 
 
 @dataclass(frozen=True, eq=False)
 class LinearModel(Model):
-    weights: Floats  # [feature, class]
+    """A model whose scores are `X @ weights + bias`, with `weights` of shape [feature, class]."""
+
+    weights: Floats
     bias: Floats
     log_prior: Floats | None = None
 
@@ -30,40 +37,56 @@ class LinearModel(Model):
 
 
 class Trainer:
-    """Trains one classifier again and again on some rows of `X`. This one starts afresh each time."""
+    """Trains one classifier of a fit round after round, each time on some of the rows of `X`.
+
+    This class trains afresh every time. Those in `incremental_trainers.py` reuse the last round.
+    """
 
     def __init__(self, learner: "Learner", X: Matrix, n_classes: int, seed: int) -> None:
         self.learner, self.X, self.n_classes, self.seed = learner, X, n_classes, seed
 
     def train(self, rows: Ints, labels: Ints, weights: Floats | None) -> tuple[Model, Floats]:
-        """The model, and its scores for all of `X`."""
+        """Return the model trained on these rows of `X`, and its scores for all of `X`."""
         model = self.learner.train(self.X[rows], labels, self.n_classes, self.seed, weights)
         return model, model.scores(self.X)
 
 
 class Learner(Component, ABC):
+    """A supervised learning method. A subclass defines `train`, which returns a `Model`.
+
+    Attributes:
+        uses_doc_length: Whether its rows are scaled to the `doc_length` of the run.
+        uses_directions: Whether it compares rows by their direction. If so, it gets word counts as
+            tf-idf and dense views centred, unless the spec says otherwise.
+        trainer: The class that trains it round after round.
+    """
+
     uses_doc_length: ClassVar[bool] = False
-    # It compares rows by their direction, so unless a spec says otherwise they are weighted or centred
     uses_directions: ClassVar[bool] = False
     trainer: ClassVar[type[Trainer]] = Trainer
 
     @property
     def margins(self) -> bool:
-        """Whether its scores are margins rather than log-probabilities."""
+        """Return True if its scores are margins, and False if they are log-probabilities."""
         return False
 
     @property
     def kind(self) -> object:
-        """Learners of one kind have scores on one scale, which can simply be added."""
+        """Return a value that is equal for learners whose scores are on one scale, and can be added."""
         return type(self)
 
     def prepare(self, X: Matrix) -> Matrix:
-        """Transform rows, each on its own, once before all training and scoring."""
+        """Return the rows as `train` and the model need them. Each row is transformed on its own."""
         return X
 
     @abstractmethod
     def train(self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None) -> Model:
-        """Train afresh. Every class from 0 to `n_classes` - 1 occurs in `y`.
+        """Return a model trained from scratch.
 
-        `weights`, if given, says how much each row should count.
+        Args:
+            X: The training rows, after `prepare`.
+            y: Their classes. Every class from 0 to `n_classes` - 1 occurs.
+            n_classes: The number of classes.
+            seed: The seed for any random choice.
+            weights: How much each row counts, or None if all count the same.
         """

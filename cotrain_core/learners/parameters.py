@@ -1,4 +1,4 @@
-"""A learner's parameters as JSON, to compare and to hash."""
+"""Turns a component's parameters into JSON values, so that they can be compared and hashed."""
 
 import inspect
 from functools import partial
@@ -8,19 +8,22 @@ import numpy as np
 
 
 def parameters(estimator: Any) -> dict[str, Any]:
-    """As JSON. scikit-learn's own defaults are left out, as each of its releases adds some."""
+    """Return the parameters of a scikit-learn estimator as JSON values.
+
+    For scikit-learn's own classes, those at their default are left out. Its releases add
+    parameters, and that must not change any id.
+    """
     cls = type(estimator)
-    is_scikit_learns = cls.__module__.startswith("sklearn.")
-    known = inspect.signature(cls).parameters if is_scikit_learns else {}
+    signature = inspect.signature(cls).parameters if cls.__module__.startswith("sklearn.") else {}
     return {
         name: value
         for name, value in described(estimator.get_params(deep=False)).items()
-        if name not in known or value != described(known[name].default)
+        if name not in signature or value != described(signature[name].default)
     }
 
 
 def described(value: Any) -> Any:
-    """A parameter as JSON that is the same in every process."""
+    """Return a JSON value that stands for `value`, and is the same in every process."""
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float) and not np.isfinite(value):
@@ -28,9 +31,9 @@ def described(value: Any) -> Any:
     if value is None or isinstance(value, str | int | float):
         return value
     if isinstance(value, dict):
-        return {str(key): described(own) for key, own in value.items()}
+        return {str(key): described(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [described(own) for own in value]
+        return [described(item) for item in value]
     if hasattr(value, "__qualname__"):  # a class or a function
         return value.__qualname__
     if hasattr(value, "get_params"):

@@ -1,4 +1,4 @@
-"""Any scikit-learn classifier as a learner."""
+"""An adapter that makes any scikit-learn classifier a learner."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -18,10 +18,13 @@ from cotrain_core.learners.base import Learner, Model
 from cotrain_core.learners.parameters import described
 
 LOG_OF_ZERO = -745.0  # just below the logarithm of any float, so that scores stay finite
+N_ROWS_COMPARED = 20  # to tell whether a decision function gives log-odds
 
 
 @dataclass(frozen=True, eq=False)
 class ScikitModel(Model):
+    """A fitted scikit-learn classifier, and the name of its method that gives the scores."""
+
     estimator: Any
     method: str
     log_prior: Floats | None = None
@@ -29,15 +32,24 @@ class ScikitModel(Model):
     def scores(self, X: Matrix) -> Floats:
         with np.errstate(divide="ignore"):
             scores = np.asarray(getattr(self.estimator, self.method)(X), dtype=np.float64)
-            scores = np.log(scores) if self.method == "predict_proba" else scores
+            if self.method == "predict_proba":
+                scores = np.log(scores)
         scores = np.where(np.isneginf(scores), LOG_OF_ZERO, scores)
         return np.column_stack([-scores, scores]) / 2 if scores.ndim == 1 else scores
 
 
 @dataclass(frozen=True, eq=False)
 class ScikitLearner(Learner):
+    """A scikit-learn classifier as a learner. Two are equal if their classes and parameters are.
+
+    Attributes:
+        estimator: The unfitted classifier, which needs `predict_proba` or `decision_function`.
+        classes: The user's labels, sorted. If given, the classifier is fitted on these in place of
+            0, 1 and so on, since parameters such as `class_weight` name them.
+    """
+
     estimator: Any
-    classes: Any = None  # the user's own labels, sorted: parameters such as class_weight name them
+    classes: Any = None
 
     def __post_init__(self) -> None:
         if not hasattr(self.estimator, "fit") or not (
@@ -49,16 +61,16 @@ class ScikitLearner(Learner):
             )
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, ScikitLearner) and described(self.estimator) == described(
-            other.estimator
-        )
+        if not isinstance(other, ScikitLearner):
+            return False
+        return bool(described(self.estimator) == described(other.estimator))
 
     def __hash__(self) -> int:
         return hash(type(self.estimator))
 
     @property
     def takes_either_form(self) -> bool:
-        """It is handed sparse or dense rows as they come, and may treat the two differently."""
+        """Return True if it accepts sparse rows as well as dense ones, which it may treat differently."""
         return bool(get_tags(self.estimator).input_tags.sparse)
 
     @property
@@ -82,12 +94,26 @@ class ScikitLearner(Learner):
         return X.toarray() if needs_array else X
 
     def train(self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None) -> Model:
+        fitted = self._fit(self._seeded_clone(seed), X, y, weights)
+        # Scores that do not saturate are preferred, as they still rank the surest rows.
+        if hasattr(fitted, "predict_joint_log_proba"):
+            return ScikitModel(fitted, "predict_joint_log_proba", _log_prior(fitted))
+        if self.margins or _decides_in_log_odds(fitted, X[:N_ROWS_COMPARED]):
+            return ScikitModel(fitted, "decision_function")
+        if hasattr(fitted, "predict_log_proba"):
+            return ScikitModel(fitted, "predict_log_proba")
+        return ScikitModel(fitted, "predict_proba")
+
+    def _seeded_clone(self, seed: int) -> Any:
         estimator = clone(self.estimator)
         for name, value in estimator.get_params().items():
             if name.endswith("random_state") and value is None:
                 estimator.set_params(**{name: seed})
             elif name.endswith("decision_function_shape"):  # a score per class, not per pair
                 estimator.set_params(**{name: "ovr"})
+        return estimator
+
+    def _fit(self, estimator: Any, X: Matrix, y: Ints, weights: Floats | None) -> Any:
         is_weighted = weights is not None and has_fit_parameter(estimator, "sample_weight")
         options = {"sample_weight": weights} if is_weighted else {}
         try:
@@ -95,35 +121,30 @@ class ScikitLearner(Learner):
         except (ValueError, TypeError, IndexError) as error:
             if self.classes is None:
                 raise
-            try:  # some, such as XGBoost's, take only labels from 0
-                estimator = clone(estimator).fit(X, y, **options)
+            try:  # some classifiers, such as XGBoost's, take only the labels 0, 1 and so on
+                return clone(estimator).fit(X, y, **options)
             except (ValueError, TypeError, IndexError):
                 raise error from None
-        if hasattr(estimator, "predict_joint_log_proba"):
-            return ScikitModel(estimator, "predict_joint_log_proba", _log_prior(estimator))
-        if self.margins or _decides_in_log_odds(estimator, X[:20]):
-            return ScikitModel(estimator, "decision_function")
-        has_logs = hasattr(estimator, "predict_log_proba")
-        return ScikitModel(estimator, "predict_log_proba" if has_logs else "predict_proba")
+        return estimator
 
 
 def _gives_probabilities(estimator: Any) -> bool:
-    """A stack with the default last step owns up to them only once it is fitted."""
-    last = estimator[-1] if isinstance(estimator, Pipeline) else estimator
-    is_a_default_stack = hasattr(last, "stack_method") and last.final_estimator is None
-    return is_a_default_stack or hasattr(estimator, "predict_proba")
+    # A StackingClassifier with the default final estimator has predict_proba only once it is fitted.
+    last_step = estimator[-1] if isinstance(estimator, Pipeline) else estimator
+    is_default_stack = hasattr(last_step, "stack_method") and last_step.final_estimator is None
+    return is_default_stack or hasattr(estimator, "predict_proba")
 
 
 def _log_prior(estimator: Any) -> Floats | None:
     if isinstance(estimator, GaussianNB):
         return np.log(np.asarray(estimator.class_prior_, dtype=np.float64))
-    return (
-        estimator.class_log_prior_ if isinstance(estimator, MultinomialNB | BernoulliNB) else None
-    )
+    if isinstance(estimator, MultinomialNB | BernoulliNB):
+        return np.asarray(estimator.class_log_prior_)
+    return None
 
 
 def _decides_in_log_odds(estimator: Any, X: Matrix) -> bool:
-    """If so, its decision function still ranks the rows whose probabilities have reached 1."""
+    """Return True if, on these rows, the softmax of its decision function is its probabilities."""
     if not hasattr(estimator, "decision_function"):
         return False
     implied = softmax(ScikitModel(estimator, "decision_function").scores(X), axis=1)

@@ -1,4 +1,4 @@
-"""A linear support vector machine on rows of unit length."""
+"""A linear support vector machine. `engine/kernel/svm.py` has its incremental twin."""
 
 import math
 from dataclasses import dataclass
@@ -10,6 +10,12 @@ from cotrain_core.learners.base import Learner, Model
 
 @dataclass(frozen=True)
 class LinearSvm(Learner):
+    """scikit-learn's `LinearSVC`, on rows of unit length.
+
+    Attributes:
+        C: The inverse strength of the L2 penalty.
+    """
+
     version: ClassVar[int] = 2
     C: float = 1.0
 
@@ -22,7 +28,7 @@ class LinearSvm(Learner):
         return True
 
     def prepare(self, X: Matrix) -> Matrix:
-        from sklearn.preprocessing import normalize
+        from sklearn.preprocessing import normalize  # scikit-learn is slow to import
 
         return normalize(X)
 
@@ -31,6 +37,5 @@ class LinearSvm(Learner):
 
         from cotrain_core.learners.scikit import ScikitModel
 
-        return ScikitModel(
-            LinearSVC(C=self.C, random_state=seed).fit(X, y, weights), "decision_function"
-        )
+        svm = LinearSVC(C=self.C, random_state=seed).fit(X, y, sample_weight=weights)
+        return ScikitModel(svm, "decision_function")

@@ -1,4 +1,4 @@
-"""The measures that a spec can ask for by name. Accuracy and CA are always taken, by the engine."""
+"""The measures that a spec can ask for by name. The engine always measures accuracy and CA."""
 
 from cotrain_core.measures.base import Measure
 from cotrain_core.measures.log_loss import LogLoss

@@ -9,28 +9,42 @@ from scipy.special import softmax
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.component import Component
 
-SETS = ("test", "unlabelled", "validation")
+SETS = ("test", "unlabelled", "validation")  # the sets of rows on which a measure can be taken
 
 
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """What the classifiers of one iteration make of one set of rows."""
+    """The scores that the classifiers of one iteration give to one set of rows.
 
-    scores: Floats  # [member, row, class]. As for CA, a lone classifier is there twice.
-    combined: Floats  # [row, class]
-    labels: Ints | None  # only for a measure that declares `needs_labels`
+    Attributes:
+        scores: The members' scores, as [member, row, class]. A lone member appears twice, so that
+            a measure can always compare the first two.
+        combined: The combined classifier's scores, as [row, class].
+        labels: The rows' true classes if the measure sets `needs_labels`, and otherwise None.
+    """
+
+    scores: Floats
+    combined: Floats
+    labels: Ints | None
 
     @property
     def probabilities(self) -> Floats:
-        """[member, row, class]; for a learner with margins, their softmax."""
+        """Return the members' posteriors, as [member, row, class]. For margins, it is their softmax."""
         probabilities: Floats = softmax(self.scores, axis=2)
         return probabilities
 
 
 class Measure(Component, ABC):
-    measured_on: ClassVar[tuple[str, ...]] = ("test",)  # any of SETS
+    """A number that is computed and stored at every iteration of every fit.
+
+    Attributes:
+        measured_on: The sets of rows to measure: any of "test", "unlabelled" and "validation".
+        needs_labels: Whether `value` must be given the rows' true classes.
+    """
+
+    measured_on: ClassVar[tuple[str, ...]] = ("test",)
     needs_labels: ClassVar[bool] = False
 
     @abstractmethod
     def value(self, rows: Scored) -> float:
-        """NaN where there is none."""
+        """Return the measure for one iteration and one set of rows, or NaN if it is undefined."""

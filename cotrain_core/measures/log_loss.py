@@ -1,4 +1,4 @@
-"""How well the combined classifier's posteriors fit the true labels."""
+"""The log loss of the combined classifier."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -11,9 +11,11 @@ from cotrain_core.measures.base import Measure, Scored
 
 @dataclass(frozen=True)
 class LogLoss(Measure):
+    """The mean negative log-probability that the combined classifier gives to the true class."""
+
     measured_on: ClassVar[tuple[str, ...]] = ("test", "validation")
     needs_labels: ClassVar[bool] = True
 
     def value(self, rows: Scored) -> float:
-        logs = log_softmax(rows.combined, axis=1)
-        return float(-logs[np.arange(len(logs)), rows.labels].mean())
+        log_posteriors = log_softmax(rows.combined, axis=1)
+        return float(-log_posteriors[np.arange(len(log_posteriors)), rows.labels].mean())

@@ -1,20 +1,21 @@
-"""Stopping once the classifiers have nothing left to tell each other."""
+"""The rule that stops a fit once its classifiers have nothing left to teach each other."""
 
 import numpy as np
 
 from cotrain_core.arrays import Floats, Ints
 
-NEVER = -1
+NEVER = -1  # in place of an iteration, for something that did not happen
 
 
 def stopping_iteration(signal: Floats, threshold: float, patience: int) -> Ints:
-    """When the rule fires, or NEVER, for each curve along the last axis of `signal`.
+    """Return the iteration at which the rule fires, or `NEVER`, for each curve in `signal`.
 
-    It fires when the signal, having been above `threshold`, has been below it for `patience`
-    rounds in a row. With few labels nobody is certain at first, so a low start does not count.
+    The rule fires when the signal has been above `threshold`, and then below it for `patience`
+    iterations in a row. A low start does not count, since with few labels no classifier is certain
+    at first. The last axis of `signal` is the iteration.
     """
-    steps = np.arange(signal.shape[-1])
+    iterations = np.arange(signal.shape[-1])
     has_been_above = np.logical_or.accumulate(signal > threshold, axis=-1)
-    last_not_below = np.maximum.accumulate(np.where(signal < threshold, -1, steps), axis=-1)
-    fires = has_been_above & (steps - last_not_below >= patience)
+    last_not_below = np.maximum.accumulate(np.where(signal < threshold, -1, iterations), axis=-1)
+    fires = has_been_above & (iterations - last_not_below >= patience)
     return np.where(fires.any(axis=-1), fires.argmax(axis=-1), NEVER)

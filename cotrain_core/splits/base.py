@@ -7,10 +7,12 @@ from cotrain_core.features.task import Task, View
 
 
 class Split(Component, ABC):
+    """A way to divide the features into views, one for each classifier."""
+
     def n_views(self, facts: DataFacts) -> int:
-        """How many views it makes. Baselines that pick need to know before any fit."""
+        """Return how many views it makes. The baselines need this to pick as many rows."""
         return 2
 
     @abstractmethod
     def views(self, task: Task) -> tuple[View, ...]:
-        """Divide the columns of `task.whole`. It may look at L, U, the seed and the learner."""
+        """Return views of the columns of `task.whole`. It may use L, U, the seed and the learner."""

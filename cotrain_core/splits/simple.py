@@ -1,4 +1,4 @@
-"""Splits that need not look at the rows."""
+"""Splits that do not look at the values in the rows."""
 
 from dataclasses import dataclass
 
@@ -12,6 +12,8 @@ from cotrain_core.splits.base import Split
 
 @dataclass(frozen=True)
 class Natural(Split):
+    """The views that the corpus has by nature, such as a page's text and the links to it."""
+
     def refusal(self, facts: DataFacts) -> str | None:
         return 'it has only one view; "random" makes two' if facts.n_views < 2 else None
 
@@ -24,7 +26,7 @@ class Natural(Split):
 
 @dataclass(frozen=True)
 class Embedding(Split):
-    """All other views together, against the embeddings: words against meaning."""
+    """Two views: all the features that are not embeddings, and all the embeddings."""
 
     def refusal(self, facts: DataFacts) -> str | None:
         is_mixed = 0 < facts.n_embeddings < facts.n_views
@@ -38,18 +40,20 @@ class Embedding(Split):
 
 @dataclass(frozen=True)
 class Random(Split):
+    """Two random halves of the features, chosen by the seed."""
+
     def refusal(self, facts: DataFacts) -> str | None:
         return "one feature cannot be halved" if facts.n_features < 2 else None
 
     def views(self, task: Task) -> tuple[View, ...]:
         columns = task.whole.columns
-        first = streams.lower_half(task.seed, "split", len(columns))
-        return View(columns.compress(first)), View(columns.compress(~first))
+        in_first = streams.lower_half(task.seed, "split", len(columns))
+        return View(columns.compress(in_first)), View(columns.compress(~in_first))
 
 
 @dataclass(frozen=True)
 class Duplicate(Split):
-    """A control: two classifiers that cannot differ, so CA is 0."""
+    """A control: both views have all features, so the classifiers are the same and CA is 0."""
 
     def views(self, task: Task) -> tuple[View, ...]:
         return task.whole, task.whole
@@ -57,13 +61,13 @@ class Duplicate(Split):
 
 @dataclass(frozen=True)
 class Noise(Random):
-    """A control: the second half's rows are shuffled, so it says nothing of the class."""
+    """A control: two random halves, with the rows of the second shuffled so that it is useless."""
 
     def views(self, task: Task) -> tuple[View, ...]:
         useful, useless = super().views(task)
         n_held_aside = len(task.source_rows) - task.n_training
-        order = [  # apart, so that no row held aside is ever trained on
-            streams.permutation(task.seed, "noise", task.n_training),
-            streams.permutation(task.seed, "noise held aside", n_held_aside) + task.n_training,
-        ]
-        return useful, View(useless.columns, np.concatenate(order))
+        # The rows held aside are shuffled among themselves, so that none of them is trained on.
+        training = streams.permutation(task.seed, "noise", task.n_training)
+        held_aside = streams.permutation(task.seed, "noise held aside", n_held_aside)
+        order = np.concatenate([training, task.n_training + held_aside])
+        return useful, View(useless.columns, order)

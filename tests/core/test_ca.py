@@ -17,9 +17,11 @@ confidences = st.lists(st.tuples(*[st.floats(0.5, 1)] * 2), min_size=1).map(
 
 
 def test_a_worked_example():
-    found = collaborative_ability([0.9, 0.8, 0.5, 0.55, 0.7, 0.6], [0.95, 0.5, 0.9, 0.5, 0.9, 0.5])
-    assert astuple(found) == (6, 1, 1, 1, 1, 2, 2, 3, 3)
-    assert found.ca == 0.5
+    ability = collaborative_ability(
+        [0.9, 0.8, 0.5, 0.55, 0.7, 0.6], [0.95, 0.5, 0.9, 0.5, 0.9, 0.5]
+    )
+    assert astuple(ability) == (6, 1, 1, 1, 1, 2, 2, 3, 3)
+    assert ability.ca == 0.5
 
 
 def test_ca_is_nan_when_every_row_lies_between_the_thresholds():
@@ -28,8 +30,10 @@ def test_ca_is_nan_when_every_row_lies_between_the_thresholds():
 
 @given(confidences)
 def test_the_counts_agree_with_counting_row_by_row(pair):
-    bars = (0.8, 0.6)
-    assert list(astuple(collaborative_ability(*pair))) == naive.certainty_counts(*pair, bars, bars)
+    thresholds = (0.8, 0.6)
+    assert list(astuple(collaborative_ability(*pair))) == naive.certainty_counts(
+        *pair, thresholds, thresholds
+    )
 
 
 @pytest.mark.parametrize(
@@ -51,7 +55,7 @@ alphas = st.lists(st.floats(0.5, 1), min_size=2, max_size=2).map(lambda a: sorte
 
 @given(confidences, alphas)
 def test_ca_is_symmetric_and_between_0_and_1(pair, alpha):
-    one_way, other_way = (collaborative_ability(*both, *alpha) for both in (pair, pair[::-1]))
+    one_way, other_way = (collaborative_ability(*order, *alpha) for order in (pair, pair[::-1]))
     assert one_way.ca == pytest.approx(other_way.ca, nan_ok=True)
     assert math.isnan(one_way.ca) or 0 <= one_way.definition_4 <= one_way.ca <= 1
     assert one_way.ca_2_given_1 == other_way.ca_1_given_2
@@ -60,17 +64,23 @@ def test_ca_is_symmetric_and_between_0_and_1(pair, alpha):
 
 @given(confidences, alphas)
 def test_ca_is_0_for_identical_classifiers(pair, alpha):
-    found = collaborative_ability(pair[0], pair[0], *alpha)
-    assert found.definition_4 == 0 and not found.ca > 0
+    ability = collaborative_ability(pair[0], pair[0], *alpha)
+    assert ability.definition_4 == 0 and not ability.ca > 0
 
 
 @given(confidences, st.floats(0.5, 1))
 def test_with_one_threshold_ca_is_the_papers_formula(pair, alpha):
     a, b = np.array(pair) >= alpha
-    found = collaborative_ability(*pair, alpha, alpha)
-    assert found.ca == pytest.approx(a.mean() + b.mean() - 2 * (a & b).mean())
-    assert found.ca == pytest.approx(found.definition_4) == pytest.approx(1 - found.ucc - found.ccc)
-    assert found.under_independence == pytest.approx(a.mean() + b.mean() - 2 * a.mean() * b.mean())
+    ability = collaborative_ability(*pair, alpha, alpha)
+    assert ability.ca == pytest.approx(a.mean() + b.mean() - 2 * (a & b).mean())
+    assert (
+        ability.ca
+        == pytest.approx(ability.definition_4)
+        == pytest.approx(1 - ability.ucc - ability.ccc)
+    )
+    assert ability.under_independence == pytest.approx(
+        a.mean() + b.mean() - 2 * a.mean() * b.mean()
+    )
 
 
 @given(confidences, alphas)

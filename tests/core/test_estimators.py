@@ -63,8 +63,8 @@ def test_naive_bayes_is_compiled_and_agrees_with_the_naive_twin(model, schedule,
     assert (fitted.transduction_ == -1).sum() == (fitted.labeled_iter_ == -1).sum() == 72 - 48
     np.testing.assert_allclose(fitted.predict_proba(X), naive.softmax(steps[-1].scores[-1], axis=1))
     assert (fitted.termination_condition_, fitted.n_iter_) == ("max_iter", 4)
-    sure = [naive.confidence(scores[8:]) for scores in steps[-1].scores[:2]]
-    assert fitted.history_.ca.iloc[-1] == cotrain.collaborative_ability(*sure).ca
+    confidences = [naive.confidence(scores[8:]) for scores in steps[-1].scores[:2]]
+    assert fitted.history_.ca.iloc[-1] == cotrain.collaborative_ability(*confidences).ca
 
 
 @pytest.mark.parametrize(
@@ -235,7 +235,7 @@ def test_class_weight_refers_to_the_users_labels():
 def test_how_a_classifier_reports_its_scores_does_not_change_its_picks(learner, twin):
     X, y, _ = data(3, n_labelled=12)
     first, second = (
-        cotrain.SelfTrainingClassifier(own, k=3).fit(20 * X, y) for own in (learner, twin)
+        cotrain.SelfTrainingClassifier(base, k=3).fit(20 * X, y) for base in (learner, twin)
     )
     assert first.transduction_.tolist() == second.transduction_.tolist()
 

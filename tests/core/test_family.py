@@ -1,4 +1,4 @@
-"""For each relative of co-training, the thing that defines it."""
+"""Tests of the property that defines each relative of co-training."""
 
 from itertools import islice, pairwise
 
@@ -16,7 +16,7 @@ import cotrain_analysis as analysis
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.committee import Vote
 from cotrain_core.algorithms.relatives import co_forest, democratic, tri_training
-from cotrain_core.algorithms.relatives.boosting import best_rule
+from cotrain_core.algorithms.relatives.co_boost import best_rule
 from cotrain_core.features.layout import Compressed
 from cotrain_core.features.oracle import Oracle
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
@@ -58,9 +58,9 @@ def test_in_co_em_each_view_learns_the_others_posteriors():
         )
 
     expected_2 = taught(second, MultinomialNB().fit(first[:6], y[:6]).predict_proba(first))
-    one, two = rounds("co-em", make_task([first, second], y, 6, 34))[1].members
-    np.testing.assert_allclose(softmax(two.scores, axis=1), expected_2)
-    np.testing.assert_allclose(softmax(one.scores, axis=1), taught(first, expected_2))
+    member_1, member_2 = rounds("co-em", make_task([first, second], y, 6, 34))[1].members
+    np.testing.assert_allclose(softmax(member_2.scores, axis=1), expected_2)
+    np.testing.assert_allclose(softmax(member_1.scores, axis=1), taught(first, expected_2))
 
 
 @given(seeds)
@@ -146,7 +146,7 @@ def test_tri_training_accepts_only_more_rows_with_fewer_wrong_ones(
 def test_in_tri_training_a_member_learns_only_what_the_other_two_agree_on():
     views, y = word_counts(2, 200)
     start, after, *_ = rounds("tri-training", make_task(views, y, 30, 150))
-    rows, labels = (own[: after.n_labelled - 30] for own in (after.rows, after.labels))
+    rows, labels = after.rows[: after.n_labelled - 30], after.labels[: after.n_labelled - 30]
     assert len(rows) and all((predicted(m.scores)[rows] == labels).all() for m in start.members[1:])
     expected = MultinomialNB().fit(np.hstack(views)[[*range(30), *rows]], [*y[:30], *labels])
     np.testing.assert_allclose(
@@ -190,7 +190,7 @@ def test_in_co_forest_a_member_learns_what_most_others_agree_on_within_its_noise
     views, y = word_counts(2, 400)
     task = make_task(views, y, 40, 350)
     start, after, *_ = rounds("co-forest", task)
-    rows, labels = (own[: after.n_labelled - 40] for own in (after.rows, after.labels))
+    rows, labels = after.rows[: after.n_labelled - 40], after.labels[: after.n_labelled - 40]
     votes = np.array([predicted(member.scores) for member in start.members[1:]])
     agreement = (votes[:, rows] == labels).mean(axis=0)
     unseen = np.array([~np.isin(range(40), co_forest.bootstrap(task, n)) for n in range(1, 6)])

@@ -30,7 +30,7 @@ LEARNERS = {Multinomial: MultinomialNB, Bernoulli: BernoulliNB}
 
 
 @st.composite
-def tasks(draw, **more):
+def tasks(draw, **other_axes):
     n_classes = draw(st.integers(2, 4))
     views, y = word_counts(draw(st.integers(0, 10_000)), n_classes=n_classes)
     task = make_task(
@@ -43,14 +43,14 @@ def tasks(draw, **more):
         doc_length=draw(st.sampled_from(["raw", "mean", 5.0])),
         m=draw(st.integers(1, 3)),
         k=draw(st.integers(0, 8)),
-        **{name: draw(values) for name, values in more.items()},
+        **{name: draw(values) for name, values in other_axes.items()},
     )
     split = SPLITS[draw(st.sampled_from([name for name in SPLITS if name != "embedding"]))]()
     return replace(task, views=split.views(task)), views, y
 
 
-def followed(blocks):
-    """Each iteration's picks, and its scores less each row's constant."""
+def picks_and_scores(blocks):
+    """Return each iteration's picks, and its scores relative to those of the first class."""
     return [
         (
             list(zip(block.rows[:n].tolist(), block.labels[:n].tolist(), strict=True)),
@@ -78,10 +78,12 @@ def test_the_kernel_picks_the_rows_and_gives_the_curves_of_scikit_learn(name, ca
     task, views, y = case
     algorithm, steps = ALGORITHMS[name](), naive_steps(name, task, views, y)
     assert compiled.plan_of(algorithm, task)
-    assert [picks for picks, _ in followed(trajectory(algorithm, task))] == [s.picks for s in steps]
+    assert [picks for picks, _ in picks_and_scores(trajectory(algorithm, task))] == [
+        s.picks for s in steps
+    ]
 
     pool, test = task.unlabelled, np.arange(task.n_training, len(y))
-    found = measure(
+    measured = measure(
         trajectory(algorithm, task),
         Hidden(y[pool], y[:0], y[test]),
         task.n_labelled,
@@ -90,30 +92,33 @@ def test_the_kernel_picks_the_rows_and_gives_the_curves_of_scikit_learn(name, ca
     )
     for iteration, step in enumerate(steps):
         members = step.scores[0], step.scores[-2]
-        one, two, both = map(naive.votes, (*members, step.scores[-1]))
+        votes_1, votes_2, combined = map(naive.votes, (*members, step.scores[-1]))
         right = [y[row] == label for row, label in step.picks]
-        assert {name: own[iteration] for name, own in found.curves.items()} == pytest.approx(
+        values = {name: curve[iteration] for name, curve in measured.curves.items()}
+        assert values == pytest.approx(
             {
                 "n_labelled": task.n_labelled + len(step.picks) // (1 + (name == "no-exchange")),
-                "accuracy": metrics.accuracy_score(y[test], both[test]),
-                "balanced_accuracy": metrics.balanced_accuracy_score(y[test], both[test]),
-                "macro_f1": metrics.f1_score(y[test], both[test], average="macro"),
-                "accuracy_1": np.mean((one == y)[test]),
-                "accuracy_2": np.mean((two == y)[test]),
-                "both_wrong": np.mean(((one != y) & (two != y))[test]),
-                "disagreement": np.mean((one != two)[test]),
-                "disagreement_unlabelled": np.mean((one != two)[pool]),
+                "accuracy": metrics.accuracy_score(y[test], combined[test]),
+                "balanced_accuracy": metrics.balanced_accuracy_score(y[test], combined[test]),
+                "macro_f1": metrics.f1_score(y[test], combined[test], average="macro"),
+                "accuracy_1": np.mean((votes_1 == y)[test]),
+                "accuracy_2": np.mean((votes_2 == y)[test]),
+                "both_wrong": np.mean(((votes_1 != y) & (votes_2 != y))[test]),
+                "disagreement": np.mean((votes_1 != votes_2)[test]),
+                "disagreement_unlabelled": np.mean((votes_1 != votes_2)[pool]),
                 "pseudo_label_accuracy": np.mean(right) if right else np.nan,
             },
             nan_ok=True,
         )
         for rows, counts in zip(
-            (test, pool), found.counts[:, :, iteration, 0].swapaxes(0, 1), strict=True
+            (test, pool), measured.counts[:, :, iteration, 0].swapaxes(0, 1), strict=True
         ):
-            sure = [naive.confidence(own[rows]) for own in members]
-            assert counts[0].tolist() == naive.certainty_counts(*sure, (0.8, 0.6), (0.8, 0.6))
-            odds = [naive.top_log_odds(own[rows]) for own in members]
-            bars = [np.quantile(own, (0.7, 0.5)) for own in odds]
+            confidences = [naive.confidence(scores[rows]) for scores in members]
+            assert counts[0].tolist() == naive.certainty_counts(
+                *confidences, (0.8, 0.6), (0.8, 0.6)
+            )
+            odds = [naive.top_log_odds(scores[rows]) for scores in members]
+            bars = [np.quantile(member_odds, (0.7, 0.5)) for member_odds in odds]
             assert counts[1].tolist() == naive.certainty_counts(*odds, *bars)
 
 
@@ -135,8 +140,8 @@ def test_the_compiled_loop_agrees_with_the_general_one(name, case):
     if name == "vct-1":
         algorithm = replace(algorithm, second=replace(task.learner, smoothing=0.1))
     assert compiled.plan_of(algorithm, task)
-    fast = followed(trajectory(algorithm, task))
-    slow = followed(general_trajectory(algorithm, task))
+    fast = picks_and_scores(trajectory(algorithm, task))
+    slow = picks_and_scores(general_trajectory(algorithm, task))
     assert [picks for picks, _ in fast] == [picks for picks, _ in slow]
     np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
 
@@ -148,7 +153,9 @@ def test_members_that_pick_as_one_do_so_as_in_the_general_loop(case, scale):
     """Also where their probabilities are too small for a float."""
     algorithm, task = ALGORITHMS["rasco"](members=3), replace(case[0], doc_length=scale)
     assert compiled.plan_of(algorithm, task)
-    fast, slow = (followed(run(algorithm, task)) for run in (trajectory, general_trajectory))
+    fast, slow = (
+        picks_and_scores(run(algorithm, task)) for run in (trajectory, general_trajectory)
+    )
     assert [picks for picks, _ in fast] == [picks for picks, _ in slow]
     np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-7)
 
@@ -158,19 +165,19 @@ def test_many_picks_and_many_classes(n_classes):
     views, y = word_counts(0, 400, n_classes)
     task, algorithm = make_task(views, y, 18, 300, m=13, k=5), ALGORITHMS["co-training"]()
     last = naive_steps("co-training", task, views, y)[-1]
-    assert followed(trajectory(algorithm, task))[-1][0] == last.picks
-    found = measure(
+    assert picks_and_scores(trajectory(algorithm, task))[-1][0] == last.picks
+    measured = measure(
         trajectory(algorithm, task), Hidden(y[18:318], y[:0], y[318:]), 18, n_classes, []
     )
     expected = metrics.f1_score(y[318:], naive.votes(last.scores[-1])[318:], average="macro")
-    assert found.curves["macro_f1"][-1] == pytest.approx(expected)
+    assert measured.curves["macro_f1"][-1] == pytest.approx(expected)
 
 
 def test_where_blocks_are_cut_changes_nothing(monkeypatch):
     task = make_task(*word_counts(0), 6, 30, k=20)
-    whole = followed(trajectory(ALGORITHMS["co-training"](), task))
+    whole = picks_and_scores(trajectory(ALGORITHMS["co-training"](), task))
     monkeypatch.setattr(compiled, "BLOCK_BYTES", 3000)
-    pieces = followed(trajectory(ALGORITHMS["co-training"](), task))
+    pieces = picks_and_scores(trajectory(ALGORITHMS["co-training"](), task))
     assert len(whole) == 9
     assert [picks for picks, _ in pieces] == [picks for picks, _ in whole]
     np.testing.assert_array_equal([s for _, s in pieces], [s for _, s in whole])
@@ -179,7 +186,10 @@ def test_where_blocks_are_cut_changes_nothing(monkeypatch):
 def test_rows_are_ranked_even_where_probabilities_are_all_one():
     X = np.array([[50.0, 0], [0, 50], [300, 0], [900, 0], [0, 800], [0, 200]])
     task = make_task([X], np.array([0, 1, 0, 0, 1, 1]), 2, 4, k=1)
-    assert followed(trajectory(ALGORITHMS["self-training"](), task))[1][0] == [(3, 0), (4, 1)]
+    assert picks_and_scores(trajectory(ALGORITHMS["self-training"](), task))[1][0] == [
+        (3, 0),
+        (4, 1),
+    ]
 
 
 @pytest.mark.parametrize("n_levels", [4, 8])
@@ -187,8 +197,8 @@ def test_bernoulli_words_past_the_top_level_count_in_full(n_levels, monkeypatch)
     task = make_task(*word_counts(0, rate=2), 6, 40, Bernoulli(), k=9)
     algorithm = ALGORITHMS["co-training"]()
     monkeypatch.setattr(compiled, "MOST_LEVELS", n_levels)
-    fast = followed(trajectory(algorithm, task))
-    slow = followed(general_trajectory(algorithm, task))
+    fast = picks_and_scores(trajectory(algorithm, task))
+    slow = picks_and_scores(general_trajectory(algorithm, task))
     np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
 
 
@@ -197,8 +207,8 @@ def test_rare_fractional_and_large_values_stay_out_of_the_dense_columns():
     views[0][:, 0], views[0][5, 1], views[0][7, 2], views[0][1:, 3] = 0.5, 300, 255, 0
     task, algorithm = make_task(views, y, 6, 40, k=9), ALGORITHMS["co-training"]()
     assert (task.features.compact.slot[:4] >= 0).tolist() == [False, False, True, False]
-    fast = followed(trajectory(algorithm, task))
-    slow = followed(general_trajectory(algorithm, task))
+    fast = picks_and_scores(trajectory(algorithm, task))
+    slow = picks_and_scores(general_trajectory(algorithm, task))
     np.testing.assert_allclose([s for _, s in fast], [s for _, s in slow], atol=1e-9)
 
 
@@ -217,8 +227,8 @@ def test_warm_started_and_unlike_members_agree_with_training_afresh(
         blocks = list(trajectory(ALGORITHMS[name](**params), task))
     for block in blocks:
         for step in {0, len(block) - 1}:
-            ((_, afresh),) = followed([_scored(block.iteration(step), task)])
-            scores = followed([block])[step][1]
+            ((_, afresh),) = picks_and_scores([_scored(block.iteration(step), task)])
+            scores = picks_and_scores([block])[step][1]
             np.testing.assert_allclose(scores[:-1], afresh[:-1], atol=2e-3)
             if task.n_unlabelled > 10:  # else the spread that divides it is mostly that tolerance
                 np.testing.assert_allclose(scores[-1], afresh[-1], atol=0.02, rtol=0.02)
@@ -228,7 +238,7 @@ def test_the_compiled_svm_picks_the_rows_of_scikit_learns():
     random, y = np.random.default_rng(0), np.arange(90) % 3
     task = make_task([random.normal(size=(90, 6)) + np.eye(3, 6)[y]], y, 12, 50, LinearSvm(), k=4)
     fast, slow = (
-        followed(run(ALGORITHMS["self-training"](), task))
+        picks_and_scores(run(ALGORITHMS["self-training"](), task))
         for run in (trajectory, general_trajectory)
     )
     assert fast[-1][0] == slow[-1][0]
@@ -241,9 +251,9 @@ def test_skipping_the_exponentials_of_clear_leads_changes_no_count(seed, n_class
     scores = np.random.default_rng(seed).normal(scale=4, size=(1, 3, n_classes, 200))
     bar = highest_bar([Thresholds("confidence", (alpha, 0.2))])
     _, log_odds = tally.judge(scores, np.zeros(2, dtype=bool), bar)
-    for own, theirs in zip(log_odds[0], scores[0], strict=False):
-        exact = naive.top_log_odds(theirs.T)
-        np.testing.assert_allclose(np.minimum(own, bar), np.minimum(exact, bar), atol=1e-8)
+    for member_odds, member_scores in zip(log_odds[0], scores[0], strict=False):
+        exact = naive.top_log_odds(member_scores.T)
+        np.testing.assert_allclose(np.minimum(member_odds, bar), np.minimum(exact, bar), atol=1e-8)
 
 
 def test_a_function_is_compiled_even_with_nowhere_to_keep_it():

@@ -1,4 +1,4 @@
-"""The learners that update, against scikit-learn's trained afresh."""
+"""Compares the incremental learners with scikit-learn's, trained afresh."""
 
 from dataclasses import replace
 
@@ -41,16 +41,16 @@ def twin_scores(name, X, rows, labels, class_weight, weights=None):
     n_classes=st.integers(2, 4),
     form=st.sampled_from([np.asarray, sparse.csr_array]),
     class_weight=st.sampled_from([None, "balanced"]),
-    most_in_gram=st.sampled_from([0, 20, 100]),
+    max_gram_rows=st.sampled_from([0, 20, 100]),
 )
 def test_updates_agree_with_scikit_learn_trained_afresh(
-    name, seed, n_classes, form, class_weight, most_in_gram
+    name, seed, n_classes, form, class_weight, max_gram_rows
 ):
     views, y = word_counts(seed, n_classes=n_classes, rate=1.2)
     X, y = np.hstack(views), np.where(np.arange(60) % 7 == 6, 0, y)
     learner = LEARNERS[name](**{} if name == "complement-nb" else {"class_weight": class_weight})
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(incremental_trainers, "MOST_IN_GRAM", most_in_gram)
+        patch.setattr(incremental_trainers, "MAX_GRAM_ROWS", max_gram_rows)
         trainer = learner.trainer(learner, learner.prepare(form(X)), n_classes, 0)
     growing = [np.arange(size) for size in (6, 15, 15, 16, 45)]
     for rows in (*growing, np.arange(30, 48), np.arange(30, 60)):
@@ -58,16 +58,19 @@ def test_updates_agree_with_scikit_learn_trained_afresh(
         model, scores = trainer.train(rows, y[rows], weights)
         np.testing.assert_allclose(model.scores(trainer.X), scores, atol=1e-12)
         expected = twin_scores(name, X, rows, y[rows], class_weight, weights)
-        centred = (own - own.mean(axis=1, keepdims=True) for own in (scores, expected))
+        centred = (array - array.mean(axis=1, keepdims=True) for array in (scores, expected))
         np.testing.assert_allclose(*centred, atol=1e-3 if name == "logistic" else 1e-6)
 
 
 @pytest.mark.parametrize("name", ["co-training", "no-exchange", "vct-2"])
 def test_a_round_works_out_products_for_its_new_rows_alone(name, monkeypatch):
     sizes, products = [], Rows.products
-    monkeypatch.setattr(
-        Rows, "products", lambda *both: sizes.append(len(both[0])) or products(*both)
-    )
+
+    def recording_products(rows, other):
+        sizes.append(len(rows))
+        return products(rows, other)
+
+    monkeypatch.setattr(Rows, "products", recording_products)
     task = make_task(*word_counts(0, 200), 12, 40, LEARNERS["ridge"]())
     list(ALGORITHMS[name]().iterate(replace(task, views=(task.whole,) * 2)))
     assert len(sizes) > 20 and max(sizes[2:]) <= 4
@@ -82,9 +85,9 @@ def test_weighting_and_centring_are_scikit_learns_and_come_from_the_training_row
     form, rows = Form(tfidf=True, centre="embeddings"), np.arange(60)
     np.testing.assert_allclose(features.select(rows, np.arange(12), form).toarray(), words)
     np.testing.assert_allclose(features.select(rows, np.arange(12, 17), form), meaning, atol=1e-5)
-    both = features.select(rows, np.arange(17), form).toarray()
+    joined = features.select(rows, np.arange(17), form).toarray()
     expected = 0.35 * words @ words.T + 0.65 * meaning @ meaning.T
-    np.testing.assert_allclose(0.35 * both @ both.T, expected, atol=1e-5)
+    np.testing.assert_allclose(0.35 * joined @ joined.T, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("n_classes", [1, 2, 3, 4, 5, 12, 13])
@@ -92,7 +95,7 @@ def test_the_compiled_product_is_numpys(n_classes):
     random = np.random.default_rng(n_classes)
     X, weights = random.normal(size=(9, 21)), random.normal(size=(21, n_classes))
     np.testing.assert_allclose(times(X, weights), X @ weights, atol=1e-12)
-    corner = times(X, weights[:7], is_wider=True)
+    corner = times(X, weights[:7], leading_columns=True)
     np.testing.assert_allclose(corner, X[:, :7] @ weights[:7], atol=1e-12)
     with pytest.raises(ValueError, match="mismatch"):
         times(X, weights[:7])

@@ -41,7 +41,7 @@ def test_the_graph_is_that_of_comparing_all_pairs(seed, form, k):
     X = np.hstack(clouds(seed, 50)[0])
     X = normalize(X * (np.abs(X) > np.linspace(0, 1.2, 16)))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(neighbours, "BLOCK", 300)
+        patch.setattr(neighbours, "COSINES_AT_A_TIME", 300)
         graph = neighbours.Graph(form(X[:40]), k)
         np.testing.assert_allclose(graph.weights.toarray(), naive.graph(X[:40], k), atol=1e-6)
         np.testing.assert_allclose(
@@ -51,7 +51,7 @@ def test_the_graph_is_that_of_comparing_all_pairs(seed, form, k):
 
 def test_fits_on_the_same_rows_share_one_search_and_test_rows_never_join(tmp_path, monkeypatch):
     searched, nearest = [], neighbours.Graph._nearest
-    monkeypatch.setattr(neighbours, "_kept", {})
+    monkeypatch.setattr(neighbours, "_cached_searches", {})
     monkeypatch.setattr(
         neighbours.Graph,
         "_nearest",
@@ -65,7 +65,7 @@ def test_fits_on_the_same_rows_share_one_search_and_test_rows_never_join(tmp_pat
         "unlabelled": "rest",
     }
     sweep(tiny_spec({"source": frame, "part": "part"}, **grid), tmp_path)
-    assert [own for own in searched if own[1] > 6] == [(110, 110), (40, 110)]
+    assert [sizes for sizes in searched if sizes[1] > 6] == [(110, 110), (40, 110)]
 
 
 def test_label_spreading_is_scikit_learns_on_the_same_graph():
@@ -120,7 +120,8 @@ def test_picking_afresh_takes_a_growing_share_of_the_best_rows_and_can_drop_one(
     views, y = clouds(apart=1.2)
     task = make_task(views, y, 9, 120, LEARNERS["ridge"](), weighting="counts")
     iterations = list(ALGORITHMS["co-training-afresh"](by=by, match_shares=False).iterate(task))
-    assert [own.n_labelled - 9 for own in iterations[1:]] == pytest.approx(range(12, 97, 12), abs=2)
+    n_taught = [iteration.n_labelled - 9 for iteration in iterations[1:]]
+    assert n_taught == pytest.approx(range(12, 97, 12), abs=2)
     for number, (before, after) in enumerate(pairwise(iterations), 1):
         scores = before.members[0].scores
         labels = np.append(y[:9], scores[9:].argmax(axis=1))
@@ -129,8 +130,9 @@ def test_picking_afresh_takes_a_growing_share_of_the_best_rows_and_can_drop_one(
             doubt = naive.cut_statistic(naive.graph(normalize(views[0][:129]), 10), labels)
         expected = set()
         for label in range(3):
-            own = sorted(9 + np.flatnonzero(labels[9:] == label), key=doubt.__getitem__)
-            expected |= {(row, label) for row in own[: round(round(number * 0.1, 9) * len(own))]}
+            ranked = sorted(9 + np.flatnonzero(labels[9:] == label), key=doubt.__getitem__)
+            n_taken = round(round(number * 0.1, 9) * len(ranked))
+            expected |= {(row, label) for row in ranked[:n_taken]}
         second = slice(after.n_labelled - 9, None)
         assert set(zip(after.rows[second], after.labels[second], strict=True)) == expected
     assert any(set(before.rows) - set(after.rows) for before, after in pairwise(iterations))
@@ -141,7 +143,7 @@ def test_picking_afresh_takes_a_growing_share_of_the_best_rows_and_can_drop_one(
 def test_calibrated_confidence_is_about_the_accuracy_whatever_the_learner(name, n_classes, apart):
     views, y = clouds(0, 2200, n_classes, apart)
     task = make_task(views, y, 200, 1500, LEARNERS[name](), weighting="counts")
-    sure = []
+    confidences = []
     for view in task.views:
         member = task.train(view, task.labelled, task.labels)
         factor = (
@@ -152,8 +154,8 @@ def test_calibrated_confidence_is_about_the_accuracy_whatever_the_learner(name, 
         posteriors = softmax(factor * member.scores[200:], axis=1)
         accuracy = np.mean(posteriors.argmax(axis=1) == y[200:1700])
         assert posteriors.max(axis=1).mean() == pytest.approx(accuracy, abs=0.06)
-        sure.append(posteriors.max(axis=1))
-    found = measure(
+        confidences.append(posteriors.max(axis=1))
+    measured = measure(
         trajectory(ALGORITHMS["co-training"](), replace(task)),
         Hidden(y[200:1700], y[:0], y[1700:]),
         200,
@@ -161,8 +163,8 @@ def test_calibrated_confidence_is_about_the_accuracy_whatever_the_learner(name, 
         [Thresholds("calibrated", (0.8, 0.6))],
         sharpness=lambda member: sharpness(task, member.view, member.learner),
     )
-    assert found.counts[0, 1, 0, 0].tolist() == naive.certainty_counts(
-        *sure, (0.8, 0.6), (0.8, 0.6)
+    assert measured.counts[0, 1, 0, 0].tolist() == naive.certainty_counts(
+        *confidences, (0.8, 0.6), (0.8, 0.6)
     )
 
 

@@ -44,8 +44,8 @@ def test_conditional_mutual_information_is_scikit_learns_class_by_class():
         ]
         for i, a in enumerate(occurs.T)
     ]
-    found = conditional_mutual_information(sparse.csr_array(occurs), y)
-    np.testing.assert_allclose(found + found.T, expected, atol=1e-12)
+    information = conditional_mutual_information(sparse.csr_array(occurs), y)
+    np.testing.assert_allclose(information + information.T, expected, atol=1e-12)
 
 
 def test_the_spectral_cut_finds_most_of_a_natural_split(corpora):

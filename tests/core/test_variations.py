@@ -26,13 +26,15 @@ def test_vct_1_adds_standardised_scores_and_gives_each_learner_its_own_threshold
     margin = LinearSVC().fit(unit[:40], y[:40]).decision_function(unit)[40:]
     (block,) = trajectory(ALGORITHMS["vct-1"](), task)
     combined = odds / odds[:100].std() + margin / margin[:100].std()
-    found = block.scores[0, :, 0]
-    np.testing.assert_allclose(found[:2], [odds, margin], atol=1e-3)
-    np.testing.assert_allclose(found[2] / found[2].std(), combined / combined.std(), atol=1e-3)
-    bars = [Thresholds("confidence", (0.9, 0.7), (1.0, 0.8))]
-    counts = measure([block], Hidden(y[40:140], y[:0], y[140:]), 40, 2, bars).counts[0, 0, 0, 0]
-    sure = 1 / (1 + np.exp(-abs(odds[100:]))), abs(margin[100:])
-    assert counts.tolist() == naive.certainty_counts(*sure, (0.9, 0.7), (1.0, 0.8))
+    scores = block.scores[0, :, 0]
+    np.testing.assert_allclose(scores[:2], [odds, margin], atol=1e-3)
+    np.testing.assert_allclose(scores[2] / scores[2].std(), combined / combined.std(), atol=1e-3)
+    thresholds = [Thresholds("confidence", (0.9, 0.7), (1.0, 0.8))]
+    counts = measure([block], Hidden(y[40:140], y[:0], y[140:]), 40, 2, thresholds).counts[
+        0, 0, 0, 0
+    ]
+    confidences = 1 / (1 + np.exp(-abs(odds[100:]))), abs(margin[100:])
+    assert counts.tolist() == naive.certainty_counts(*confidences, (0.9, 0.7), (1.0, 0.8))
 
 
 def test_in_vct_2_each_classifier_picks_from_its_half_and_learns_only_the_others_picks():
@@ -43,10 +45,10 @@ def test_in_vct_2_each_classifier_picks_from_its_half_and_learns_only_the_others
     assert sorted(np.concatenate(plan.pools)) == task.unlabelled.tolist()
     last = iterations[-1]
     assert (len(iterations), last.stop_reason) == (9, "pool-empty")
-    for own, member in enumerate(last.members):
-        taught = np.isin(last.rows, plan.pools[1 - own])
-        rows = [*plan.labelled_sets[own], *last.rows[taught]]
-        model = MultinomialNB().fit(X[rows], [*y[plan.labelled_sets[own]], *last.labels[taught]])
+    for index, member in enumerate(last.members):
+        taught = np.isin(last.rows, plan.pools[1 - index])
+        rows = [*plan.labelled_sets[index], *last.rows[taught]]
+        model = MultinomialNB().fit(X[rows], [*y[plan.labelled_sets[index]], *last.labels[taught]])
         np.testing.assert_allclose(member.scores, model.predict_joint_log_proba(X[:43]))
 
 
@@ -65,6 +67,6 @@ def test_random_selection_picks_rows_predicted_as_the_class_but_not_the_surest()
     tasks = [
         make_task(*word_counts(0), 10, 40, m=4, k=1, select=how) for how in ("random", "confident")
     ]
-    (start, blind), (_, sure) = (rounds("self-training", task) for task in tasks)
+    (start, blind), (_, confident) = (rounds("self-training", task) for task in tasks)
     assert predicted(start.members[0].scores)[blind.rows].tolist() == blind.labels.tolist()
-    assert len(blind.rows) == 8 and set(blind.rows) != set(sure.rows)
+    assert len(blind.rows) == 8 and set(blind.rows) != set(confident.rows)

@@ -29,9 +29,9 @@ MEASURES = {"measures": [f"{__name__}:Differing", "log-loss"]}
 @pytest.mark.slow
 def test_a_users_measure_is_stored_and_raced_unless_it_needs_labels(tmp_path):
     results = sweep(tiny_spec(seed=range(10)) | MEASURES, tmp_path)
-    own = results.measures[~results.measures.needs_labels].merge(results.iterations)
+    stored = results.measures[~results.measures.needs_labels].merge(results.iterations)
     for name, column in (("test", "disagreement"), ("unlabelled", "disagreement_unlabelled")):
-        rows = own[own.measured_on == name]
+        rows = stored[stored.measured_on == name]
         assert len(rows) == results.iterations[column].count() and rows.value.equals(rows[column])
     raced = (
         analysis.predictors(tmp_path)
@@ -54,9 +54,11 @@ def test_the_log_loss_and_the_validation_accuracy_are_scikit_learns(n_classes, t
     plan, results, X = make_plan(read_spec(spec)), sweep(spec, tmp_path), np.hstack(views)
     rows = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
     model = MultinomialNB().fit(X[rows.labelled], y[rows.labelled])
-    found = results.measures.query("measure == 'log-loss'").set_index("measured_on").value
-    for name, own in (("test", rows.test), ("validation", rows.validation)):
-        assert found[name] == pytest.approx(log_loss(y[own], model.predict_proba(X[own])))
+    losses = results.measures.query("measure == 'log-loss'").set_index("measured_on").value
+    for name, held_out in (("test", rows.test), ("validation", rows.validation)):
+        assert losses[name] == pytest.approx(
+            log_loss(y[held_out], model.predict_proba(X[held_out]))
+        )
     assert results.runs.validation_accuracy[0] == model.score(
         X[rows.validation], y[rows.validation]
     )

@@ -1,1 +1,1 @@
-"""The semi-supervised methods that are in use with embeddings, a file for each."""
+"""Semi-supervised methods that are in use with embeddings, with a file for each."""

@@ -1,37 +1,51 @@
-"""Co-training that picks afresh each round from a growing share of U (after Lang et al. 2022)."""
+"""Co-training that picks its rows afresh in every round (after Lang et al. 2022)."""
 
+import itertools
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
-from functools import cache
-from itertools import count
+from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 import numpy as np
 
-from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration, PseudoLabels
 from cotrain_core.algorithms.calibration import share_matching
 from cotrain_core.algorithms.neighbours import Graph, cut_statistic
-from cotrain_core.arrays import Floats, Ints
 from cotrain_core.component import check_count, check_range
-from cotrain_core.features.task import Member, Task, View
+from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.ridge import Ridge
 from cotrain_core.scores import confidence, predicted
 
-DIRECTIONS = Ridge()  # only for how it prepares rows
+# This learner is never trained. It only prepares the rows for a graph, at unit length.
+UNIT_ROWS = Ridge()
 
 
 @dataclass(frozen=True)
 class CoTrainingAfresh(Algorithm):
-    """Each view in turn learns from L and from the best rows of the view before it. None is kept."""
+    """Co-training that picks afresh from a growing share of U (after Lang et al. 2022).
+
+    In a round, each view in turn is retrained on L and on the best rows of each class, as the view
+    before it labels U. No pick is kept for the next round, so an early mistake can be undone. It
+    fails if a view is weak, since in the end that view labels most of U for the other.
+
+    Attributes:
+        by: What makes a row good: the teacher's "confidence", or a low "cut" statistic, which
+            means that the row's neighbours have the same label.
+        growth: How much the share of U that is taken grows in each round.
+        most: The share of U at which the fit ends.
+        neighbours: The number of neighbours for the cut statistic.
+        match_shares: Whether to shift the scores until U falls into classes as L does. Turn it off
+            unless L is a random sample.
+        exchange: Whether the views teach each other. If not, each teaches itself, as a control.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset({"split", "k"})
     baselines: ClassVar[tuple[str, ...]] = ()
     by: Literal["confidence", "cut"] = "confidence"
-    growth: float = 0.1  # of the share of U that is taken, from round to round
+    growth: float = 0.1
     most: float = 0.8
-    neighbours: int = 10  # for the cut statistic
-    match_shares: bool = True  # which takes L for a random sample
-    exchange: bool = True  # false is the control: each view teaches itself
+    neighbours: int = 10
+    match_shares: bool = True
+    exchange: bool = True
 
     def __post_init__(self) -> None:
         if self.by not in ("confidence", "cut"):
@@ -41,37 +55,45 @@ class CoTrainingAfresh(Algorithm):
         check_count("neighbours", self.neighbours, 1, 200)
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        @cache
-        def graph_of(view: View) -> Graph:
-            return Graph(task.matrix(view, DIRECTIONS), self.neighbours)
-
-        def best_rows(teacher: Member, share: float) -> tuple[Ints, Ints]:
-            """That share of the rows that it gives to each class."""
-            scores = teacher.scores + (
-                share_matching(teacher.scores, task) if self.match_shares else 0
-            )
-            labels = np.append(task.labels, predicted(scores[task.unlabelled]))
-            doubt: Floats = -confidence(scores, margins=teacher.learner.margins)
-            if self.by == "cut":
-                doubt = cut_statistic(graph_of(teacher.view).weights, labels)
-            ranked = task.unlabelled[np.argsort(doubt[task.unlabelled], kind="stable")]
-            by_class = [ranked[labels[ranked] == label] for label in range(task.n_classes)]
-            rows = np.concatenate([own[: round(share * len(own))] for own in by_class])
-            return rows, labels[rows]
-
         members = [task.train(view, task.labelled, task.labels) for view in task.views]
         yield Iteration(members)
-        for number in count(1) if task.n_unlabelled else ():
-            share, members = min(round(number * self.growth, 9), self.most), list(members)
-            taught = {}
-            for own in (*range(1, len(members)), 0):
-                taught[own] = best_rows(members[own - self.exchange], share)
-                members[own] = task.train_with(task.views[own], *taught[own])
-            lessons = [taught[own] for own in sorted(taught)]
-            teachers = (np.arange(len(members)) - self.exchange) % len(members)
-            yield replace(
-                Iteration.each_taught(task, members, lessons),
-                teachers=teachers.repeat([len(rows) for rows, _ in lessons]),
-            )
+        if not task.n_unlabelled:
+            return
+        n_views = len(task.views)
+        teachers = np.roll(np.arange(n_views), 1) if self.exchange else np.arange(n_views)
+        graphs = {}
+        if self.by == "cut":
+            graphs = {
+                view: Graph(task.matrix(view, UNIT_ROWS), self.neighbours) for view in task.views
+            }
+        for round_number in itertools.count(1):
+            share = min(round(round_number * self.growth, 9), self.most)  # 3 * 0.1 must be 0.3
+            members, taught = list(members), [NO_PSEUDO_LABELS] * n_views
+            for pupil in (*range(1, n_views), 0):  # the first view teaches first
+                teacher = members[teachers[pupil]]
+                taught[pupil] = self._best_rows(task, teacher, graphs.get(teacher.view), share)
+                members[pupil] = task.train_with(task.views[pupil], *taught[pupil])
+            teacher_by_row = teachers.repeat([len(lesson.rows) for lesson in taught])
+            yield Iteration.taught_separately(task, members, taught, teachers=teacher_by_row)
             if share == self.most:
                 return
+
+    def _best_rows(
+        self, task: Task, teacher: Member, graph: Graph | None, share: float
+    ) -> PseudoLabels:
+        """Return the best `share` of the rows of U that the teacher gives to each class.
+
+        They are ranked by the cut statistic on `graph`, or without one by confidence.
+        """
+        scores = teacher.scores
+        if self.match_shares:
+            scores = scores + share_matching(scores, task)
+        labels = np.append(task.labels, predicted(scores[task.unlabelled]))
+        if graph is None:
+            costs = -confidence(scores, margins=teacher.learner.margins)
+        else:
+            costs = cut_statistic(graph.weights, labels)
+        ranked = task.unlabelled[np.argsort(costs[task.unlabelled], kind="stable")]
+        by_class = [ranked[labels[ranked] == label] for label in range(task.n_classes)]
+        best = np.concatenate([rows[: round(share * len(rows))] for rows in by_class])
+        return PseudoLabels(best, labels[best])

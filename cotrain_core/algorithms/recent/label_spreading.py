@@ -1,4 +1,4 @@
-"""Label spreading (Zhou et al. 2004): labels flow along the edges of a neighbour graph."""
+"""Label spreading (Zhou et al. 2004)."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,28 +16,57 @@ from cotrain_core.learners.base import Learner, Model
 from cotrain_core.learners.rows import unit_length
 from cotrain_core.scores import predicted
 
-TOLERANCE = 1e-8
+TOLERANCE = 1e-8  # spreading ends at the step whose weight, flow ** step, falls to this
 
 
-@dataclass(frozen=True, eq=False)
-class Spread(Model):
-    graph: Graph
-    shares: Floats  # [row of the graph, class]
-    prior: Floats  # it decides where no label has arrived
+@dataclass(frozen=True)
+class LabelSpreading(Algorithm):
+    """Label spreading (Zhou et al. 2004): labels flow along the edges of a neighbour graph.
 
-    def scores(self, X: Matrix) -> Floats:
-        return np.log(_as_shares(self.graph.edges_of(X) @ self.shares, self.prior))
+    Iteration 0 uses a graph of L, and iteration 1, the last, a graph of L and U. A new row is scored
+    from its nearest rows in the graph.
+    It does not train the base learner, which only names its baseline in a sweep.
 
+    It fails if near rows often differ in class, as with the word counts of short texts.
 
-def _as_shares(mass: Floats, prior: Floats) -> Floats:
-    mass = mass + 1e-12 * prior
-    shares: Floats = mass / mass.sum(axis=1, keepdims=True)
-    return shares
+    Attributes:
+        neighbours: The number of nearest rows, by cosine, that each row is joined to.
+        flow: How much of a row's label comes from its neighbours. The paper calls it alpha.
+    """
+
+    axes: ClassVar[frozenset[str]] = frozenset({"k"})
+    baselines: ClassVar[tuple[str, ...]] = ()
+    neighbours: int = 10
+    flow: float = 0.8
+
+    def __post_init__(self) -> None:
+        check_count("neighbours", self.neighbours, 1, 200)
+        check_range("flow", self.flow, 0.001, 0.999)
+
+    @cached_property
+    def _learner(self) -> "Spreading":
+        return Spreading(self.neighbours, self.flow)
+
+    def learners(self, first: Learner) -> tuple[Learner, ...]:
+        return first, self._learner
+
+    def iterate(self, task: Task) -> Iterator[Iteration]:
+        learner = self._learner
+        yield Iteration([task.train(task.whole, task.labelled, task.labels, learner)])
+        if task.n_unlabelled:
+            X = task.matrix(task.whole, learner)
+            labels = np.append(task.labels, np.full(task.n_unlabelled, UNLABELLED))
+            model = learner.train(X, labels, task.n_classes, seed=0, weights=None)
+            member = Member(learner, task.whole, model, np.log(model.posteriors))
+            yield Iteration([member], task.unlabelled, predicted(member.scores[task.unlabelled]))
 
 
 @dataclass(frozen=True)
 class Spreading(Learner):
-    """Unlike other learners, it also takes rows without a label."""
+    """The learner behind `LabelSpreading`. Unlike other learners, it also takes unlabelled rows.
+
+    With Y the one-hot labels and S the normalised graph, it computes F = Σ (flow * S)^t Y.
+    """
 
     uses_directions: ClassVar[bool] = True
     neighbours: int
@@ -48,41 +77,36 @@ class Spreading(Learner):
 
     def train(
         self, X: Matrix, y: Ints, n_classes: int, seed: int, weights: Floats | None
-    ) -> Spread:
-        graph, given = Graph(X, self.neighbours), np.equal.outer(y, range(n_classes)) * 1.0
-        mass = arriving = given
+    ) -> "SpreadingModel":
+        graph = Graph(X, self.neighbours)
+        one_hot = np.equal.outer(y, range(n_classes)).astype(float)
+        mass = arriving = one_hot
         for _ in range(int(np.log(TOLERANCE) / np.log(self.flow)) + 1):
             arriving = self.flow * (graph.normalised @ arriving)
             mass = mass + arriving
-        prior = given.sum(axis=0) / given.sum()
-        return Spread(graph, _as_shares(mass, prior), prior)
+        prior = one_hot.sum(axis=0) / one_hot.sum()
+        return SpreadingModel(graph, _to_posteriors(mass, prior), prior)
 
 
-@dataclass(frozen=True)
-class LabelSpreading(Algorithm):
-    """Iteration 0 has a graph of L, and iteration 1 one of L and U. The learner is its baseline's."""
+@dataclass(frozen=True, eq=False)
+class SpreadingModel(Model):
+    """Scores a new row by the posteriors of its nearest rows in the graph.
 
-    axes: ClassVar[frozenset[str]] = frozenset({"k"})
-    baselines: ClassVar[tuple[str, ...]] = ()
-    neighbours: int = 10
-    flow: float = 0.8  # how much of a row's label comes from its neighbours
+    Attributes:
+        graph: The graph of the training rows.
+        posteriors: The class probabilities of those rows, as [row, class].
+        prior: The classes' shares of L, which decide for a row that no label has reached.
+    """
 
-    def __post_init__(self) -> None:
-        check_count("neighbours", self.neighbours, 1, 200)
-        check_range("flow", self.flow, 0.001, 0.999)
+    graph: Graph
+    posteriors: Floats
+    prior: Floats
 
-    @cached_property
-    def _spreading(self) -> Spreading:
-        return Spreading(self.neighbours, self.flow)
+    def scores(self, X: Matrix) -> Floats:
+        return np.log(_to_posteriors(self.graph.edges_of(X) @ self.posteriors, self.prior))
 
-    def learners(self, first: Learner) -> tuple[Learner, ...]:
-        return first, self._spreading
 
-    def iterate(self, task: Task) -> Iterator[Iteration]:
-        learner = self._spreading
-        yield Iteration([task.train(task.whole, task.labelled, task.labels, learner)])
-        if task.n_unlabelled:
-            labels = np.append(task.labels, np.full(task.n_unlabelled, UNLABELLED))
-            model = learner.train(task.matrix(task.whole, learner), labels, task.n_classes, 0, None)
-            member = Member(learner, task.whole, model, np.log(model.shares))
-            yield Iteration([member], task.unlabelled, predicted(member.scores[task.unlabelled]))
+def _to_posteriors(mass: Floats, prior: Floats) -> Floats:
+    mass = mass + 1e-12 * prior
+    posteriors: Floats = mass / mass.sum(axis=1, keepdims=True)
+    return posteriors

@@ -17,30 +17,31 @@ from cotrain_core.learners.ridge import Ridge
 RIDGE = Ridge()
 
 
-@dataclass(frozen=True, eq=False)
-class Smoothed(Model):
-    """A row's own scores, and those that its neighbours had before the last step."""
-
-    own: LinearModel
-    graph: Graph
-    passed_on: Floats
-
-    def scores(self, X: Matrix) -> Floats:
-        scores: Floats = self.own.scores(X) + self.graph.normalised_edges_of(X) @ self.passed_on
-        return scores
-
-
 @dataclass(frozen=True)
 class SmoothedRidge(Algorithm):
-    """Iteration 0 is the ridge, and iteration 1 the smoothed one. The learner is its baseline's."""
+    """Ridge on all features, with its scores smoothed over a neighbour graph of L and U.
+
+    Iteration 0 is the ridge, trained on L. With F its standardised scores and G the normalised
+    graph, iteration 1, the last, starts at H = F and repeats H = F + flow * G H.
+    It does not train the base learner, which only names its baseline in a sweep.
+
+    It fails if near rows often differ in class.
+
+    Attributes:
+        neighbours: The number of nearest rows, by cosine, that each row is joined to.
+        flow: The weight of the neighbours' scores, against 1 for the row itself.
+        steps: The number of smoothing steps.
+        match_shares: Whether to shift the scores until U falls into classes as L does. Turn it off
+            unless L is a random sample.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
     combines_views: ClassVar[bool] = True
     neighbours: int = 10
-    flow: float = 0.8  # the weight of the neighbours' scores, against 1 for a row's own
+    flow: float = 0.8
     steps: int = 4
-    match_shares: bool = True  # which takes L for a random sample
+    match_shares: bool = True
 
     def __post_init__(self) -> None:
         check_count("neighbours", self.neighbours, 1, 200)
@@ -51,25 +52,36 @@ class SmoothedRidge(Algorithm):
         return first, RIDGE
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        start = task.train(task.whole, task.labelled, task.labels, RIDGE)
-        yield Iteration([start])
-        if task.n_unlabelled < 2:
-            return
-        assert isinstance(start.model, LinearModel)
-        # Centred first: a class's mean score would be smoothed into a bonus for well-joined rows.
-        middle, scale = (
-            start.scores[task.unlabelled].mean(axis=0),
-            spread(start.scores, task.unlabelled) or 1.0,
-        )
+        ridge = task.train(task.whole, task.labelled, task.labels, RIDGE)
+        yield Iteration([ridge])
+        if task.n_unlabelled >= 2:  # the scores are standardised over U
+            yield Iteration([self._smooth(task, ridge)])
+
+    def _smooth(self, task: Task, ridge: Member) -> Member:
+        assert isinstance(ridge.model, LinearModel)
+        # Without centring, a class's mean score would become a bonus for rows with many edges.
+        means = ridge.scores[task.unlabelled].mean(axis=0)
+        scale = spread(ridge.scores, task.unlabelled) or 1.0
         graph = Graph(task.matrix(task.whole, RIDGE), self.neighbours)
-        smoothed = own = (start.scores - middle) / scale
+        smoothed = initial = (ridge.scores - means) / scale
         for _ in range(self.steps):
             passed_on = self.flow * smoothed
-            smoothed = own + graph.normalised @ passed_on
+            smoothed = initial + graph.normalised @ passed_on
         shift = share_matching(smoothed, task) if self.match_shares else 0.0
         linear = LinearModel(
-            start.model.weights / scale, (start.model.bias - middle) / scale + shift
+            ridge.model.weights / scale, (ridge.model.bias - means) / scale + shift
         )
-        yield Iteration(
-            [Member(RIDGE, task.whole, Smoothed(linear, graph, passed_on), smoothed + shift)]
-        )
+        return Member(RIDGE, task.whole, Smoothed(linear, graph, passed_on), smoothed + shift)
+
+
+@dataclass(frozen=True, eq=False)
+class Smoothed(Model):
+    """Scores a new row by a linear model, plus what its nearest rows in a graph pass on to it."""
+
+    own: LinearModel  # gives the scores before smoothing
+    graph: Graph  # of the rows that were smoothed
+    passed_on: Floats  # [graph's row, class]: flow times its scores before the last step
+
+    def scores(self, X: Matrix) -> Floats:
+        scores: Floats = self.own.scores(X) + self.graph.normalised_edges_of(X) @ self.passed_on
+        return scores

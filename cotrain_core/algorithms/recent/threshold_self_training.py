@@ -1,4 +1,4 @@
-"""Self-training as scikit-learn has it: every row that is sure enough is taken, for good."""
+"""Self-training by a threshold on the posterior, as in scikit-learn."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import ClassVar
 import numpy as np
 from scipy.special import softmax
 
-from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration
 from cotrain_core.algorithms.calibration import sharpness, standardised
 from cotrain_core.algorithms.teaching_plan import POOL_EMPTY
 from cotrain_core.component import check_range
@@ -17,16 +17,28 @@ from cotrain_core.scores import predicted
 
 @dataclass(frozen=True)
 class ThresholdSelfTraining(Algorithm):
+    """Self-training as in scikit-learn: every row whose posterior passes a threshold joins L.
+
+    It depends on calibration. An overconfident learner takes nearly all of U at once, mistakes
+    included, and a timid one takes nothing. Without quotas, one class can take over.
+
+    Attributes:
+        threshold: The posterior that a row's predicted class must exceed.
+        calibrate: Whether to calibrate the scores first, by cross-validation on L. A learner that
+            has only margins is always calibrated.
+    """
+
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
     threshold: float = 0.75
-    calibrate: bool = False  # margins, which are no probabilities, always are
+    calibrate: bool = False
 
     def __post_init__(self) -> None:
         check_range("threshold", self.threshold, 0, 1)
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        pool, rows, labels = task.unlabelled, task.labelled[:0], task.labels[:0]
+        pool = task.unlabelled
+        rows, labels = NO_PSEUDO_LABELS
         calibrate = self.calibrate or task.learner.margins
         factor = sharpness(task, task.whole, task.learner) if calibrate else None
         while True:
@@ -36,5 +48,5 @@ class ThresholdSelfTraining(Algorithm):
             is_sure = softmax(scores, axis=1).max(axis=1)[pool] > self.threshold
             if not is_sure.any():
                 return
-            rows = np.append(rows, pool[is_sure])
-            labels, pool = np.append(labels, predicted(scores[pool[is_sure]])), pool[~is_sure]
+            picked, pool = pool[is_sure], pool[~is_sure]
+            rows, labels = np.append(rows, picked), np.append(labels, predicted(scores[picked]))

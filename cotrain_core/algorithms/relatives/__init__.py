@@ -1,1 +1,1 @@
-"""The relatives of co-training, a file for each."""
+"""Classic relatives of co-training, with a file for each."""

@@ -1,5 +1,6 @@
-"""CoBoost (Collins and Singer 1999): each view boosts toward the labels, and toward the other."""
+"""CoBoost (Collins and Singer 1999)."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,24 +9,42 @@ import numpy as np
 from scipy import sparse
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.arrays import Floats
+from cotrain_core.arrays import Floats, Matrix
 from cotrain_core.component import DataFacts, check_count, check_range
 from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Member, Task
+from cotrain_core.jit import lazy_entry
 from cotrain_core.learners.base import Learner, LinearModel
 from cotrain_core.learners.naive_bayes import Bernoulli, NaiveBayes
-from cotrain_core.scores import rounded
+from cotrain_core.scores import RESOLUTION, rounded
 
-PRESENCE = Bernoulli()  # only for how it prepares rows: a weak rule asks if a feature is there
+# This learner is never trained. It only prepares the rows, as 1 where a feature is present.
+PRESENCE = Bernoulli()
 
 
 @dataclass(frozen=True)
 class CoBoost(Algorithm):
+    """CoBoost (Collins and Singer 1999): each view boosts toward L and toward the other's votes.
+
+    A weak rule votes for a class if one feature is present. The views take turns to add the rule
+    that most lowers their exponential loss, on the labels of L and on the signs of the other views'
+    votes on U. Iteration 0 is plain boosting on L.
+    It does not train the base learner, which only names its baseline in a sweep.
+
+    It takes two classes and no negative values. It fails if the evidence is spread over many words,
+    or if L is too small to choose the first rules well.
+
+    Attributes:
+        steps: The number of rules that each view adds in a round.
+        smoothing: A constant that keeps the weight of a rule without mistakes finite.
+        weight: The weight of all of U together, against 1 for all of L.
+    """
+
     axes: ClassVar[frozenset[str]] = frozenset({"split", "k"})
     baselines: ClassVar[tuple[str, ...]] = ()
-    steps: int = 10  # rules that each view gains in a round
-    smoothing: float = 0.01  # keeps a rule that has made no mistake from getting endless weight
-    weight: float = 1.0  # of all of U, against 1 for all of L
+    steps: int = 10
+    smoothing: float = 0.01
+    weight: float = 1.0
 
     def __post_init__(self) -> None:
         check_range("weight", self.weight, 0, 1e6)
@@ -45,44 +64,92 @@ class CoBoost(Algorithm):
         return "it boosts word rules of its own, and takes no learner but a Naive Bayes baseline"
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        present = [task.matrix(view, PRESENCE) for view in task.views]
-        from cotrain_core.algorithms.relatives.boosting import best_rule  # numba is slow to load
-
-        by_row = [Compressed.of(sparse.csr_array(X)) for X in present]
-        by_column = [sparse.csc_array(X) for X in present]
-        weights = [np.zeros(X.shape[1]) for X in present]
-        votes = np.zeros((len(present), task.n_training))
-        targets = np.zeros(task.n_training)  # +1, -1, or 0 where the others abstain
+        boosters = [_Booster(task.matrix(view, PRESENCE)) for view in task.views]
+        targets = np.zeros(task.n_training)  # +1 or -1, or 0 where the other views abstain
         targets[task.labelled] = 2.0 * task.labels - 1
-        uses_pool = False  # iteration 0 is plain boosting on L
-        while True:
+        pool = task.unlabelled
+        for iteration in itertools.count():
             for _ in range(self.steps):
-                for own, X in enumerate(by_column):
-                    if uses_pool:
-                        others = rounded(votes.sum(axis=0) - votes[own])
-                        targets[task.n_labelled :] = np.sign(others[task.n_labelled :])
-                    exponents = -targets * votes[own]
-                    losses = self._importance(task, targets) * np.exp(exponents - exponents.max())
-                    feature, weight = best_rule(
-                        by_row[own], X.shape[1], targets, losses / losses.sum(), self.smoothing
-                    )
-                    weights[own][feature] += weight
-                    votes[own, X.indices[X.indptr[feature] : X.indptr[feature + 1]]] += weight
-            members = []
-            for view, vote, own_weights in zip(task.views, votes, weights, strict=True):
-                # The log-odds are twice the vote.
-                model = LinearModel(np.column_stack([-own_weights, own_weights]), np.zeros(2))
-                members.append(Member(PRESENCE, view, model, np.outer(vote, [-1, 1])))
-            taught = task.unlabelled[targets[task.unlabelled] != 0]
-            yield Iteration(members, taught, (targets[taught] > 0).astype(np.int64))
-            uses_pool = True
+                for booster in boosters:
+                    if iteration > 0:
+                        all_votes = np.sum([other.votes for other in boosters], axis=0)
+                        targets[pool] = np.sign(rounded(all_votes - booster.votes)[pool])
+                    booster.add_rule(targets, self._row_weights(task, targets), self.smoothing)
+            members = [
+                Member(PRESENCE, view, booster.model(), np.outer(booster.votes, [-1, 1]))
+                for view, booster in zip(task.views, boosters, strict=True)
+            ]
+            rows = pool[targets[pool] != 0]
+            yield Iteration(members, rows, (targets[rows] > 0).astype(np.int64))
 
-    def _importance(self, task: Task, targets: Floats) -> Floats:
-        """A row of L counts 1. Each pseudo-class together counts `weight` times its class in L.
+    def _row_weights(self, task: Task, targets: Floats) -> Floats:
+        """Return 1 for a row of L. A class in U weighs, in all, `weight` times that class in L.
 
-        Long documents nearly all hold some rule's word, and without this one class takes them all.
+        Without this balance one class would take nearly all long documents, since most of them
+        hold the word of some rule.
         """
-        kinds = (targets[task.n_labelled :] + 1).astype(np.int64)  # negative, abstained, positive
+        groups = (targets[task.n_labelled :] + 1).astype(np.int64)  # negative, abstained, positive
         negative, positive = self.weight * np.bincount(task.labels)
-        each = np.array([negative, 0, positive]) / np.maximum(np.bincount(kinds, minlength=3), 1)
-        return np.concatenate([np.ones(task.n_labelled), each[kinds]])
+        group_sizes = np.maximum(np.bincount(groups, minlength=3), 1)
+        weight_in_group = np.array([negative, 0, positive]) / group_sizes
+        return np.concatenate([np.ones(task.n_labelled), weight_in_group[groups]])
+
+
+class _Booster:
+    """One view's rules: the weight of each feature, and the resulting vote on each row."""
+
+    def __init__(self, presence: Matrix) -> None:
+        self._by_row = Compressed.of(sparse.csr_array(presence))
+        self._by_column = sparse.csc_array(presence)
+        self.weights = np.zeros(presence.shape[1])
+        self.votes = np.zeros(presence.shape[0])
+
+    def add_rule(self, targets: Floats, row_weights: Floats, smoothing: float) -> None:
+        exponents = -targets * self.votes
+        losses = row_weights * np.exp(exponents - exponents.max())
+        feature, weight = best_rule(
+            self._by_row, len(self.weights), targets, losses / losses.sum(), smoothing
+        )
+        start, end = self._by_column.indptr[feature : feature + 2]
+        self.weights[feature] += weight
+        self.votes[self._by_column.indices[start:end]] += weight
+
+    def model(self) -> LinearModel:
+        # The two classes score minus and plus the vote, since the log-odds are twice the vote.
+        return LinearModel(np.column_stack([-self.weights, self.weights]), np.zeros(2))
+
+
+@lazy_entry
+def best_rule(
+    by_row: Compressed, n_features: int, targets: Floats, loss_shares: Floats, smoothing: float
+) -> tuple[int, float]:
+    """Return the feature whose rule lowers the exponential loss most, and the weight of that rule.
+
+    Let W+ and W- be the shares of the loss in the positive and in the negative rows that have a
+    feature. The best feature has the largest |√W+ - √W-|, and its weight is
+    ½ ln((W+ + smoothing) / (W- + smoothing)).
+
+    Args:
+        by_row: The features that are present in each row.
+        n_features: The number of features.
+        targets: +1 or -1 for each row, or 0 to leave it out.
+        loss_shares: Each row's share of the current loss.
+        smoothing: The constant in the formula above.
+    """
+    starts, features, _ = by_row
+    positive, negative = np.zeros(n_features), np.zeros(n_features)
+    for row in range(len(targets)):
+        if targets[row] != 0:
+            sums = positive if targets[row] > 0 else negative
+            loss_share = loss_shares[row]
+            for entry in range(starts[row], starts[row + 1]):
+                sums[features[entry]] += loss_share
+    merits = np.empty(n_features)
+    for feature in range(n_features):
+        gap = abs(np.sqrt(positive[feature]) - np.sqrt(negative[feature]))
+        merits[feature] = np.rint(gap / RESOLUTION)
+    best = 0
+    for feature in range(n_features):
+        if merits[feature] > merits[best]:
+            best = feature
+    return best, np.log((positive[best] + smoothing) / (negative[best] + smoothing)) / 2

@@ -1,4 +1,4 @@
-"""Co-Testing (Muslea, Minton and Knoblock 2000): ask for the labels on which the views disagree."""
+"""Co-Testing (Muslea, Minton and Knoblock 2000), an active learner, and its random baseline."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from cotrain_core import streams
-from cotrain_core.algorithms.base import Algorithm, Iteration
+from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration
 from cotrain_core.algorithms.teaching_plan import POOL_EMPTY
 from cotrain_core.arrays import Ints
 from cotrain_core.component import DataFacts
@@ -17,7 +17,7 @@ from cotrain_core.scores import confidence, predicted
 
 @dataclass(frozen=True)
 class RandomLabelling(Algorithm):
-    """Co-Testing's baseline: the same classifiers and m questions a round, asked at random."""
+    """Co-Testing's baseline: each round it asks the oracle for the labels of m random rows of U."""
 
     axes: ClassVar[frozenset[str]] = frozenset({"split", "m", "k"})
     baselines: ClassVar[tuple[str, ...]] = ()
@@ -26,14 +26,14 @@ class RandomLabelling(Algorithm):
     def refusal(self, facts: DataFacts) -> str | None:
         return None if facts.has_hidden_labels else "it asks for labels of U, which are not known"
 
-    def questions(self, members: Sequence[Member], shuffled: Ints) -> Ints:
-        """The rows worth asking about, best first."""
+    def rank_queries(self, members: Sequence[Member], shuffled: Ints) -> Ints:
+        """Return the rows worth asking about, best first. `shuffled` is the rest of U."""
         return shuffled
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
         if task.oracle is None and task.n_unlabelled:
             raise ValueError("Expected an oracle, to ask for the labels of unlabelled rows.")
-        asked = answers = np.empty(0, dtype=np.int64)
+        asked, answers = NO_PSEUDO_LABELS
         while True:
             members = [task.train_with(view, asked, answers) for view in task.views]
             pool = np.setdiff1d(task.unlabelled, asked)
@@ -42,7 +42,7 @@ class RandomLabelling(Algorithm):
                 members, asked, answers, n_labelled, stop_reason=None if len(pool) else POOL_EMPTY
             )
             shuffled = pool[streams.permutation(task.seed, f"questions {len(asked)}", len(pool))]
-            rows = self.questions(members, shuffled)[: task.m]
+            rows = self.rank_queries(members, shuffled)[: task.m]
             if not len(rows) or task.oracle is None:
                 return
             asked, answers = np.append(asked, rows), np.append(answers, task.oracle(rows))
@@ -50,9 +50,21 @@ class RandomLabelling(Algorithm):
 
 @dataclass(frozen=True)
 class CoTesting(RandomLabelling):
+    """Co-Testing (Muslea, Minton and Knoblock 2000): ask for labels where the views disagree.
+
+    In each round, a classifier for each view is trained on L. An oracle then gives the true labels
+    of m rows of U on which they disagree, and those rows join L.
+
+    It never asks about a row that all views get wrong in the same way, and it stops when they agree
+    on all of U.
+
+    Attributes:
+        strategy: Which of the disputed rows to ask about. "naive" takes random ones, "aggressive"
+            those where the least confident view is most confident, and "conservative" those where
+            the views are closest in confidence.
+    """
+
     baselines: ClassVar[tuple[str, ...]] = ("random-labelling",)
-    # Among the rows in contention: any; where even the least sure view is surest; or where the
-    # views are most alike in how sure they are.
     strategy: Literal["naive", "aggressive", "conservative"] = "naive"
 
     def __post_init__(self) -> None:
@@ -61,13 +73,15 @@ class CoTesting(RandomLabelling):
                 f"strategy must be naive, aggressive or conservative, got {self.strategy!r}"
             )
 
-    def questions(self, members: Sequence[Member], shuffled: Ints) -> Ints:
+    def rank_queries(self, members: Sequence[Member], shuffled: Ints) -> Ints:
         votes = np.array([predicted(member.scores[shuffled]) for member in members])
-        contention: Ints = shuffled[np.ptp(votes, axis=0) > 0]
-        if self.strategy == "naive" or not len(contention):
-            return contention
-        sure = np.array(
-            [confidence(m.scores[contention], margins=m.learner.margins) for m in members]
-        )
-        cost = -sure.min(axis=0) if self.strategy == "aggressive" else np.ptp(sure, axis=0)
-        return contention[np.argsort(cost, kind="stable")]
+        disputed: Ints = shuffled[(votes != votes[0]).any(axis=0)]
+        if self.strategy == "naive" or not len(disputed):
+            return disputed
+        confidences = [
+            confidence(member.scores[disputed], margins=member.learner.margins)
+            for member in members
+        ]
+        if self.strategy == "aggressive":
+            return disputed[np.argsort(-np.min(confidences, axis=0), kind="stable")]
+        return disputed[np.argsort(np.ptp(confidences, axis=0), kind="stable")]

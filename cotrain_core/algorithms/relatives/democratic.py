@@ -1,4 +1,4 @@
-"""Democratic co-learning (Zhou and Goldman 2004): a confident majority teaches the minority."""
+"""Democratic co-learning (Zhou and Goldman 2004)."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -6,8 +6,8 @@ from typing import ClassVar
 
 import numpy as np
 
-from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.committee import Vote, ballots
+from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration, PseudoLabels
+from cotrain_core.algorithms.committee import Vote, count_votes
 from cotrain_core.arrays import Bools, Floats, Ints
 from cotrain_core.features.task import Task
 from cotrain_core.learners.base import Learner
@@ -15,47 +15,29 @@ from cotrain_core.learners.naive_bayes import Bernoulli
 from cotrain_core.learners.svm import LinearSvm
 from cotrain_core.scores import predicted
 
-Z = 1.959964  # for 95% intervals
-
-
-def accuracy_interval(right: Bools) -> tuple[float, float]:
-    """Wilson's, which unlike the normal one is not a point when every row is right."""
-    n, share = len(right), float(right.mean())
-    middle, reach = share + Z**2 / (2 * n), Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
-    return (middle - reach) / (1 + Z**2 / n), (middle + reach) / (1 + Z**2 / n)
-
-
-def quality(n_rows: float, n_wrong: float) -> float:
-    """Of a training set with noisy labels: the larger, the lower a learner's error on it."""
-    return n_rows * max(1 - 2 * n_wrong / n_rows, 0) ** 2
-
-
-def confident_majority(votes: Ints, weights: Floats, n_classes: int) -> tuple[Ints, Bools]:
-    """Each row's majority class, and whether its voters outweigh those of any other class."""
-    counts, support = (ballots(votes, own, n_classes) for own in (np.ones(len(votes)), weights))
-    majority = counts.argmax(axis=1)
-    is_majority = np.arange(n_classes) == majority[:, None]
-    outweighs = support[is_majority] > np.where(is_majority, 0, support).max(axis=1)
-    return majority, outweighs & (counts[is_majority] > len(votes) / 2)
-
-
-@dataclass(frozen=True, eq=False)
-class GroupVote(Vote):
-    def support(self, votes: Ints, n_classes: int) -> Floats:
-        """A class's voters count by their mean weight, shrunk if they are few. Poor ones have no vote."""
-        may_vote = (self.weights > 0.5).astype(float)
-        size, weight = (
-            ballots(votes, own, n_classes) for own in (may_vote, may_vote * self.weights)
-        )
-        return (size + 0.5) / (size + 1) * weight / np.maximum(size, 1)
+Z = 1.959964  # the quantile of the normal distribution for a 95% interval
 
 
 @dataclass(frozen=True)
 class Democratic(Algorithm):
+    """Democratic co-learning (Zhou and Goldman 2004): a confident majority teaches the minority.
+
+    Three different learners see all features, and each is weighted by its accuracy on L. A member
+    is offered the rows of U on which a confident majority outvotes it. It accepts them if the
+    quality of its training set rises, allowing for the wrong labels expected among them.
+
+    It fails if the learners make the same mistakes, or if L is too small to tell their accuracies
+    apart. Two equal learners are refused.
+
+    Attributes:
+        second: The second learner. The default is a linear SVM.
+        third: The third learner. The default is Bernoulli Naive Bayes with a smoothing of 0.01,
+            since with 1 and few labels it would give nearly all rows to one class.
+    """
+
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
     second: Learner = field(default=LinearSvm())
-    # With add-one smoothing and few labels, it would give nearly all rows to one class.
     third: Learner = field(default=Bernoulli(smoothing=0.01))
 
     def learners(self, first: Learner) -> tuple[Learner, ...]:
@@ -71,33 +53,77 @@ class Democratic(Algorithm):
         members = [
             task.train(task.whole, task.labelled, task.labels, learner) for learner in learners
         ]
-        taught, n_wrong = [(task.labelled[:0], task.labels[:0])] * 3, [0.0] * 3
+        taught = [NO_PSEUDO_LABELS] * len(members)
+        n_wrong = [0.0] * len(members)  # the expected number of wrong labels in each of `taught`
         while True:
             votes = np.array([predicted(member.scores) for member in members])
-            weights = np.mean(
-                [accuracy_interval(own[task.labelled] == task.labels) for own in votes], axis=1
-            )
-            yield Iteration.each_taught(task, members, taught, GroupVote(weights))
+            is_right = votes[:, task.labelled] == task.labels
+            weights = np.mean(list(map(accuracy_interval, is_right)), axis=1)
+            yield Iteration.taught_separately(task, members, taught, GroupVote(weights))
             majority, is_confident = confident_majority(votes, weights, task.n_classes)
-            doubt = 1 - np.mean(
-                [_lower_bound(task, *own) for own in zip(votes, taught, strict=True)]
-            )
-            before, members = members, list(members)
-            for own, (rows, labels) in enumerate(taught):
-                outvoted = (is_confident & (votes[own] != majority))[task.unlabelled]
-                new = np.setdiff1d(task.unlabelled[outvoted], rows)
+            error_rate = _pessimistic_error(task, votes, taught)
+            previous, members = members, list(members)
+            for i, (rows, labels) in enumerate(taught):
+                is_outvoted = is_confident & (votes[i] != majority)
+                offered = np.setdiff1d(task.unlabelled[is_outvoted[task.unlabelled]], rows)
                 size = task.n_labelled + len(rows)
-                wrong = n_wrong[own] + float(doubt) * len(new)
-                if quality(size + len(new), wrong) > quality(size, n_wrong[own]):
-                    n_wrong[own] = wrong
-                    taught[own] = (np.append(rows, new), np.append(labels, majority[new]))
-                    members[own] = task.train_with(task.whole, *taught[own], learners[own])
-            if members == before:
+                n_wrong_after = n_wrong[i] + error_rate * len(offered)
+                if quality(size + len(offered), n_wrong_after) > quality(size, n_wrong[i]):
+                    rows, labels = np.append(rows, offered), np.append(labels, majority[offered])
+                    n_wrong[i], taught[i] = n_wrong_after, PseudoLabels(rows, labels)
+                    members[i] = task.train_with(task.whole, rows, labels, learners[i])
+            if members == previous:
                 return
 
 
-def _lower_bound(task: Task, votes: Ints, taught: Sequence[Ints]) -> float:
-    """Of a member's accuracy on its own training set."""
-    rows, labels = taught
-    right = np.append(votes[task.labelled] == task.labels, votes[rows] == labels)
-    return accuracy_interval(right)[0]
+@dataclass(frozen=True, eq=False)
+class GroupVote(Vote):
+    """The paper's final vote, in which a member with a weight of 0.5 or less takes no part.
+
+    The support for a class is the mean weight of its n voters, times (n + 0.5) / (n + 1).
+    """
+
+    def support(self, votes: Ints, n_classes: int) -> Floats:
+        may_vote = (self.weights > 0.5).astype(float)
+        n_voters = count_votes(votes, may_vote, n_classes)
+        total_weight = count_votes(votes, may_vote * self.weights, n_classes)
+        return (n_voters + 0.5) / (n_voters + 1) * total_weight / np.maximum(n_voters, 1)
+
+
+def accuracy_interval(is_right: Bools) -> tuple[float, float]:
+    """Return Wilson's 95% interval for the share of True in `is_right`.
+
+    Unlike the normal interval, it does not shrink to a point when every row is right.
+    """
+    n, share = len(is_right), float(is_right.mean())
+    middle = share + Z**2 / (2 * n)
+    half_width = Z * np.sqrt(share * (1 - share) / n + Z**2 / (4 * n**2))
+    return (middle - half_width) / (1 + Z**2 / n), (middle + half_width) / (1 + Z**2 / n)
+
+
+def quality(n_rows: float, n_wrong: float) -> float:
+    """Return n (1 - 2η)² for n rows with the noise rate η. Higher quality means a lower error."""
+    return n_rows * max(1 - 2 * n_wrong / n_rows, 0) ** 2
+
+
+def confident_majority(votes: Ints, weights: Floats, n_classes: int) -> tuple[Ints, Bools]:
+    """Return each row's commonest vote, and whether that vote is a confident majority.
+
+    It is one if more than half of the members cast it, and their weights add up to more than those
+    of the voters for any other class. `votes` has the shape [member, row].
+    """
+    counts = count_votes(votes, np.ones(len(votes)), n_classes)
+    support = count_votes(votes, weights, n_classes)
+    majority = counts.argmax(axis=1)
+    is_majority = np.arange(n_classes) == majority[:, None]
+    outweighs = support[is_majority] > np.where(is_majority, 0, support).max(axis=1)
+    return majority, outweighs & (counts[is_majority] > len(votes) / 2)
+
+
+def _pessimistic_error(task: Task, votes: Ints, taught: Sequence[PseudoLabels]) -> float:
+    """Return 1 less the mean lower bound of the members' accuracies on their training sets."""
+    lower_bounds = []
+    for member_votes, (rows, labels) in zip(votes, taught, strict=True):
+        is_right = member_votes[np.append(task.labelled, rows)] == np.append(task.labels, labels)
+        lower_bounds.append(accuracy_interval(is_right)[0])
+    return float(1 - np.mean(lower_bounds))

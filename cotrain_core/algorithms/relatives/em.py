@@ -1,4 +1,4 @@
-"""Labelling all of U softly, again and again (Nigam and Ghani 2000)."""
+"""EM and co-EM (Nigam and Ghani 2000), which give soft labels to all of U in every round."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -14,16 +14,24 @@ from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import NaiveBayes
 from cotrain_core.scores import predicted
 
-TOLERANCE = 1e-6  # of the posteriors, from one round to the next
+TOLERANCE = 1e-6  # a fit ends when a round changes no posterior of the first member by this much
 
 
 @dataclass(frozen=True)
 class CoEm(Algorithm):
-    """Each view in turn learns from L and from the posteriors that the view before gives U."""
+    """Co-EM (Nigam and Ghani 2000): each view learns from the other's posteriors on all of U.
+
+    In a round, each view in turn is retrained on L, and on U with the posteriors of the view before
+    it as soft labels. It takes only Naive Bayes. It fails if a view is weak, or if the clusters in
+    the data are not the classes.
+
+    Attributes:
+        weight: The weight of an unlabelled row, against 1 for a labelled one.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset({"split", "k"})
     baselines: ClassVar[tuple[str, ...]] = ()
-    weight: float = 1.0  # of an unlabelled row, against 1 for a labelled one
+    weight: float = 1.0
 
     def __post_init__(self) -> None:
         check_range("weight", self.weight, 0, 1)
@@ -34,20 +42,23 @@ class CoEm(Algorithm):
         return "soft labels need multinomial or Bernoulli Naive Bayes, with its usual prior"
 
     def iterate(self, task: Task) -> Iterator[Iteration]:
-        views, pool = task.views if "split" in self.axes else (task.whole,), task.unlabelled
+        views = task.views if "split" in self.axes else (task.whole,)
+        pool = task.unlabelled
         members = [task.train(view, task.labelled, task.labels) for view in views]
         yield Iteration(members)
         while len(pool):
-            before, members = members[0], list(members)
-            for own in (*range(1, len(views)), 0):
-                teacher = members[own - 1]
-                members[own] = self._maximise(task, views[own], teacher)
+            before = softmax(members[0].scores[pool], axis=1)
+            members = list(members)
+            for pupil in (*range(1, len(views)), 0):  # the first view teaches first
+                teacher = members[pupil - 1]
+                members[pupil] = self._learn_from(task, views[pupil], teacher)
             yield Iteration(members, pool, predicted(teacher.scores[pool]))
-            change = softmax(members[0].scores[pool], axis=1) - softmax(before.scores[pool], axis=1)
-            if np.abs(change).max() < TOLERANCE:
+            after = softmax(members[0].scores[pool], axis=1)
+            if np.abs(after - before).max() < TOLERANCE:
                 return
 
-    def _maximise(self, task: Task, view: View, teacher: Member) -> Member:
+    def _learn_from(self, task: Task, view: View, teacher: Member) -> Member:
+        """Return the classifier of `view`, trained on L and on the teacher's posteriors for U."""
         learner = task.learner_of(view)
         assert isinstance(learner, NaiveBayes)
         membership = self.weight * softmax(teacher.scores, axis=1)
@@ -59,6 +70,13 @@ class CoEm(Algorithm):
 
 @dataclass(frozen=True)
 class Em(CoEm):
-    """With one view of all features, which teaches itself, co-EM is EM."""
+    """EM (Nigam and Ghani 2000): one Naive Bayes classifier learns from its own posteriors on U.
+
+    This is co-EM with a single view of all features. It fails if the clusters in the data are not
+    the classes, as U then pulls the model away from L. A lower `weight` limits that.
+
+    Attributes:
+        weight: The weight of an unlabelled row, against 1 for a labelled one.
+    """
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})

@@ -1,4 +1,4 @@
-"""RASCO (Wang, Luo and Zeng 2008): co-training of many classifiers on random subspaces."""
+"""RASCO (Wang, Luo and Zeng 2008)."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -8,24 +8,38 @@ from cotrain_core.algorithms.teaching_plan import Role, Teaching, TeachingPlan
 from cotrain_core.component import check_count, check_range
 from cotrain_core.features.task import Task
 
+N_QUOTAS = 2  # the ensemble picks as many rows as the two classifiers of co-training
+
 
 @dataclass(frozen=True)
 class Rasco(Teaching):
+    """RASCO (Wang, Luo and Zeng 2008): co-training of many classifiers on random subspaces.
+
+    In each round all members are trained on L. The 2m rows of each class with the highest mean
+    probability then move from U to L. It fails if only a few features matter, since many subspaces
+    then lack them.
+
+    Attributes:
+        members: The number of classifiers.
+        features: The share of the features that each member sees.
+    """
+
     axes: ClassVar[frozenset[str]] = frozenset({"m", "k", "quota"})
     members: int = 8
-    features: float = 0.5  # the share that each member sees
+    features: float = 0.5
 
     def __post_init__(self) -> None:
         check_count("members", self.members, 2, 50)
         check_range("features", self.features, 1e-6, 1)
 
     def pickers(self, n_views: int) -> tuple[int, int]:
-        return 2, 1
+        return N_QUOTAS, 1
 
     def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(
-            Role(subspace(task, own, self.features), task.learner, member=own)
-            for own in range(self.members)
+            Role(subspace(task, member, self.features), task.learner, member=member)
+            for member in range(self.members)
         )
-        # The committee takes as many rows as co-training's two classifiers would.
-        return TeachingPlan(roles, (task.labelled,), (task.unlabelled,), together=2)
+        return TeachingPlan(
+            roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,), together=N_QUOTAS
+        )

@@ -1,6 +1,6 @@
-"""Co-training that teaches what the pupil is least sure of (Cao, Li and Lian 2003)."""
+"""Co-training with uncertainty reduction (Cao, Li and Lian 2003)."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -16,8 +16,19 @@ from cotrain_core.scores import confidence, lead
 
 @dataclass(frozen=True)
 class UncertaintyReduction(CoTraining):
+    """Co-training that teaches what the pupil is least sure of (Cao, Li and Lian 2003).
+
+    For each class, a classifier makes a shortlist of the rows that it is surest of. From those it
+    picks the ones in which another classifier has the least confidence. It fails where co-training
+    does, and a long shortlist lets in rows that the teacher itself gets wrong.
+
+    Attributes:
+        shortlist: The length of the shortlist, as a multiple of the rows to pick. At 1, this is
+            plain co-training.
+    """
+
     axes: ClassVar[frozenset[str]] = CoTraining.axes - {"select"}
-    shortlist: int = 5  # the teacher's surest rows, as a multiple of those that it may take
+    shortlist: int = 5
 
     def __post_init__(self) -> None:
         check_count("shortlist", self.shortlist, 1, 10_000)
@@ -25,17 +36,19 @@ class UncertaintyReduction(CoTraining):
     def pick(
         self,
         task: Task,
-        member: Member,
-        others: Sequence[Member],
+        teacher: Member,
+        pupils: Sequence[Member],
         pool: Pool,
         label: int,
         count: int,
-        draws: Iterator[float],
     ) -> Ints:
         if not count:
             return pool.take([])
-        merit = lead(member.scores[pool.offered], label, margins=member.learner.margins)
-        surest = np.argsort(-merit, kind="stable")[: self.shortlist * count]
-        rows = pool.offered[surest]
-        pupils = [confidence(other.scores[rows], margins=other.learner.margins) for other in others]
-        return pool.take(surest[np.argsort(np.min(pupils, axis=0), kind="stable")[:count]])
+        merits = lead(teacher.scores[pool.offered], label, margins=teacher.learner.margins)
+        positions = np.argsort(-merits, kind="stable")[: self.shortlist * count]
+        rows = pool.offered[positions]
+        least_confidence = np.min(
+            [confidence(pupil.scores[rows], margins=pupil.learner.margins) for pupil in pupils],
+            axis=0,
+        )
+        return pool.take(positions[np.argsort(least_confidence, kind="stable")[:count]])
