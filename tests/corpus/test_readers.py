@@ -225,7 +225,7 @@ def test_a_new_format_is_a_reader_and_a_line_in_the_table(tmp_path, monkeypatch)
         pd.DataFrame(rows, columns=HEADER).to_stata(tmp_path / name, write_index=False)
     assert_is_the_clean_data(read(tmp_path))
     with pytest.raises(InputError, match=r"data\.csv: this cannot be read as stata"):
-        read(saved(tmp_path, CLEAN), format="stata")
+        read(saved(tmp_path, "x"), format="stata")
 
 
 def test_a_control_character_as_separator(tmp_path):
