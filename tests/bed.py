@@ -19,17 +19,15 @@ from making import wait_until
 ROOT = Path(__file__).parents[1]
 NAMES = ["client", "head", "one", "two", "three"]
 IPS = {name: f"10.77.0.{number}" for number, name in enumerate(NAMES, 1)}
-SOURCES = ["cotrain", "cotrain_core", "sweep", "cluster", "analysis"]
-OUTWARD = (
-    "RAY_USAGE",
-    "AWS",
-)  # the settings that stop look-ups; the others are for cotrain to make
+SOURCES = ["cotrain", "cotrain_core", "corpus", "sweep", "labelling", "cluster", "analysis"]
+# Prefixes of the settings that stop look-ups. The other settings are for cotrain to make.
+OUTWARD = ("RAY_USAGE", "AWS")
 BOOT = """
 set -e
 hostname {name}
 mount --bind {hosts} /etc/hosts
 mount --rbind /tmp /mnt
-for own in /tmp /dev/shm /run; do mount -t tmpfs none $own; done
+for private in /tmp /dev/shm /run; do mount -t tmpfs none $private; done
 for kept in {kept}; do mkdir -p $kept; mount --rbind /mnt/${{kept#/tmp/}} $kept; done
 umount -l /mnt
 mkdir /tmp/home
@@ -78,13 +76,13 @@ class Host:
     def run(self, *command, env=None):
         process = self.start(*command, env=env)
         process.wait(400)
-        process.said = process.log.read_text()
+        process.output = process.log.read_text()
         return process
 
     def shell(self, script):
         ran = self.run("bash", "-c", script)
-        assert ran.returncode == 0, ran.said
-        return ran.said
+        assert ran.returncode == 0, ran.output
+        return ran.output
 
     def hide(self, *folders):
         for folder in folders:
@@ -93,7 +91,7 @@ class Host:
     def start_ray(self, *options, env=None):
         common = f"--node-ip-address={self.ip}", f"--object-store-memory={100 * 2**20}"
         ran = self.run("ray", "start", *common, *options, env=env)
-        assert ran.returncode == 0, ran.said
+        assert ran.returncode == 0, ran.output
 
     def cut_off(self):
         """Its cable stays in, so nobody is told."""
@@ -121,7 +119,7 @@ class Bed:
                 if name.startswith(OUTWARD)
             }
             | {
-                local_cluster.LOOPBACK_ONLY: "1",
+                local_cluster.LISTEN_ON_NETWORK: "1",
                 "RAY_AUTH_MODE": "token",
                 "RAY_AUTH_TOKEN": secrets.token_hex(32),
                 # Ray's own patience with a silent node would cost a minute.

@@ -36,7 +36,7 @@ class LittleCluster:
 def little_cluster():
     """While it lasts, this process's environment holds its token."""
     private = {
-        local_cluster.LOOPBACK_ONLY: "0",
+        local_cluster.LISTEN_ON_NETWORK: "0",
         "RAY_AUTH_MODE": "token",
         "RAY_AUTH_TOKEN": secrets.token_hex(32),
     }
@@ -74,14 +74,14 @@ def serve():
     for order in sys.stdin:
         if order.strip() == "add":
             # A node unpacks a job's files anew, which in a shared folder takes them from the others.
-            own = f"runtime-{secrets.token_hex(4)}"
-            nodes.append(cluster.add_node(num_cpus=1, runtime_env_dir_name=own, **small))
+            folder = f"runtime-{secrets.token_hex(4)}"
+            nodes.append(cluster.add_node(num_cpus=1, runtime_env_dir_name=folder, **small))
         else:
             cluster.remove_node(nodes.pop(0), allow_graceful=False)
         print("\n=null", flush=True)
     started = set(psutil.Process().children(recursive=True))
     cluster.shutdown()
-    local_cluster.end_processes(started)
+    local_cluster.kill_processes(started)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,8 @@
-"""The folder that a job is sent with: our code, the spec, its corpora and the user's modules."""
+"""The bundle that a job is sent with: our code, the spec, its corpora and the user's modules.
+
+It is one folder, which becomes the job's working directory. Our code goes as plain packages, because
+Ray caches a wheel by its file name, and would run the old code of a rebuilt one.
+"""
 
 import re
 import shutil
@@ -13,9 +17,14 @@ from cotrain_corpus.corpus_file import pack
 from cotrain_corpus.uris import is_uri
 from cotrain_sweep.plan.plan import Plan
 
-SPEC, CORPORA, START = "sweep.toml", "cotrain-corpora", "start_cotrain.py"
+# Names inside the bundle
+SPEC = "sweep.toml"
+CORPORA = "cotrain-corpora"
+START = "start_cotrain.py"
+
 MAX_BYTES = 100 * 2**20  # Ray's limit on a working directory
-NO_CACHES = shutil.ignore_patterns("__pycache__", ".*")
+# Ray obeys a .gitignore, and would silently leave out the files that it names.
+CACHES_AND_HIDDEN_FILES = shutil.ignore_patterns("__pycache__", ".*")
 # Old syntax on purpose: this must run on any Python, to say that it is too old.
 START_SCRIPT = """\
 import sys
@@ -34,24 +43,16 @@ main()
 
 
 def write_bundle(plan: Plan, folder: Path, include: Iterable[Path] = ()) -> None:
-    for path in (*_users_modules(plan), *(own.resolve() for own in include)):
-        _copy(path, folder)
-    for package in OUR_PACKAGES:
-        found = util.find_spec(package)
-        assert found and found.origin
-        _copy(Path(found.origin).parent, folder)
-    version = metadata.version("cotrain")
-    (about := folder / f"cotrain-{version}.dist-info").mkdir()
-    (about / "METADATA").write_text(f"Metadata-Version: 2.1\nName: cotrain\nVersion: {version}\n")
-    (folder / START).write_text(START_SCRIPT)
-    (folder / SPEC).write_text(plan.spec.text, encoding="utf-8")
+    """Fill an empty folder with all that a job needs to run the plan, and with the paths in `include`.
 
-    # Prepared, so that no node needs the raw files, a download, or the same tokeniser.
-    (folder / CORPORA).mkdir()
-    by_uri = {dataset.name for dataset in plan.spec.datasets if is_uri(dataset.source)}
-    for corpus in plan.corpora.values():
-        if corpus.name not in by_uri:
-            pack(corpus, folder / CORPORA / f"{corpus.id}.npz")
+    Raises:
+        InputError: If the bundle is larger than Ray accepts.
+    """
+    for path in (*_users_modules(plan), *(path.resolve() for path in include)):
+        _copy_into(path, folder)
+    _add_cotrain(folder)
+    (folder / SPEC).write_text(plan.spec.text, encoding="utf-8")
+    _add_corpora(plan, folder / CORPORA)
     size = sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())
     if size > MAX_BYTES:
         raise InputError(
@@ -60,30 +61,56 @@ def write_bundle(plan: Plan, folder: Path, include: Iterable[Path] = ()) -> None
         )
 
 
-def _copy(path: Path, folder: Path) -> None:
+def _add_cotrain(folder: Path) -> None:
+    """Add our packages, the script that starts them, and the metadata that tells their version."""
+    for package in OUR_PACKAGES:
+        module_spec = util.find_spec(package)
+        assert module_spec and module_spec.origin
+        _copy_into(Path(module_spec.origin).parent, folder)
+    version = metadata.version("cotrain")
+    dist_info = folder / f"cotrain-{version}.dist-info"
+    dist_info.mkdir()
+    (dist_info / "METADATA").write_text(
+        f"Metadata-Version: 2.1\nName: cotrain\nVersion: {version}\n"
+    )
+    (folder / START).write_text(START_SCRIPT)
+
+
+def _add_corpora(plan: Plan, folder: Path) -> None:
+    """Add the prepared corpora, so that no node needs the raw files, a download or our tokeniser."""
+    folder.mkdir()
+    read_by_the_job = {dataset.name for dataset in plan.spec.datasets if is_uri(dataset.source)}
+    for corpus in plan.corpora.values():
+        if corpus.name not in read_by_the_job:
+            pack(corpus, folder / f"{corpus.id}.npz")
+
+
+def _copy_into(path: Path, folder: Path) -> None:
     if path.is_dir():
-        shutil.copytree(path, folder / path.name, ignore=NO_CACHES, dirs_exist_ok=True)
+        shutil.copytree(
+            path, folder / path.name, ignore=CACHES_AND_HIDDEN_FILES, dirs_exist_ok=True
+        )
     else:
         shutil.copy(path, folder)
 
 
 def _users_modules(plan: Plan) -> Iterator[Path]:
-    """The modules and packages beside the spec that planning has imported, or that ids cover."""
+    """Yield the modules and packages beside the spec that ids cover, or that planning has imported."""
     spec_folder = plan.spec.folder
-    for path in {path for name in plan.source_digests for path in source_files(name).values()}:
+    hashed = {path for name in plan.source_digests for path in source_files(name).values()}
+    for path in hashed:
         if path.is_relative_to(spec_folder):
             yield spec_folder / path.relative_to(spec_folder).parts[0]
-    for name in sorted(
-        {name.partition(".")[0] for name in sys.modules} - {*OUR_PACKAGES, "__main__"}
-    ):
+    imported = {name.partition(".")[0] for name in sys.modules} - {*OUR_PACKAGES, "__main__"}
+    for name in sorted(imported):
         module = sys.modules.get(name)
-        places = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
-        own = {Path(place) for place in places if isinstance(place, str)}
-        yield from own & {spec_folder / f"{name}.py", spec_folder / name}
+        locations = [getattr(module, "__file__", None), *getattr(module, "__path__", ())]
+        paths = {Path(location) for location in locations if isinstance(location, str)}
+        yield from paths & {spec_folder / f"{name}.py", spec_folder / name}
 
 
 def requirements() -> list[str]:
-    """Our dependencies, at the versions installed here. Ray is the cluster's own."""
-    wanted = [line for line in metadata.requires("cotrain") or () if "extra ==" not in line]
-    names = {re.split(r"[^\w.-]", line)[0] for line in wanted} - {"ray"}
+    """Return our dependencies, pinned to the versions installed here. The cluster has its own Ray."""
+    lines = [line for line in metadata.requires("cotrain") or () if "extra ==" not in line]
+    names = {re.split(r"[^\w.-]", line)[0] for line in lines} - {"ray"}
     return [f"{name}=={metadata.version(name)}" for name in sorted(names)]

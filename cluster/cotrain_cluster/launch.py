@@ -1,11 +1,11 @@
-"""Gives a sweep its Ray executor."""
+"""Starts or joins a Ray for a sweep, and gives the driver its executor."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 
 from cotrain_cluster import local_cluster
 from cotrain_cluster.remote_cluster import joined_ray
-from cotrain_cluster.terminal import Interruptions, without_raylet_lines
+from cotrain_cluster.terminal import InterruptGuard, without_raylet_lines
 from cotrain_core.common.errors import StoreError
 from cotrain_core.features.corpus import Corpus
 from cotrain_sweep.execution.executor import Executor
@@ -15,22 +15,29 @@ from cotrain_sweep.execution.executor import Executor
 def open_ray(
     corpora: Mapping[str, Corpus], workers: int | None = None, address: str | None = None
 ) -> Iterator[Executor]:
-    """On the caller's Ray if one is running, else on that at `address`, else on a private one."""
-    with Interruptions() as interruptions, without_raylet_lines(), ExitStack() as stack:
-        is_private = not address and not local_cluster.is_running()
-        if is_private:
-            stack.enter_context(local_cluster.local_ray(workers or local_cluster.count_cpus()))
-        elif address and not local_cluster.is_running():
-            stack.enter_context(joined_ray(address))
-        interruptions.listen()  # Ray has put in handlers of its own
+    """Yield an executor for these corpora, which are given by id, on at most `workers` CPUs.
+
+    If the caller has started Ray, that one is used and left running. Otherwise the cluster at `address`
+    is joined, or without an address a private Ray is started, until the block ends.
+    """
+    with InterruptGuard() as guard, without_raylet_lines(), ExitStack() as stack:
+        is_private = False
+        if not local_cluster.is_running():
+            if address:
+                stack.enter_context(joined_ray(address))
+            else:
+                stack.enter_context(local_cluster.local_ray(workers or local_cluster.count_cpus()))
+                is_private = True
+        guard.install_handlers()  # again, since `ray.init` has installed its own
         from cotrain_cluster.executor import RayExecutor
 
         try:
-            executor = RayExecutor(corpora, None if is_private else workers, not is_private)
+            max_workers = None if is_private else workers  # A private Ray has just that many CPUs.
+            executor = RayExecutor(corpora, max_workers, may_grow=not is_private)
             try:
                 yield executor
             finally:
-                interruptions.hold()
+                guard.ignore_from_now_on()
                 executor.close()
         except ConnectionError as error:
             raise StoreError(

@@ -1,4 +1,8 @@
-"""Starts a private local Ray. Ray is imported only once its settings are in place."""
+"""Starts a private Ray on this machine. Ray is imported only once its settings are in place.
+
+By default Ray listens on every interface, asks cloud metadata services what it runs on, and posts usage
+data. A private Ray does none of that.
+"""
 
 import logging
 import os
@@ -16,93 +20,45 @@ import psutil
 from cotrain_cluster.terminal import without_raylet_lines
 from cotrain_core.common.errors import InputError
 
-NO_LAST_WORDS = {"RAY_IGNORE_UNHANDLED_ERRORS": "1"}  # from batches dropped when a sweep stops
+# Without this, Ray prints an error for each batch that is cancelled when a sweep stops.
+IGNORE_DROPPED_TASKS = {"RAY_IGNORE_UNHANDLED_ERRORS": "1"}
 QUIET = {
     "RAY_USAGE_STATS_ENABLED": "0",
-    "RAY_USAGE_STATS_REPORT_URL": "off",  # a head node reports once even with statistics off
-    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # under `uv run`, Ray would pack the working directory
-    "RAY_ENABLE_AUTO_CONNECT": "0",  # or a stray call would start a second cluster
-    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # or SIGTERM dumps a C++ stack
+    "RAY_USAGE_STATS_REPORT_URL": "off",  # A head node reports once even with statistics off.
+    "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # Under `uv run`, Ray would pack the working directory.
+    "RAY_ENABLE_AUTO_CONNECT": "0",  # A stray call would start a second cluster.
+    "RAY_DISABLE_FAILURE_SIGNAL_HANDLER": "1",  # SIGTERM would dump a C++ stack.
     "AWS_EC2_METADATA_DISABLED": "true",
-} | NO_LAST_WORDS
-ONE_THREAD = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL", "NUMBA")} | {
-    "VECLIB_MAXIMUM_THREADS": "1"
+    **IGNORE_DROPPED_TASKS,
 }
-LOOPBACK_ONLY = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"  # "0" means loopback, on Linux too
-MAX_TEMP_PATH = 36  # Ray's sockets lie some 70 characters deeper, and a socket path has 107
-
-
-def count_cpus() -> int:
-    """Unlike Ray's own count, this obeys the affinity mask and rounds a CPU quota up."""
-    from joblib import cpu_count
-
-    return int(cpu_count())
-
-
-@contextmanager
-def environment(settings: Mapping[str, str], *, overrule: bool = False) -> Iterator[None]:
-    before = {name: os.environ.get(name) for name in settings}
-    os.environ.update({n: v for n, v in settings.items() if overrule or before[n] is None})
-    try:
-        yield
-    finally:
-        for name, value in before.items():
-            os.environ.pop(name, None)
-            if value is not None:
-                os.environ[name] = value
-
-
-def is_running() -> bool:
-    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
-
-
-def end_ray() -> None:
-    """Ray holds back lines that repeat, and prints them from the thread that ends it."""
-    with without_raylet_lines(threading.current_thread().name):
-        sys.modules["ray"].shutdown()
-
-
-def _reread_settings() -> bool:
-    """Ray reads its token and its interface once for a process, and has no public way to start over."""
-    if "ray" not in sys.modules:
-        return True
-    ray = sys.modules["ray"]
-    is_open = os.environ.get(LOOPBACK_ONLY, str(sys.platform == "linux")).lower() in ("1", "true")
-    with suppress(AttributeError):
-        ray._raylet.Config.initialize("")
-        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
-        constants = ray._private.ray_constants
-        if is_open != constants.ENABLE_RAY_CLUSTER:
-            constants.ENABLE_RAY_CLUSTER = is_open
-        return True
-    return False
-
-
-def _temp_parent() -> str:
-    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
-    is_short = len(parent) + len("/ray-12345678") <= MAX_TEMP_PATH
-    return parent if is_short or sys.platform == "win32" else "/tmp"  # no socket files on Windows
+# There is a worker on each CPU, so the libraries' own threads would only compete with each other.
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "NUMBA_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+# Despite its name this works on Linux too: with "0", Ray listens on loopback alone.
+LISTEN_ON_NETWORK = "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"
+MAX_TEMP_PATH = 36  # Ray's sockets lie some 70 characters deeper, and a socket's path may have 107.
 
 
 @contextmanager
 def local_ray(n_cpus: int) -> Iterator[None]:
-    """A Ray that listens on loopback alone, needs a token, and contacts nobody."""
-    private = {LOOPBACK_ONLY: "0", "RAY_AUTH_MODE": "token"}
-    if "RAY_AUTH_TOKEN_PATH" not in os.environ:
-        private["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
-    # Workers inherit the stand-in HOME below, and must still find what lies under the real one.
-    real_home = {
-        "PYTHONUSERBASE": site.getuserbase(),
-        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
-    }
+    """Run a Ray that listens on loopback alone, needs a token, and contacts nobody.
+
+    A setting that the user has made in the environment is kept. When the block ends, so do all of
+    that Ray's processes.
+    """
     try:
         with (
-            environment(QUIET | ONE_THREAD | private | real_home),
+            environment(_private_settings()),
             tempfile.TemporaryDirectory(
                 prefix="ray-", dir=_temp_parent(), ignore_cleanup_errors=True
-            ) as home,
+            ) as temp_folder,
         ):
-            if not _reread_settings():
+            if not _reload_ray_settings():
                 raise InputError(
                     "this version of Ray cannot be made private once it is imported. Call ray.init() "
                     "yourself first, or sweep in a new process."
@@ -110,9 +66,9 @@ def local_ray(n_cpus: int) -> Iterator[None]:
             import ray
 
             # Unless this file is in HOME, Ray asks cloud metadata services what it runs on.
-            Path(home, "ray_bootstrap_config.yaml").write_text("{}")
+            Path(temp_folder, "ray_bootstrap_config.yaml").write_text("{}")
             try:
-                with environment({"HOME": home, "USERPROFILE": home}, overrule=True):
+                with environment({"HOME": temp_folder, "USERPROFILE": temp_folder}, overrule=True):
                     ray.init(
                         address="local",
                         num_cpus=n_cpus,
@@ -120,30 +76,112 @@ def local_ray(n_cpus: int) -> Iterator[None]:
                         include_dashboard=False,
                         log_to_driver=False,
                         logging_level=logging.ERROR,
-                        _temp_dir=home,
+                        _temp_dir=temp_folder,
                     )
                 yield
             finally:
-                started = _processes_using(home)
-                end_ray()
-                end_processes(started)
+                # Ray's agents would linger for a minute, and all of Ray if `ray.init` was interrupted.
+                processes = _ray_processes(temp_folder)
+                shut_down_ray()
+                kill_processes(processes)
     finally:
-        _reread_settings()
+        _reload_ray_settings()  # so that a Ray which the caller starts later has the caller's settings
 
 
-def _processes_using(folder: str) -> set[psutil.Process]:
-    """Our descendants that Ray started with this temp folder, and theirs."""
-    found = set()
-    for process in psutil.Process().children():
+def _private_settings() -> dict[str, str]:
+    """Return the environment variables of a private Ray."""
+    settings = {
+        **QUIET,
+        **ONE_THREAD,
+        LISTEN_ON_NETWORK: "0",
+        # Without a token, other users of this machine could run code through Ray's ports.
+        "RAY_AUTH_MODE": "token",
+        # The workers inherit a stand-in HOME, and must still find what lies under the real one.
+        "PYTHONUSERBASE": site.getuserbase(),
+        "XDG_CACHE_HOME": str(Path.home() / ".cache"),
+    }
+    if "RAY_AUTH_TOKEN_PATH" not in os.environ:
+        settings["RAY_AUTH_TOKEN"] = secrets.token_hex(32)
+    return settings
+
+
+def _reload_ray_settings() -> bool:
+    """Make an imported Ray read its token and its interface again. Return False if that fails.
+
+    Ray reads them once in a process, and has no public way to start over.
+    """
+    if "ray" not in sys.modules:
+        return True
+    ray = sys.modules["ray"]
+    rays_default = str(sys.platform == "linux")
+    listens_on_network = os.environ.get(LISTEN_ON_NETWORK, rays_default).lower() in ("1", "true")
+    try:
+        ray._raylet.Config.initialize("")
+        ray._raylet.AuthenticationTokenLoader.instance().reset_cache()
+        constants = ray._private.ray_constants
+        # It is read before it is set, so that a Ray which has renamed it raises AttributeError.
+        if listens_on_network != constants.ENABLE_RAY_CLUSTER:
+            constants.ENABLE_RAY_CLUSTER = listens_on_network
+    except AttributeError:
+        return False
+    return True
+
+
+def _temp_parent() -> str:
+    """Return the folder in which to make Ray's temporary folder. Its path must be short."""
+    parent = os.environ.get("RAY_TMPDIR") or tempfile.gettempdir()
+    is_short = len(parent) + len("/ray-12345678") <= MAX_TEMP_PATH
+    return parent if is_short or sys.platform == "win32" else "/tmp"  # Windows has no socket files.
+
+
+def _ray_processes(temp_folder: str) -> set[psutil.Process]:
+    """Return our children that were started with this temporary folder, and their descendants."""
+    processes = set()
+    for child in psutil.Process().children():
         with suppress(psutil.Error):
-            if any(folder in argument for argument in process.cmdline()):
-                found |= {process, *process.children(recursive=True)}
-    return found
+            if any(temp_folder in argument for argument in child.cmdline()):
+                processes |= {child, *child.children(recursive=True)}
+    return processes
 
 
-def end_processes(processes: set[psutil.Process]) -> None:
-    """Ray's agents would linger for a minute, and all of it if `ray.init` was interrupted."""
+def kill_processes(processes: set[psutil.Process]) -> None:
+    """Kill those of the processes that still run, and wait a moment for them to end."""
     for process in processes:
         with suppress(psutil.Error):
             process.kill()
     psutil.wait_procs(processes, timeout=1)
+
+
+def is_running() -> bool:
+    """Return True if this process is connected to a Ray. This does not import Ray."""
+    return "ray" in sys.modules and bool(sys.modules["ray"].is_initialized())
+
+
+def shut_down_ray() -> None:
+    """Call `ray.shutdown`, and discard the repeated lines that Ray has held back until then."""
+    with without_raylet_lines(threading.current_thread().name):
+        sys.modules["ray"].shutdown()
+
+
+def count_cpus() -> int:
+    """Return the number of usable CPUs. Ray's own count ignores affinity, and rounds a quota down."""
+    from joblib import cpu_count
+
+    return int(cpu_count())
+
+
+@contextmanager
+def environment(settings: Mapping[str, str], *, overrule: bool = False) -> Iterator[None]:
+    """Set environment variables until the block ends. Those that are set stay, unless `overrule`."""
+    original = {name: os.environ.get(name) for name in settings}
+    for name, value in settings.items():
+        if overrule or original[name] is None:
+            os.environ[name] = value
+    try:
+        yield
+    finally:
+        for name, original_value in original.items():
+            if original_value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = original_value

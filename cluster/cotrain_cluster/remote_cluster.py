@@ -1,4 +1,4 @@
-"""Joins a Ray that runs elsewhere."""
+"""Joins a Ray cluster that is already running."""
 
 import logging
 import re
@@ -11,16 +11,22 @@ from urllib.parse import urlsplit
 import psutil
 import tenacity
 
-from cotrain_cluster.local_cluster import NO_LAST_WORDS, ONE_THREAD, QUIET, end_ray, environment
+from cotrain_cluster.local_cluster import (
+    IGNORE_DROPPED_TASKS,
+    ONE_THREAD,
+    QUIET,
+    environment,
+    shut_down_ray,
+)
 from cotrain_core.common.errors import InputError
 from cotrain_corpus.uris import check_no_secret
 
-MISMATCH = "\nTo join a cluster, Ray and Python must be the same on both sides. `cotrain submit` has no such need."
-CLIENT_TRIES = 4
-RAYLET_SECONDS = 3  # a head that has just begun answers before its raylet is there
+CONNECT_ATTEMPTS = 4
+RAYLET_WAIT_SECONDS = 3  # A head node that has just started answers before its raylet is there.
 
 
 def check_form(address: str) -> None:
+    """Raise InputError if the address of a cluster to join holds a secret, or is a dashboard's."""
     check_no_secret(address)
     if address.lower().startswith(("http://", "https://")):
         raise InputError(
@@ -29,21 +35,67 @@ def check_form(address: str) -> None:
         )
 
 
-def _check_reachable(address: str) -> None:
-    """Ray would try for minutes before it gave up."""
+@contextmanager
+def joined_ray(address: str) -> Iterator[None]:
+    """Stay connected to the cluster at ray://HOST:PORT, HOST:PORT or "auto" until the block ends."""
+    if address != "auto":
+        _check_reachable(address)
+    with environment(QUIET):
+        _connect(address)
+        try:
+            yield
+        finally:
+            shut_down_ray()
+
+
+def _connect(address: str) -> None:
+    import ray
+
+    # The head forks a server for each client, and a race in gRPC ends some of them at birth.
+    with_retries = tenacity.Retrying(
+        retry=tenacity.retry_if_exception_type(ConnectionAbortedError),
+        stop=tenacity.stop_after_attempt(CONNECT_ATTEMPTS),
+        before_sleep=lambda _: shut_down_ray(),
+        reraise=True,
+    )
     try:
-        parts = urlsplit(address if "//" in address else f"//{address}")
-        if not parts.hostname or not parts.port or parts.scheme not in ("", "ray"):
+        with_retries(
+            ray.init,
+            address=address,
+            runtime_env={"env_vars": ONE_THREAD | IGNORE_DROPPED_TASKS},
+            log_to_driver=False,
+            logging_level=logging.ERROR,
+        )
+    except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
+        shut_down_ray()
+        # The message may quote a traceback from the head node, which tells the user nothing.
+        cause = re.sub(r"Traceback .*\n(?: .*\n)*", "", str(error)).strip()
+        if "version mismatch" in str(error).lower():
+            cause += (
+                "\nTo join a cluster, Ray and Python must be the same on both sides. `cotrain submit` "
+                "has no such need."
+            )
+        raise InputError(f"--address {address}: cannot join this Ray. {cause}") from None
+
+
+def _check_reachable(address: str) -> None:
+    """Raise InputError at once where Ray would try for minutes before it gave up."""
+    try:
+        url = urlsplit(address if "//" in address else f"//{address}")
+        if not url.hostname or not url.port or url.scheme not in ("", "ray"):
             raise ValueError("expected ray://HOST:PORT or HOST:PORT")
-        socket.create_connection((parts.hostname, parts.port), timeout=10).close()
+        socket.create_connection((url.hostname, url.port), timeout=10).close()
     except (OSError, ValueError) as error:
         raise InputError(
             f"--address {address}: no Ray answers there ({error}). Check it, and the cluster."
         ) from None
-    give_up_at = time.monotonic() + RAYLET_SECONDS
-    while not parts.scheme and not _has_raylet():
+    if url.scheme == "ray":
+        return
+    # A driver that is given HOST:PORT needs a raylet, Ray's process for a node, on its own machine.
+    give_up_at = time.monotonic() + RAYLET_WAIT_SECONDS
+    while not _has_raylet():
         if time.monotonic() > give_up_at:
-            host = parts.netloc.rpartition(":")[0]
+            host = url.netloc.rpartition(":")[0]
             raise InputError(
                 f"--address {address} works only on a node of the cluster, and this machine is none. "
                 f"From here, give ray://{host}:10001, or use `cotrain submit --address http://{host}:8265`."
@@ -52,44 +104,10 @@ def _check_reachable(address: str) -> None:
 
 
 def _has_raylet() -> bool:
-    with suppress(psutil.Error, ValueError):  # a pod's other containers show only their sockets
-        if any("/sockets/raylet" in own.laddr for own in psutil.net_connections("unix")):
+    """Return True if a raylet runs here. One in another container of this pod shows only its socket."""
+    with suppress(psutil.Error, ValueError):
+        sockets = psutil.net_connections("unix")
+        if any("/sockets/raylet" in connection.laddr for connection in sockets):
             return True
-    return any(
-        (own.info["name"] or "").startswith("raylet") for own in psutil.process_iter(["name"])
-    )
-
-
-@contextmanager
-def joined_ray(address: str) -> Iterator[None]:
-    if address != "auto":
-        _check_reachable(address)
-    with environment(QUIET):
-        import ray
-
-        # The head forks a server for each client, and a race in gRPC ends some of them at birth.
-        persistently = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(ConnectionAbortedError),
-            stop=tenacity.stop_after_attempt(CLIENT_TRIES),
-            before_sleep=lambda _: end_ray(),
-            reraise=True,
-        )
-        try:
-            persistently(
-                ray.init,
-                address=address,
-                runtime_env={"env_vars": ONE_THREAD | NO_LAST_WORDS},
-                log_to_driver=False,
-                logging_level=logging.ERROR,
-            )
-        except (ConnectionError, RuntimeError, ray.exceptions.RayError) as error:
-            end_ray()
-            cause = re.sub(r"Traceback .*\n(?: .*\n)*", "", str(error)).strip()  # the head's own
-            way_out = MISMATCH if "version mismatch" in str(error).lower() else ""
-            raise InputError(
-                f"--address {address}: cannot join this Ray. {cause}{way_out}"
-            ) from None
-        try:
-            yield
-        finally:
-            end_ray()
+    names = (process.info["name"] or "" for process in psutil.process_iter(["name"]))
+    return any(name.startswith("raylet") for name in names)

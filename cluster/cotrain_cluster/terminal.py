@@ -1,4 +1,4 @@
-"""Keeps Ray from the user's terminal: it neither prints there, nor is cut short while it ends."""
+"""Keeps Ray from printing on the user's terminal, and Ctrl-C from breaking off Ray's shutdown."""
 
 import math
 import signal
@@ -9,61 +9,71 @@ from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from typing import Any, Self, TextIO
 
-ENDINGS = ("SIGINT", "SIGTERM", "SIGHUP")
-HOLD_SECONDS = 10  # in case a `__del__` swallowed the interruption
-RAYS_THREAD = "ray_listen_error_messages"
+STOP_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP")
+# A signal counts again after this time, in case a `__del__` swallowed the first KeyboardInterrupt.
+IGNORE_SECONDS = 10
+RAY_ERROR_THREAD = "ray_listen_error_messages"
 
 
-class Interruptions:
-    """The first Ctrl-C, SIGTERM or hang-up interrupts. More would break off the clearing up, and are dropped."""
+class InterruptGuard:
+    """A context in which the first Ctrl-C, SIGTERM or hang-up raises KeyboardInterrupt.
+
+    Further ones are ignored, since they would break off the shutdown and leave Ray's processes behind.
+    A signal that the calling program handles or ignores is left to it.
+    """
 
     def __enter__(self) -> Self:
-        is_main = threading.current_thread() is threading.main_thread()
-        signals = [getattr(signal, name) for name in ENDINGS if is_main and hasattr(signal, name)]
-        handlers = {own: signal.getsignal(own) for own in signals}
-        self._before = {
-            own: handler
-            for own, handler in handlers.items()
-            if handler not in (None, signal.SIG_IGN)
-        }
-        self._held_until = 0.0
-        self.listen()
+        self._ignore_until = 0.0
+        self._original_handlers: dict[int, Any] = {}
+        if threading.current_thread() is threading.main_thread():  # No other may set handlers.
+            numbers = [getattr(signal, name) for name in STOP_SIGNALS if hasattr(signal, name)]
+            for number in numbers:
+                handler = signal.getsignal(number)
+                if handler not in (None, signal.SIG_IGN):
+                    self._original_handlers[number] = handler
+        self.install_handlers()
         return self
 
-    def listen(self) -> None:
-        for own in self._before:
-            signal.signal(own, self._interrupt)
-
-    def hold(self) -> None:
-        self._held_until = math.inf
-
-    def _interrupt(self, number: int, frame: Any) -> None:
-        before: Any = self._before[number]
-        if before not in (signal.SIG_DFL, signal.default_int_handler):  # the calling program's own
-            before(number, frame)
-        elif time.monotonic() > self._held_until:
-            self._held_until = time.monotonic() + HOLD_SECONDS
-            raise KeyboardInterrupt
-
     def __exit__(self, *_: object) -> None:
-        for own, handler in self._before.items():
-            signal.signal(own, handler)
+        for number, handler in self._original_handlers.items():
+            signal.signal(number, handler)
 
+    def install_handlers(self) -> None:
+        """Make this guard the handler of the signals, in place of any that was installed since."""
+        for number in self._original_handlers:
+            signal.signal(number, self._handle)
 
-class _Filtered:
-    def __init__(self, stream: TextIO, thread: str) -> None:
-        self._stream, self._thread = stream, thread
+    def ignore_from_now_on(self) -> None:
+        """Ignore even the first signal, because the shutdown is beginning anyway."""
+        self._ignore_until = math.inf
 
-    def write(self, text: str) -> int:
-        is_rays = threading.current_thread().name == self._thread
-        return len(text) if is_rays else self._stream.write(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._stream, name)
+    def _handle(self, number: int, frame: Any) -> None:
+        original = self._original_handlers[number]
+        if original not in (signal.SIG_DFL, signal.default_int_handler):
+            original(number, frame)
+        elif time.monotonic() > self._ignore_until:
+            self._ignore_until = time.monotonic() + IGNORE_SECONDS
+            raise KeyboardInterrupt
 
 
 @contextmanager
-def without_raylet_lines(thread: str = RAYS_THREAD) -> Iterator[None]:
-    """Ray prints each death of a worker or a node, and has no setting against it."""
-    with redirect_stdout(_Filtered(sys.stdout, thread)):
+def without_raylet_lines(thread_name: str = RAY_ERROR_THREAD) -> Iterator[None]:
+    """Discard what one thread prints. Ray prints each death of a worker, and has no setting against it."""
+    with redirect_stdout(_StreamWithoutThread(sys.stdout, thread_name)):
         yield
+
+
+class _StreamWithoutThread:
+    """A text stream that passes on everything but the writes of one thread."""
+
+    def __init__(self, stream: TextIO, thread_name: str) -> None:
+        self._stream = stream
+        self._thread_name = thread_name
+
+    def write(self, text: str) -> int:
+        if threading.current_thread().name == self._thread_name:
+            return len(text)
+        return self._stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)

@@ -72,8 +72,8 @@ def launch(tmp_path):
     yield start
     for process in started:
         if process.poll() is None:
-            for own in (*psutil.Process(process.pid).children(recursive=True), process):
-                own.kill()
+            for member in (*psutil.Process(process.pid).children(recursive=True), process):
+                member.kill()
 
 
 PORTS = iter(range(21000, 22000))  # below those that the system hands to any connection

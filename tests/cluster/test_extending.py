@@ -18,12 +18,12 @@ def test_the_examples_of_the_manual_run_on_ray(tmp_path):
     ran = python("-m", "cotrain", "run", tmp_path / "sweep.toml", "--out", tmp_path / "out")
     assert ran.returncode == 0, ran.stderr
     runs = cotrain.load_results(tmp_path / "out").runs
-    own = runs.query("algorithm == 'mine:Unanimous'")
+    unanimous = runs.query("algorithm == 'mine:Unanimous'")
     assert (
-        len(own) == 8
-        and {json.loads(text)["threshold"] for text in own.algorithm_params} == {0.95}
-        and own.m.isna().all()
+        len(unanimous) == 8
+        and {json.loads(text)["threshold"] for text in unanimous.algorithm_params} == {0.95}
+        and unanimous.m.isna().all()
     )
     measures = cotrain.load_results(tmp_path / "out").measures
     assert set(measures.fit_id) == set(runs.fit_id) and 0 < measures.value.max() < 0.7
-    assert (own.iterations == 5).all() and own.accuracy.mean() > 0.6
+    assert (unanimous.iterations == 5).all() and unanimous.accuracy.mean() > 0.6

@@ -39,13 +39,13 @@ cotrain.run_sweep(sys.argv[1], sys.argv[2], serial=True)
 """
 NO_FLOCK = """
 import errno, fcntl
-from cotrain_sweep.store import locking
+from cotrain_sweep.store import lock
 
 def flock(*_):
     raise OSError(errno.ENOSYS, "Function not implemented")
 
 fcntl.flock = flock
-locking.RENEW_SECONDS, locking.EXPIRY_SECONDS = 0.5, 6
+lock.RENEW_SECONDS, lock.EXPIRY_SECONDS = 0.5, 6
 """
 
 
@@ -69,7 +69,9 @@ def test_workers_killed(calm, trouble, tmp_path, monkeypatch):
     orders = [trouble(seed, "die once") for seed in (5, 12, 20, 28)]
     ran = python("-m", "cotrain", "run", calm.spec, "--out", tmp_path, "--workers", 2)
     assert ran.returncode == 0 and "raylet" not in ran.stdout + ran.stderr
-    assert not any(own.exists() for own in orders) and cotrain.load_results(tmp_path).errors.empty
+    assert (
+        not any(order.exists() for order in orders) and cotrain.load_results(tmp_path).errors.empty
+    )
     assert_same_rows(tmp_path, calm.out)
 
 
@@ -174,9 +176,9 @@ def test_a_damaged_part_is_named_and_redone_with_those_built_on_it(tmp_path, tab
     )
     if harm == "delete":
         part.unlink()
-    said = cli("status", out).stdout
-    assert "16 pending" in said and "continues fits from a damaged or missing part" in said
-    assert f"{table}/{part.name}" in said or (table, harm) == ("runs", "delete")
+    output = cli("status", out).stdout
+    assert "16 pending" in output and "continues fits from a damaged or missing part" in output
+    assert f"{table}/{part.name}" in output or (table, harm) == ("runs", "delete")
     with pytest.warns(UserWarning, match="left out"):
         assert cotrain.load_results(out).runs.empty
     sweep(whole, out)

@@ -26,8 +26,8 @@ def bed(tmp_path, calm):
 
 
 def assert_undisturbed(bed, ran, calm):
-    said = ran.log.read_text()
-    assert ran.returncode == 0 and "raylet" not in said and "Traceback" not in said, said
+    output = ran.log.read_text()
+    assert ran.returncode == 0 and "raylet" not in output and "Traceback" not in output, output
     assert cotrain.load_results(bed.shared / "out").errors.empty
     assert_same_rows(bed.shared / "out", calm.out)
 
@@ -43,14 +43,16 @@ def test_a_client_is_shown_the_way_in_and_a_node_without_numba_is_avoided(bed, c
     }
     for address, words in ways.items():
         ran = client.run(*RUN, "--address", address)
-        assert ran.returncode == 2 and "Traceback" not in ran.said, ran.said
-        assert ran.said.count("Error: ") >= 1 and words in ran.said.splitlines()[-1]
-    assert "numba" in ran.said and "Avoiding" not in ran.said
+        assert ran.returncode == 2 and "Traceback" not in ran.output, ran.output
+        assert ran.output.count("Error: ") >= 1 and words in ran.output.splitlines()[-1]
+    assert "numba" in ran.output and "Avoiding" not in ran.output
     assert status(bed.shared / "out").failed == 0
 
     bed["one"].start_ray("--address=head:6379", "--num-cpus=1")
     ran = client.run(*RUN, "--address", "ray://head:10001")
-    assert ran.said.count("Avoiding the node two") == ran.said.count("Avoiding") == 1, ran.said
+    assert ran.output.count("Avoiding the node two") == ran.output.count("Avoiding") == 1, (
+        ran.output
+    )
     assert_undisturbed(bed, ran, calm)
 
 
@@ -74,7 +76,7 @@ def test_fits_that_fail_or_crash_on_one_node_only_are_not_blamed(bed, calm):
             bed.order(seed, act)
         ran = bed["head"].run(*RUN, "--address", "head:6379")
         assert_undisturbed(bed, ran, calm)
-        assert ran.said.count("Avoiding") == ran.said.count("Avoiding the node two") <= 1
+        assert ran.output.count("Avoiding") == ran.output.count("Avoiding the node two") <= 1
         for order in (bed.shared / "troubles").iterdir():
             order.unlink()
 
@@ -93,7 +95,7 @@ def test_embedded_texts_go_to_three_nodes_one_is_cut_off_and_the_results_come_ho
     )
     sweep(bed.shared / "sweep.toml", bed.shared / "calm")
     for name in ("head", "one", "two", "three"):  # they have neither cotrain nor the model
-        bed[name].hide(*(ROOT / own for own in SOURCES))
+        bed[name].hide(*(ROOT / source for source in SOURCES))
     models, bed.env["HF_HOME"] = bed.env["HF_HOME"], "/tmp/none"
     bed.start_ray("one", "two", "three")
     for seed in range(15):  # so that batches are short, and every node gets one
@@ -107,10 +109,12 @@ def test_embedded_texts_go_to_three_nodes_one_is_cut_off_and_the_results_come_ho
     for order in waits:
         order.unlink()
     assert job.wait(300) == 0, job.log.read_text()
-    said = job.log.read_text()
-    assert "Running on 3 CPUs" in said and "Running on 2 CPUs" in said and "raylet" not in said
+    output = job.log.read_text()
+    assert (
+        "Running on 3 CPUs" in output and "Running on 2 CPUs" in output and "raylet" not in output
+    )
 
-    job_id = next(line for line in said.splitlines() if line.startswith("cotrain-"))
+    job_id = next(line for line in output.splitlines() if line.startswith("cotrain-"))
     assert client.run("cotrain", "job", "fetch", job_id, *at, "--out", "out").returncode == 0
     assert_same_rows(bed.shared / "out", bed.shared / "calm")
     assert cotrain.load_results(bed.shared / "out").errors.empty
@@ -178,7 +182,7 @@ def test_fits_that_fit_in_memory_only_one_at_a_time(bed, calm):
     hogs = [bed.order(seed, "hog") for seed in (0, 1, 2)]
     ran = bed["head"].run(*RUN, "--address", "head:6379")
     assert all(order.with_suffix(".hogged").exists() for order in hogs)
-    assert "Memory ran out" in ran.said, ran.said
+    assert "Memory ran out" in ran.output, ran.output
     assert_undisturbed(bed, ran, calm)
 
 
@@ -229,7 +233,7 @@ def test_slurm_passes_on_its_allocation_and_outlives_a_node_and_a_requeue(bed, c
         )
         bed[name].start("slurmctld" if name == "client" else "slurmd", "-D")
     client, log, out = bed["client"], bed.shared / "job.log", bed.shared / "out"
-    wait_until(lambda: client.run("sinfo", "-h", "-t", "idle", "-o", "%D").said == "3\n")
+    wait_until(lambda: client.run("sinfo", "-h", "-t", "idle", "-o", "%D").output == "3\n")
     log.touch()
     for seed in range(4):  # so that batches are short, and every node gets one
         bed.order(seed, "dawdle")

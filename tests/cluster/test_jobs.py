@@ -102,10 +102,9 @@ def test_a_job_runs_the_code_and_data_sent_with_it_and_writes_to_s3(cluster, s3,
         tmp_path / "table.csv",
     )
     assert ran.returncode == 1 and "dashboard_sdk" not in ran.stderr, ran.stderr
-    found = status(s3.uri("job"))
-    assert (found.done, found.failed) == (5, 2) and "working_dir_files" in found.errors[0][
-        "error"
-    ], ran.stderr
+    progress = status(s3.uri("job"))
+    assert (progress.done, progress.failed) == (5, 2), ran.stderr
+    assert "working_dir_files" in progress.errors[0]["error"], ran.stderr
 
 
 @slow

@@ -18,7 +18,7 @@ from making import tiny_spec
 class Scripted(Listener):
     """`fault(node, seed)` gives an error, a `Lost` or None. A rehearsal has the seed None."""
 
-    news = ""
+    cpu_note = None
 
     def __init__(self, corpora, names, fault):
         self.corpora, self.nodes, self.fault = corpora, dict(zip(names, names, strict=True)), fault
@@ -27,13 +27,13 @@ class Scripted(Listener):
     n_workers = property(lambda self: len(self.nodes))
     has_room = property(lambda self: not self.waiting)
 
-    def note(self, message):
-        self.notes.append(message)
+    def note(self, note):
+        self.notes.append(note)
 
     def avoid(self, node):
         del self.nodes[node]
 
-    def ask_for(self, n_workers): ...
+    def request_workers(self, n_workers): ...
 
     def submit(self, batch):
         self.waiting.append(batch)
@@ -45,33 +45,28 @@ class Scripted(Listener):
         if batch.is_rehearsal:
             return [(batch, self.fault(node, None) or Outcome(node=node))]
         fault = self.fault(node, batch.fits[0].partition.seed)
+        if isinstance(fault, Lost):
+            return [(batch, fault)]
         if fault:
-            return [
-                (
-                    batch,
-                    fault
-                    if isinstance(fault, Lost)
-                    else Outcome(1, failures=[Failure(0, fault, "")], node=node),
-                )
-            ]
+            return [(batch, Outcome(1, failures=[Failure(0, fault, "")], node=node))]
         outcome = run_batch(replace(batch, fits=batch.fits[:1]), self.corpora[batch.corpus_id])
         return [(batch, replace(outcome, node=node))]
 
 
 def swept(out, names, fault):
-    """The seeds that are recorded as failed, and the nodes that are said to be avoided."""
+    """Return the seeds that are recorded as failed, and the nodes that are said to be avoided."""
     plan = make_plan(read_spec(tiny_spec(baselines=False, seed=range(20))))
     nodes = Scripted(plan.corpora, names, fault)
     summary = run_plan(plan, Folder(out), lambda _: nullcontext(nodes), nodes)
     results = cotrain.load_results(out)
     assert sorted([*results.runs.seed, *results.errors.seed]) == list(range(20))
     assert (summary.added, summary.failed) == (len(results.runs), len(results.errors))
-    return sorted(results.errors.seed), [
-        note.split()[3][0] for note in nodes.notes if "Avoiding" in note
-    ]
+    texts = [note.text for note in nodes.notes if note.code == "node-avoided"]
+    avoided = [text.removeprefix("Avoiding the node ").partition(",")[0] for text in texts]
+    return sorted(results.errors.seed), avoided
 
 
-DIED, UNFIT = Lost(Loss.DIED, "WorkerCrashed"), Lost(Loss.UNFIT, "ImportError: numba")
+DIED, UNFIT = Lost(Loss.PROCESS_DIED, "WorkerCrashed"), Lost(Loss.NODE_UNFIT, "ImportError: numba")
 
 
 @pytest.mark.parametrize(

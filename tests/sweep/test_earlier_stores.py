@@ -67,7 +67,7 @@ def test_it_is_reused_and_extended_to_what_a_new_run_gives(earlier):
             key = KEYS[table][0]
             rows = rows[rows[key].isin(new[table][key])].reset_index(drop=True)
             pd.testing.assert_frame_equal(
-                *(own.drop(columns="seconds", errors="ignore") for own in (rows, new[table]))
+                *(frame.drop(columns="seconds", errors="ignore") for frame in (rows, new[table]))
             )
 
 
@@ -78,12 +78,12 @@ def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(
         "equal": 2,
         "proportional": 0,
     }
-    assert before.fits.gain.notna().all() and "4 runs have no self-training" in before.notes[0]
-    assert before.notes[0] in cli("report", out).stderr
+    assert before.fits.gain.notna().all() and "4 runs have no self-training" in str(before.notes[0])
+    assert str(before.notes[0]) in cli("report", out).stderr
     run(STORES / "format-1-quotas/sweep.toml", out)
     after = Sweep(out)
     assert after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0]
-    assert len(after.notes) == 1 and "later runs correct them" in after.notes[0]
+    assert len(after.notes) == 1 and "later runs correct them" in str(after.notes[0])
 
 
 def test_format_1_without_its_manifest_keeps_its_pairs(tmp_path):

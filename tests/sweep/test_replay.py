@@ -14,7 +14,7 @@ from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.trajectory import general_trajectory, trajectory
 from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.plan.plan import make_plan
-from cotrain_sweep.replay.story import story_of
+from cotrain_sweep.replay.replay import summarise
 from cotrain_sweep.spec import read_spec
 from making import cli, make_task, python, sweep, tiny_spec, word_counts
 
@@ -63,7 +63,7 @@ def project(tmp_path):
 
 def test_each_pick_is_the_row_of_the_source_and_adds_up_to_what_is_stored(project, tmp_path):
     home, frame, out, run = project
-    said = cli("explain", out, run.run_id[:8], "--out", tmp_path / "picks.csv")
+    output = cli("explain", out, run.run_id[:8], "--out", tmp_path / "picks.csv")
     picks, replayed = pd.read_csv(tmp_path / "picks.csv"), cotrain.replay(out, run.run_id)
     assert list(picks) == ["row", "iteration", "teacher", "given", "truth", "confidence", "text"]
     source = frame.iloc[picks.row - 1].reset_index(drop=True)
@@ -76,7 +76,7 @@ def test_each_pick_is_the_row_of_the_source_and_adds_up_to_what_is_stored(projec
     assert picks.groupby(["iteration", "teacher", "given"]).size().tolist() == [2] * 12
     assert set(picks.teacher) == {"title", "body"} and len(replayed.members) == 2
     assert replayed.iterations.accuracy.iloc[-1] == run.accuracy
-    assert f"to {run.accuracy:.1%} in 3 rounds" in said.stdout
+    assert f"to {run.accuracy:.1%} in 3 rounds" in output.stdout
     assert (
         "part of the run's data"
         in cli("explain", out, run.run_id, "--out", home / "posts.csv").stderr
@@ -102,7 +102,7 @@ def test_a_replay_that_comes_out_otherwise_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(
         ALGORITHMS["co-training"],
         "teaching_plan",
-        lambda *given: replace(own := plan(*given), roles=own.roles[:1]),
+        lambda *given: replace(plan(*given), roles=plan(*given).roles[:1]),
     )
     with pytest.raises(cotrain.InputError, match="comes out otherwise"):
         cotrain.replay(tmp_path, run.run_id)
@@ -136,19 +136,19 @@ def test_a_sequential_teacher_is_as_sure_as_after_the_picks_before_its_own(tmp_p
     plan = make_plan(read_spec(spec))
     labelled = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0).labelled
     for place in range(0, len(picks), 2):
-        earlier, own = picks[:place], picks[place : place + 2]
+        earlier, turn = picks[:place], picks[place : place + 2]
         X = views[place // 2 % 2]
         twin = MultinomialNB().fit(
             X[[*labelled, *earlier.row - 1]], [*y[labelled], *earlier.given.astype(int)]
         )
-        np.testing.assert_allclose(own.confidence, twin.predict_proba(X[own.row - 1]).diagonal())
+        np.testing.assert_allclose(turn.confidence, twin.predict_proba(X[turn.row - 1]).diagonal())
 
 
 @pytest.mark.parametrize("name", ["co-training", "no-exchange", "vct-2"])
 def test_both_loops_name_the_same_teachers(name):
     task = make_task(*word_counts(1), 8, 30, k=20, m=2, select="random")
     (*_, fast), (*_, plain) = (
-        list(own(ALGORITHMS[name](), task)) for own in (trajectory, general_trajectory)
+        list(loop(ALGORITHMS[name](), task)) for loop in (trajectory, general_trajectory)
     )
     assert fast.teachers.tolist() == plain.teachers.tolist() and set(plain.teachers) == {0, 1}
 
@@ -183,9 +183,9 @@ def test_the_summary_names_the_round_where_it_went_wrong_and_the_classes_confuse
         "seed": 0,
         "test": 200,
     }
-    said = story_of(run, picks, iterations)
-    assert "wrong from round 2" in said and "round 3, 18.0 points, when 3 of 4 picks" in said
-    assert '"a" taken for "b" (2), "c" taken for "b" (1)' in said
+    output = summarise(run, picks, iterations)
+    assert "wrong from round 2" in output and "round 3, 18.0 points, when 3 of 4 picks" in output
+    assert '"a" taken for "b" (2), "c" taken for "b" (1)' in output
 
 
 @pytest.mark.parametrize("named", ["learner", "loader"])

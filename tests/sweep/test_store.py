@@ -2,7 +2,7 @@ import json
 import os
 import shutil
 import uuid
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -11,6 +11,13 @@ from filelock import FileLock
 
 import cotrain
 from cotrain_core.algorithms.co_training import CoTraining
+from cotrain_core.common.notes import Note
+from cotrain_corpus import diagnostics
+from cotrain_sweep.execution.driver import Listener, run_plan
+from cotrain_sweep.execution.executor import open_serial
+from cotrain_sweep.plan.plan import make_plan
+from cotrain_sweep.spec import read_spec
+from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.schema import TABLES
 from making import TINY, assert_same_rows, cli, n_rows_in_duckdb, snapshot, status, sweep, tiny_spec
 
@@ -80,6 +87,21 @@ def test_a_grid_grown_step_by_step_equals_one_run_at_once(tmp_path):
     assert_same_rows(tmp_path / "grown", tmp_path / "once")
 
 
+def test_the_provenance_keeps_each_corpus_s_notes_and_warnings(tmp_path):
+    frame = pd.DataFrame(
+        {"label": ["a", "b", "-1"] * 40, "x": [4, 9, 2, 6, 3] * 24, "z": [1, 5, 2, 7] * 30}
+    )
+    plan = make_plan(read_spec(tiny_spec({"source": frame, "name": "table"}, seed=0)))
+    (corpus,) = plan.corpora.values()
+    corpus = replace(corpus, notes=(Note("title-row", "The first row is a title."),))
+    run_plan(replace(plan, corpora={corpus.id: corpus}), Folder(tmp_path), open_serial, Listener())
+    (record,) = (tmp_path / "provenance").iterdir()
+    note, *warnings = json.loads(record.read_text())["notes"]["table"]
+    assert note == {"code": "title-row", "text": "The first row is a title.", "level": "note"}
+    assert warnings and warnings == list(map(asdict, diagnostics.warnings(corpus)))
+    assert {warning["level"] for warning in warnings} == {"warning"}
+
+
 def test_a_renamed_data_set_keeps_its_results(tmp_path):
     sweep(tiny_spec(), tmp_path)
     assert run(tiny_spec(TINY | {"name": "new"}, seed=[0, 1, 2]), tmp_path).added == 5
@@ -106,9 +128,9 @@ def test_a_failing_fit_is_recorded_shown_and_tried_again_and_stops_no_other(tmp_
         errors = cotrain.load_results(tmp_path).errors
         assert errors.seed.tolist() == [1] * attempt
         assert "in plan" in errors.traceback[0]
-        found = status(tmp_path)
-        assert (found.done, found.failed, found.pending) == (22, 2, 0)
-        assert found.errors == [{"error": "RuntimeError: not this seed", "fits": 1, "runs": 2}]
+        progress = status(tmp_path)
+        assert (progress.done, progress.failed, progress.pending) == (22, 2, 0)
+        assert progress.errors == [{"error": "RuntimeError: not this seed", "fits": 1, "runs": 2}]
 
 
 def test_a_folder_in_use_is_refused(tmp_path):
@@ -164,11 +186,11 @@ def test_a_store_copied_over_its_twin_has_each_row_once_and_loses_none(tmp_path)
 
 @pytest.mark.parametrize("loss", [Path.unlink, lambda path: path.write_text("")])
 def test_a_lost_manifest_loses_nothing(tmp_path, loss):
-    before, said = sweep(tiny_spec(), tmp_path), cli("status", tmp_path).stdout
+    before, output = sweep(tiny_spec(), tmp_path), cli("status", tmp_path).stdout
     loss(tmp_path / "cotrain.json")
     after = cotrain.load_results(tmp_path)
     assert after.runs.equals(before.runs) and after.datasets == before.datasets
-    assert cli("status", tmp_path).stdout == said and run(tiny_spec(), tmp_path).added == 0
+    assert cli("status", tmp_path).stdout == output and run(tiny_spec(), tmp_path).added == 0
     assert (
         json.loads((tmp_path / "cotrain.json").read_text())["parts"].keys()
         == before.survey.whole.keys()

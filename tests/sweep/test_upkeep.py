@@ -112,8 +112,8 @@ def test_verify_finds_what_sizes_and_times_hide_and_what_is_gone(a):
     stamp, data = part.stat(), part.read_bytes()
     part.write_bytes(data[:-40] + bytes([data[-40] ^ 1]) + data[-39:])
     os.utime(part, ns=(stamp.st_atime_ns, stamp.st_mtime_ns))
-    found = cli("store", "verify", a)
-    assert found.exit_code == 1 and f"ca/{part.name} does not match" in found.stdout
+    verified = cli("store", "verify", a)
+    assert verified.exit_code == 1 and f"ca/{part.name} does not match" in verified.stdout
     assert cli("store", "compact", a).exit_code == 2
     (a / "runs" / part.name).unlink()
     assert f"runs/{part.name} is missing" in cli("store", "verify", a).stdout
@@ -127,12 +127,12 @@ class Killed(BaseException):
 @pytest.mark.parametrize("command", ["compact", "drop", "merge"])
 def test_killed_at_each_write_it_loses_and_doubles_nothing(command, stores, tmp_path, monkeypatch):
     def run(out):
-        more = {
+        arguments = {
             "compact": [out],
             "drop": [out, "--dataset=one", "--yes"],
             "merge": [stores / "b", "--out", out],
         }
-        assert cli("store", command, *more[command]).exit_code == 0
+        assert cli("store", command, *arguments[command]).exit_code == 0
 
     def deadly(act, steps):
         def step(*arguments):
@@ -155,11 +155,11 @@ def test_killed_at_each_write_it_loses_and_doubles_nothing(command, stores, tmp_
             except Killed:
                 pass
         for name, rows in tables_of(out).items():
-            found, old, new = (
-                set(own.to_csv(index=False).splitlines()[1:])
-                for own in (rows, before[name], after[name])
+            killed, old, new = (
+                set(frame.to_csv(index=False).splitlines()[1:])
+                for frame in (rows, before[name], after[name])
             )
-            assert old & new <= found <= old | new and len(found) == len(rows), (n_steps, name)
+            assert old & new <= killed <= old | new and len(killed) == len(rows), (n_steps, name)
         assert cli("store", "verify", out).exit_code == 0, n_steps
         if command != "drop" or "one" in cotrain.load_results(out).datasets:
             run(out)
@@ -177,7 +177,7 @@ def test_a_budget_leaves_whole_partitions_of_every_data_set_and_size_and_the_res
     runs = cotrain.load_results(tmp_path / "out").runs
     seeds = runs.groupby(["dataset", "labelled"]).seed.agg(["nunique", "max"])
     assert len(seeds) == 6 and (seeds["nunique"] == seeds["max"] + 1).all()
-    assert (seeds.groupby("dataset")["max"].agg(lambda own: own.max() - own.min()) <= 1).all()
+    assert (seeds.groupby("dataset")["max"].agg(lambda last: last.max() - last.min()) <= 1).all()
     assert set(runs.groupby("partition_id").size()) == {5}
 
 

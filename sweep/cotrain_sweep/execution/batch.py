@@ -1,5 +1,6 @@
 """A batch: consecutive fits on one corpus, run by one worker and committed together."""
 
+import math
 import os
 import re
 import sys
@@ -14,7 +15,7 @@ from cotrain_core.arrays import Floats
 from cotrain_core.features.corpus import Corpus, Partition
 from cotrain_core.forecast.forecaster import Forecaster
 from cotrain_sweep.execution.fitter import Fitter
-from cotrain_sweep.execution.rows import Rows
+from cotrain_sweep.execution.rows import PartBuilder
 from cotrain_sweep.execution.time_limit import TimedOut, time_limit
 from cotrain_sweep.execution.warm_up import warm_up
 from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey
@@ -22,43 +23,126 @@ from cotrain_sweep.plan.partitions import partition
 from cotrain_sweep.store.parts import Part
 
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|_KEY")
+MIN_SECRET_LENGTH = 8  # Shorter values, such as "1", would match ordinary text.
 MAX_DETAIL_ROWS = 1_000_000  # bounds a worker's memory, and the size of a part
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
+    """Fits for one worker, and the conditions under which it must run them.
+
+    Attributes:
+        fits: The fits, all on one corpus.
+        seconds: After this time the worker begins no more fits, and hands the rest back.
+        known_faults: The kinds of fault that the user was told of. Any other ends the batch at once,
+            so that the user hears of it early.
+        timeout: The time limit of each fit, in seconds.
+        node: The id of the node on which it must run, if a fault is being traced.
+        is_alone: Whether it must have its node to itself.
+        is_rehearsal: Whether the worker only loads the corpus and the code, and begins no fit. A
+            rehearsal that fails is the node's fault.
+    """
+
     fits: list[Fit]
-    seconds: float = float("inf")  # it hands back the fits that it has not begun by then
+    seconds: float = math.inf
     known_faults: frozenset[str] = frozenset()
-    timeout: float | None = None  # for each fit
-    node: str | None = None  # where it must run, so that a fault can be traced
-    is_alone: bool = False  # nothing may run beside it
-    is_rehearsal: bool = False  # all is loaded and compiled, and no fit is begun
+    timeout: float | None = None
+    node: str | None = None
+    is_alone: bool = False
+    is_rehearsal: bool = False
 
     @property
     def corpus_id(self) -> str:
+        """Return the id of the corpus of its fits."""
         return self.fits[0].partition.corpus_id
 
 
 class Failure(NamedTuple):
-    place: int  # in the batch
+    """A fit that failed: its position in its batch, its error as "Type: message", and a traceback."""
+
+    position: int
     error: str
     traceback: str
+
+    @property
+    def error_type(self) -> str:
+        """Return the name of the error's type, such as "ValueError"."""
+        return self.error.partition(":")[0]
 
 
 @dataclass
 class Outcome:
-    n_tried: int = 0  # the fits after these are handed back
+    """What a worker returns for a batch.
+
+    Attributes:
+        n_tried: The number of fits that it began. The others are handed back.
+        part: The encoded rows of the fits that succeeded, if any did.
+        n_detail_rows: About how many rows those have in `iterations`, `ca` and `measures`.
+        failures: The fits that failed.
+        seconds_per_fit: The mean time of a fit, by `cost_class`.
+        node: The id of the node on which it ran.
+    """
+
+    n_tried: int = 0
     part: Part | None = None
-    n_details: int = 0  # rows of `iterations`, `ca` and `measures`
+    n_detail_rows: int = 0
     failures: list[Failure] = field(default_factory=list)
-    seconds_per_fit: dict[str, float] = field(default_factory=dict)  # by `cost_class`
+    seconds_per_fit: dict[str, float] = field(default_factory=dict)
     node: str = ""
 
 
+def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcome:
+    """Run the fits of a batch, and return their rows and their failures. Nothing is written.
+
+    With `may_exit`, this process exits if nothing else can end a fit that passes its time limit.
+    """
+    _load_code(batch.fits)
+    outcome = Outcome()
+    if batch.is_rehearsal:
+        return outcome
+    builder, shared = PartBuilder(corpus), None
+    durations = defaultdict(list)
+    deadline = time.perf_counter() + batch.seconds
+    for position, fit in enumerate(batch.fits):
+        started, is_new_fault = time.perf_counter(), False
+        if shared is None or shared.key.id != fit.partition.id:
+            shared = _SharedByPartition(corpus, fit.partition)
+        try:
+            with time_limit(batch.timeout, may_exit=may_exit):
+                result, signals = shared.fitter.run(fit), shared.forecast_signals(fit)
+        except (Exception, SystemExit, TimedOut) as error:  # whatever a user's code may raise
+            message = without_secrets(f"{type(error).__name__}: {error}")
+            failure = Failure(position, message, _publishable_traceback())
+            outcome.failures.append(failure)
+            is_new_fault = fault_kind(fit, failure) not in batch.known_faults
+        else:
+            builder.add(fit, result, signals, seconds=time.perf_counter() - started)
+        now = time.perf_counter()
+        durations[cost_class(fit)].append(now - started)
+        outcome.n_tried = position + 1
+        if is_new_fault or now > deadline or builder.n_detail_rows > MAX_DETAIL_ROWS:
+            break
+    outcome.part = builder.build()
+    outcome.n_detail_rows = builder.n_detail_rows
+    outcome.seconds_per_fit = {key: sum(times) / len(times) for key, times in durations.items()}
+    return outcome
+
+
+def _load_code(fits: list[Fit]) -> None:
+    """Compile and import all that the fits need.
+
+    Errors are not caught. The same code loaded during planning, so the node is at fault.
+    """
+    one_fit_per_method = {id(fit.method): fit for fit in fits}
+    for fit in one_fit_per_method.values():
+        warm_up(fit.method)
+        for named in filter(None, (fit.method.split, *fit.work.of_scores)):
+            _ = named.component  # This imports a user's module.
+
+
 @dataclass
-class _Shared:
-    """What the fits of one partition have in common."""
+class _SharedByPartition:
+    """What the fits of one partition have in common. Each piece is made when it is first needed."""
 
     corpus: Corpus
     key: PartitionKey
@@ -75,71 +159,38 @@ class _Shared:
     def forecaster(self) -> Forecaster:
         return Forecaster(self.corpus, self.rows.labelled, self.rows.unlabelled, self.key.seed)
 
-    def signals(self, fit: Fit) -> dict[str, Floats]:
+    def forecast_signals(self, fit: Fit) -> dict[str, Floats]:
+        """Return the forecast's signals by name, or none if the fit does not ask for them."""
         k = fit.work.measures.get(FORECAST)
         return {} if k is None else self.forecaster.signals(fit.method, k)
 
 
 def cost_class(fit: Fit) -> str:
-    """Fits of one class take about the same time."""
-    key, method, probed = fit.partition, fit.method, " forecast" * (FORECAST in fit.work.measures)
-    return f"{key.corpus_id} {key.sizes.unlabelled} {method.algorithm.name} {method.learner.name}{probed}"
+    """Return a key that is shared by fits that take about the same time."""
+    method = fit.method
+    key = (
+        f"{fit.partition.corpus_id} {fit.partition.sizes.unlabelled} "
+        f"{method.algorithm.name} {method.learner.name}"
+    )
+    return f"{key} forecast" if FORECAST in fit.work.measures else key
 
 
-def fault_kind(fit: Fit, error: str) -> str:
-    return f"{cost_class(fit)} {error.partition(':')[0]}"
+def fault_kind(fit: Fit, failure: Failure) -> str:
+    """Return a key that is shared by failures so alike that the user is told of only the first."""
+    return f"{cost_class(fit)} {failure.error_type}"
 
 
 def without_secrets(text: str) -> str:
+    """Return text that is safe to store: valid Unicode, with $NAME for each secret variable's value."""
     for name, value in os.environ.items():
-        if len(value) >= 8 and SECRET_NAME.search(name):
+        if len(value) >= MIN_SECRET_LENGTH and SECRET_NAME.search(name):
             text = text.replace(value, f"${name}")
     return text.encode(errors="backslashreplace").decode()
 
 
-def _traceback() -> str:
-    """With files named as they are imported: a store gets published, and home folders with it."""
+def _publishable_traceback() -> str:
+    """Return the current traceback without secrets or home folders, since a store may be published."""
     text = traceback.format_exc()
     for folder in sorted(filter(None, sys.path), key=len, reverse=True):
         text = text.replace(f'File "{folder}{os.sep}', 'File "')
     return without_secrets(text)
-
-
-def _get_ready(fits: list[Fit]) -> None:
-    """What fails here is not caught: it failed nowhere in planning, so the machine is at fault."""
-    for fit in {id(fit.method): fit for fit in fits}.values():
-        warm_up(fit.method)
-        for named in filter(None, (fit.method.split, *fit.work.of_scores)):
-            _ = named.component  # imports a user's module
-
-
-def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcome:
-    """`may_exit`: this process can be given up, if nothing else ends a fit that hangs."""
-    _get_ready(batch.fits)
-    outcome, rows, shared = Outcome(), Rows(), None
-    if batch.is_rehearsal:
-        return outcome
-    seconds = defaultdict(list)
-    deadline = time.perf_counter() + batch.seconds
-    for place, fit in enumerate(batch.fits):
-        started, is_news = time.perf_counter(), False
-        try:
-            if shared is None or shared.key.id != fit.partition.id:
-                shared = _Shared(corpus, fit.partition)
-            with time_limit(batch.timeout, may_exit=may_exit):
-                found = (*shared.fitter.run(fit), shared.signals(fit))
-        except (Exception, SystemExit, TimedOut) as error:  # whatever a user's code does
-            cause = without_secrets(f"{type(error).__name__}: {error}")
-            outcome.failures.append(Failure(place, cause, _traceback()))
-            is_news = fault_kind(fit, cause) not in batch.known_faults
-        else:
-            rows.add(fit, corpus, *found, time.perf_counter() - started)
-        now = time.perf_counter()
-        seconds[cost_class(fit)].append(now - started)
-        outcome.n_tried = place + 1
-        if is_news or now > deadline or rows.n_details > MAX_DETAIL_ROWS:
-            break
-    outcome.part = rows.part() if rows.holdings else None
-    outcome.n_details = rows.n_details
-    outcome.seconds_per_fit = {key: sum(own) / len(own) for key, own in seconds.items()}
-    return outcome

@@ -1,4 +1,4 @@
-"""Cuts each corpus's fits into batches of a useful length, and keeps the corpora abreast."""
+"""The batcher, which cuts the fits into batches of a useful length and keeps the corpora abreast."""
 
 import math
 import time
@@ -9,109 +9,147 @@ from dataclasses import dataclass, field
 from cotrain_sweep.execution.batch import Batch, Outcome, cost_class
 from cotrain_sweep.plan.fits import Fit
 
-# Short batches show progress early and lose little to a crash. Long ones keep the files few.
+# Short batches show progress early and lose little to a crash. Long ones keep the files few. So
+# batches grow with the time elapsed, within these bounds. Below the lower one, the 2 ms that each Ray
+# task costs begin to tell.
 SHORTEST_SECONDS, LONGEST_SECONDS = 0.25, 30.0
-SHARE_OF_ELAPSED = 0.1
-SHARE_FOR_A_TURN = 0.3  # of the time elapsed, for one batch of every corpus
-BATCHES_A_SECOND = 100  # what one driver can hand out and commit, with time to spare
-WORTH_A_WORKER_SECONDS = 5.0
-UNMEASURED_SECONDS = 0.02
-MAX_FITS = 5000
-GRACE_SECONDS = 5.0  # past the deadline, to give the runs of begun partitions their baselines
+SHARE_PER_BATCH = 0.1  # of the time elapsed, at most
+SHARE_PER_CYCLE = 0.3  # of the time elapsed, at most, for one batch of every corpus
+MAX_FITS_PER_BATCH = 5000
+BATCHES_PER_SECOND = 100  # what one driver can hand out and commit, with time to spare
+SECONDS_WORTH_A_WORKER = 5.0
+UNMEASURED_FIT_SECONDS = 0.02  # assumed until a fit of the same cost class has been timed
+GRACE_SECONDS = 5.0  # past the deadline, so that the runs of begun partitions get their baselines
 
 
 @dataclass
 class _Queue:
-    """The fits of one corpus that are still to be handed out."""
+    """The fits of one corpus that are still to be handed out: those in `front`, and then the rest."""
 
-    later: Iterator[Fit]
-    soon: deque[Fit] = field(default_factory=deque)
-    n_batches: int = 0
+    rest: Iterator[Fit]  # lazy, as a plan may have millions of fits
+    front: deque[Fit] = field(default_factory=deque)
+    n_batches_taken: int = 0
 
     def peek(self) -> Fit | None:
-        if not self.soon and (fit := next(self.later, None)):
-            self.soon.append(fit)
-        return self.soon[0] if self.soon else None
+        """Return the next fit, which is then the first in `front`, or None if there is none."""
+        if not self.front:
+            fit = next(self.rest, None)
+            if fit is None:
+                return None
+            self.front.append(fit)
+        return self.front[0]
 
 
 class Batcher:
+    """Hands out the missing fits of a plan as batches, sized by the measured cost of earlier fits.
+
+    Args:
+        fits_by_corpus: The fits of each corpus, seed by seed, by the corpus's id.
+        n_fits: Their total number.
+        timeout: The time limit of each fit, in seconds.
+        deadline: The time, on the monotonic clock, after which no partition is begun.
+
+    Attributes:
+        known_faults: The kinds of fault that the user was told of. Each new batch gets them.
+    """
+
     def __init__(
         self,
-        by_corpus: Mapping[str, Iterator[Fit]],
+        fits_by_corpus: Mapping[str, Iterator[Fit]],
         n_fits: int,
         timeout: float | None,
         deadline: float = math.inf,
     ) -> None:
-        """`deadline` is on the monotonic clock."""
-        self._timeout, self._deadline = timeout, deadline
-        self._n_left = self._n_unfinished = n_fits  # to be handed out; and those that run, too
         self.known_faults: frozenset[str] = frozenset()
-        self._queues = {corpus_id: _Queue(fits) for corpus_id, fits in by_corpus.items()}
-        self._begun: set[str] = set()  # partitions; only kept if there is a deadline
-        self._seconds_per_fit: dict[str, float] = {}
-        self._started = time.monotonic()
-
-    def _next_of(self, queue: _Queue) -> Fit | None:
-        fit, overdue = queue.peek(), time.monotonic() - self._deadline
-        is_in_time = overdue < 0 or (
-            overdue < GRACE_SECONDS and fit is not None and fit.partition.id in self._begun
-        )
-        return fit if is_in_time else None
+        self._queues = {corpus_id: _Queue(fits) for corpus_id, fits in fits_by_corpus.items()}
+        self._n_queued = n_fits
+        self._n_unfinished = n_fits  # queued or running
+        self._timeout = timeout
+        self._deadline = deadline
+        self._begun_partitions: set[str] = set()  # kept only if there is a deadline
+        self._seconds_per_fit: dict[str, float] = {}  # by cost class
+        self._started_at = time.monotonic()
 
     @property
     def is_overdue(self) -> bool:
+        """Return True if the deadline and its period of grace have both passed."""
         return time.monotonic() > self._deadline + GRACE_SECONDS
 
     @property
     def is_done(self) -> bool:
-        return not any(map(self._next_of, self._queues.values()))
+        """Return True if no fit is left that may be begun now."""
+        return all(self._next_fit(queue) is None for queue in self._queues.values())
 
     @property
     def n_useful_workers(self) -> int:
-        """As many as the remaining work can keep busy for a while."""
-        costs = list(self._seconds_per_fit.values()) or [UNMEASURED_SECONDS]
-        seconds = self._n_unfinished * sum(costs) / len(costs)
-        is_over = time.monotonic() > self._deadline
-        return (
-            0 if is_over else min(math.ceil(seconds / WORTH_A_WORKER_SECONDS), self._n_unfinished)
-        )
+        """Return how many workers the remaining fits could keep busy for a while."""
+        if time.monotonic() > self._deadline:
+            return 0
+        costs = list(self._seconds_per_fit.values()) or [UNMEASURED_FIT_SECONDS]
+        seconds_left = self._n_unfinished * sum(costs) / len(costs)
+        return min(math.ceil(seconds_left / SECONDS_WORTH_A_WORKER), self._n_unfinished)
 
     def take(self, n_workers: int) -> Batch | None:
-        """From the corpus that is at the lowest seed. None if nothing is to be begun now."""
-        waiting = {
-            corpus_id: (fit.partition.seed, queue.n_batches)
+        """Return the next batch, from the corpus at the lowest seed, or None if none may be begun."""
+        progress = {
+            corpus_id: (fit.partition.seed, queue.n_batches_taken)
             for corpus_id, queue in self._queues.items()
-            if (fit := self._next_of(queue))
+            if (fit := self._next_fit(queue))
         }
-        if not waiting:
+        if not progress:
             return None
-        queue, now = self._queues[min(waiting, key=waiting.__getitem__)], time.monotonic()
-        share = min(SHARE_OF_ELAPSED, SHARE_FOR_A_TURN * n_workers / len(waiting))
-        target = min(share * (now - self._started), share * (self._deadline - now), LONGEST_SECONDS)
-        shortest = max(SHORTEST_SECONDS, min(n_workers / BATCHES_A_SECOND, self._deadline - now))
-        target = max(target, shortest)
-        # Batches shrink near the end, so that all workers finish together.
-        fair_share = self._n_left // (2 * n_workers) if n_workers > 1 else self._n_left
-        fits = [queue.soon.popleft()]
-        seconds = self._cost(fits[0])
-        while seconds < target and len(fits) < MAX_FITS and (fit := self._next_of(queue)):
-            if len(fits) > fair_share and seconds > SHORTEST_SECONDS:
-                break
-            fits.append(queue.soon.popleft())
-            seconds += self._cost(fit)
+        queue = self._queues[min(progress, key=lambda corpus_id: progress[corpus_id])]
+        target_seconds = self._target_seconds(n_workers, n_corpora=len(progress))
+        fits = self._pop_fits(queue, target_seconds, n_workers)
         if self._deadline < math.inf:
-            self._begun.update(fit.partition.id for fit in fits)
-        self._n_left -= len(fits)
-        queue.n_batches += 1
-        return Batch(fits, 2 * target, self.known_faults, self._timeout)
+            self._begun_partitions.update(fit.partition.id for fit in fits)
+        self._n_queued -= len(fits)
+        queue.n_batches_taken += 1
+        # The costs are estimates, so the worker hands fits back only after twice the time.
+        return Batch(fits, 2 * target_seconds, self.known_faults, self._timeout)
 
-    def _cost(self, fit: Fit) -> float:
-        return self._seconds_per_fit.get(cost_class(fit), UNMEASURED_SECONDS)
+    def record_outcome(self, batch: Batch, outcome: Outcome, n_finished: int) -> None:
+        """Learn what a batch's fits cost, and take back those that it did not begin.
 
-    def settle(self, batch: Batch, outcome: Outcome, n_ended: int) -> None:
-        """Learn what the batch's fits cost, and take back those that it did not begin."""
-        self._n_unfinished -= n_ended
+        `n_finished` counts the fits that succeeded or failed for good.
+        """
+        self._n_unfinished -= n_finished
         self._seconds_per_fit |= outcome.seconds_per_fit
         handed_back = batch.fits[outcome.n_tried :]
-        self._queues[batch.corpus_id].soon.extendleft(reversed(handed_back))
-        self._n_left += len(handed_back)
+        self._queues[batch.corpus_id].front.extendleft(reversed(handed_back))
+        self._n_queued += len(handed_back)
+
+    def _next_fit(self, queue: _Queue) -> Fit | None:
+        """Return the next fit of a queue, if the deadline allows it to be begun."""
+        fit = queue.peek()
+        seconds_late = time.monotonic() - self._deadline
+        if fit is None or seconds_late < 0:
+            return fit
+        if seconds_late < GRACE_SECONDS and fit.partition.id in self._begun_partitions:
+            return fit
+        return None
+
+    def _target_seconds(self, n_workers: int, n_corpora: int) -> float:
+        """Return how long the next batch should take. It is short near the start and the deadline."""
+        now = time.monotonic()
+        elapsed, remaining = now - self._started_at, self._deadline - now
+        share = min(SHARE_PER_BATCH, SHARE_PER_CYCLE * n_workers / n_corpora)
+        wanted = min(share * elapsed, share * remaining, LONGEST_SECONDS)
+        to_spare_the_driver = min(n_workers / BATCHES_PER_SECOND, remaining)
+        return max(wanted, to_spare_the_driver, SHORTEST_SECONDS)
+
+    def _pop_fits(self, queue: _Queue, target_seconds: float, n_workers: int) -> list[Fit]:
+        """Take at least one fit from a queue that has just been peeked at."""
+        # Batches shrink near the end, so that all workers finish together.
+        fair_share = self._n_queued // (2 * n_workers) if n_workers > 1 else self._n_queued
+        fits = [queue.front.popleft()]
+        seconds = self._expected_seconds(fits[0])
+        while seconds < target_seconds and len(fits) < MAX_FITS_PER_BATCH and self._next_fit(queue):
+            if len(fits) > fair_share and seconds > SHORTEST_SECONDS:
+                break
+            fits.append(queue.front.popleft())
+            seconds += self._expected_seconds(fits[-1])
+        return fits
+
+    def _expected_seconds(self, fit: Fit) -> float:
+        return self._seconds_per_fit.get(cost_class(fit), UNMEASURED_FIT_SECONDS)

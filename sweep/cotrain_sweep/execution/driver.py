@@ -1,4 +1,8 @@
-"""Runs what a store lacks of a plan, and commits each batch as it arrives."""
+"""The driver, which runs what a store lacks of a plan and commits each batch as it arrives.
+
+Workers write nothing, so their death loses only time. The driver's death loses the batches in flight,
+which the next `run` finds missing and does again.
+"""
 
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -7,19 +11,20 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import StoreError
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.diagnostics import facts, warnings
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
 from cotrain_sweep.execution.batcher import Batcher
 from cotrain_sweep.execution.blame import Blame
 from cotrain_sweep.execution.executor import Executor, Lost
-from cotrain_sweep.execution.rows import axis_values, table_of
+from cotrain_sweep.execution.rows import setting_cells, table_from_rows
 from cotrain_sweep.plan.fits import Fit
 from cotrain_sweep.plan.plan import Count, Plan
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.lock import locked
-from cotrain_sweep.store.parts import Part, errors_part
+from cotrain_sweep.store.parts import Part, encode_errors
 from cotrain_sweep.store.survey import Survey, survey
 from cotrain_sweep.store.writer import Writer, stored_names
 
@@ -27,18 +32,28 @@ OpenExecutor: TypeAlias = Callable[[Mapping[str, Corpus]], AbstractContextManage
 
 
 class Listener:
-    """Hears how a sweep goes. This one says nothing."""
+    """Is told how a sweep goes. This base class ignores everything."""
 
-    def note(self, message: str) -> None: ...
+    def note(self, note: Note, /) -> None:
+        """Show the user a note or a warning."""
 
-    def begin(self, planned: Count, missing: Count) -> None: ...
+    def begin(self, planned: Count, missing: Count) -> None:
+        """Learn the size of the plan, and how much of it must be run."""
 
-    def advance(self, n_fits: int) -> None: ...
+    def advance(self, n_fits: int) -> None:
+        """Learn that this many more fits have succeeded or failed."""
 
 
 @dataclass
 class Summary:
-    """Counts of runs."""
+    """The numbers of runs of one sweep.
+
+    Attributes:
+        planned: The runs that the spec asks for, with their baselines.
+        reused: Those that the store had already.
+        added: Those that were run and stored.
+        failed: Those whose fit failed.
+    """
 
     planned: int
     reused: int
@@ -47,7 +62,7 @@ class Summary:
 
     @property
     def pending(self) -> int:
-        """Left for later, as the budget was spent."""
+        """Return the number of runs that were left for later, because the budget was spent."""
         return self.planned - self.reused - self.added - self.failed
 
 
@@ -59,46 +74,78 @@ def run_plan(
     timeout: float | None = None,
     deadline: float = math.inf,
 ) -> Summary:
+    """Run the fits of a plan that a store lacks, and return the numbers of runs.
+
+    Args:
+        plan: What to run.
+        folder: The store, or a new folder for one.
+        open_executor: Starts the workers, given the corpora by id. It is not called if no fit is
+            missing, since Ray takes seconds to start.
+        listener: Is told of notes and progress.
+        timeout: The time limit of each fit, in seconds.
+        deadline: The time, on the monotonic clock, after which no partition is begun.
+    """
     with locked(folder, listener.note) as check_lock:
-        with _store_errors(folder):
-            found = survey(folder)
-            names = stored_names(found, plan.corpora.values(), plan.spec)
-            for message in _notes(plan, names, found):
-                listener.note(message)
-            plan, writer = plan.named_as(names), Writer(found, check_lock, listener.note)
-            writer.tidy({corpus.name: _described(corpus) for corpus in plan.corpora.values()})
-            stored = writer.found.stored_fits()
+        with _as_store_error(folder):
+            store = survey(folder)
+            names = stored_names(store, plan.corpora.values(), plan.spec)
+            notes = {
+                corpus.id: [*corpus.notes, *warnings(corpus)] for corpus in plan.corpora.values()
+            }
+            for note in _opening_notes(plan, notes, names, store):
+                listener.note(note)
+            plan = plan.named_as(names)
+            writer = Writer(store, check_lock, listener.note)
+            writer.tidy({corpus.name: _dataset_facts(corpus) for corpus in plan.corpora.values()})
+            stored = writer.store.stored_fits()
             missing = plan.count_missing(stored)
-            attempt = writer.begin(plan.spec, plan.corpora.values(), plan.source_digests, *missing)
-
-        def commit(parts: Sequence[Part]) -> None:
-            with _store_errors(folder):
-                writer.commit(*parts)
-
-        summary = Summary(plan.size.runs, reused=plan.size.runs - missing.runs)
+            attempt = writer.begin_attempt(
+                plan.spec,
+                plan.corpora.values(),
+                notes=notes,
+                source_digests=plan.source_digests,
+                n_runs=missing.runs,
+                n_fits=missing.fits,
+            )
+        summary = Summary(planned=plan.size.runs, reused=plan.size.runs - missing.runs)
         listener.begin(plan.size, missing)
         if missing.fits:
             with open_executor(plan.corpora) as executor:
-                by_corpus = {own: plan.missing(stored, own) for own in plan.corpora}
-                batcher = Batcher(by_corpus, missing.fits, timeout, deadline)
-                _Driver(plan, executor, commit, attempt, batcher, listener, summary).run()
-            with _store_errors(folder):
+                fits = {corpus_id: plan.missing(stored, corpus_id) for corpus_id in plan.corpora}
+                batcher = Batcher(fits, missing.fits, timeout, deadline)
+                _Driver(plan.corpora, batcher, executor, writer, attempt, listener, summary).run()
+            with _as_store_error(folder):
                 writer.save_manifest()
         return summary
 
 
-def _notes(plan: Plan, stored_names: Mapping[str, str], found: Survey) -> Iterator[str]:
+def _opening_notes(
+    plan: Plan,
+    corpus_notes: Mapping[str, Sequence[Note]],
+    names_in_store: Mapping[str, str],
+    store: Survey,
+) -> Iterator[Note]:
+    """Yield what the user should know of the data, the plan and the store before any fit runs."""
     for corpus in plan.corpora.values():
-        yield from (f"{corpus.name}: {note}" for note in corpus.notes)
-        yield from (f"{corpus.name}: {warning}" for warning in warnings(corpus))
-        if stored_names.get(corpus.id, corpus.name) != corpus.name:
-            yield f'"{corpus.name}" is stored as "{stored_names[corpus.id]}", and stays so.'
-    yield from (f"Left out: {reason}." for reason in plan.left_out)
-    yield from (f"Damaged, and set aside: {fault}." for fault in found.damaged.values())
+        for note in corpus_notes[corpus.id]:
+            yield note.about(corpus.name)
+        stored_name = names_in_store.get(corpus.id, corpus.name)
+        if stored_name != corpus.name:
+            text = f'"{corpus.name}" is stored as "{stored_name}", and stays so.'
+            yield Note("stored-name-kept", text)
+    for reason in plan.left_out:
+        yield Note("left-out-of-grid", f"Left out: {reason}.")
+    for fault in store.damaged.values():
+        yield Note("damaged-part", f"Damaged, and set aside: {fault}.")
+
+
+def _dataset_facts(corpus: Corpus) -> dict[str, Any]:
+    """Return the entry of a corpus in the manifest."""
+    return {"corpus_id": corpus.id, "origin": corpus.origin, **facts(corpus)}
 
 
 @contextmanager
-def _store_errors(folder: Folder) -> Iterator[None]:
+def _as_store_error(folder: Folder) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -107,75 +154,100 @@ def _store_errors(folder: Folder) -> Iterator[None]:
         ) from None
 
 
-def _described(corpus: Corpus) -> dict[str, Any]:
-    return {"corpus_id": corpus.id, "origin": corpus.origin, **facts(corpus)}
-
-
 @dataclass
 class _Driver:
-    plan: Plan
-    executor: Executor
-    commit: Callable[[Sequence[Part]], None]
-    attempt: str
+    """The loop that hands out batches and commits what comes back. It counts runs in `summary`."""
+
+    corpora: Mapping[str, Corpus]
     batcher: Batcher
+    executor: Executor
+    writer: Writer
+    attempt: str
     listener: Listener
     summary: Summary
 
     def __post_init__(self) -> None:
         self._blame = Blame(self.executor, self.listener.note)
         self._n_running = 0
+        self._last_cpu_note: Note | None = None
 
     def run(self) -> None:
-        news = ""
-        self._hand_out()
+        self._submit_batches()
         while self._n_running or self._blame.retries or not self.batcher.is_done:
-            self.executor.ask_for(self.batcher.n_useful_workers)
-            if self.executor.news != news:
-                self.listener.note(news := self.executor.news)
+            self.executor.request_workers(self.batcher.n_useful_workers)
+            self._report_cpus()
             ended = self.executor.collect()
             self._n_running -= len(ended)
+            outcomes = [result for _, result in ended if isinstance(result, Outcome)]
             try:
-                for batch, own in ended:
-                    if outcome := self._blame.of_loss(batch, own) if isinstance(own, Lost) else own:
-                        self._settle(batch, outcome)
-                self._hand_out()  # first, so that no worker waits for the store
-            finally:
-                self.commit([own.part for _, own in ended if isinstance(own, Outcome) and own.part])
+                for batch, result in ended:
+                    self._process(batch, result)
+                self._submit_batches()  # before the commit, so that no worker waits for the store
+            finally:  # Finished work is committed even on Ctrl-C, or when no node is left.
+                self._commit([outcome.part for outcome in outcomes if outcome.part])
 
-    def _hand_out(self) -> None:
+    def _submit_batches(self) -> None:
         executor, retries = self.executor, self._blame.retries
         if self.batcher.is_overdue:
             retries.clear()
-        while executor.has_room and (
-            batch := retries.popleft() if retries else self.batcher.take(executor.n_workers)
-        ):
+        while executor.has_room:
+            batch = retries.popleft() if retries else self.batcher.take(executor.n_workers)
+            if batch is None:
+                return
             executor.submit(batch)
             self._n_running += 1
 
-    def _settle(self, batch: Batch, outcome: Outcome) -> None:
-        failed = [(batch.fits[own.place], own) for own in self._blame.of_outcome(batch, outcome)]
+    def _report_cpus(self) -> None:
+        note = self.executor.cpu_note
+        if note and note != self._last_cpu_note:
+            self.listener.note(note)
+            self._last_cpu_note = note
+
+    def _process(self, batch: Batch, result: Outcome | Lost) -> None:
+        """Have an ended batch judged, record its failures, and count its fits and runs."""
+        outcome = self._blame.judge_loss(batch, result) if isinstance(result, Lost) else result
+        if outcome is None:
+            return
+        failures = self._blame.judge_outcome(batch, outcome)
         if batch.is_rehearsal:
             return
-        if failed:
-            self._record(failed, self.plan.corpora[batch.corpus_id])
-        self.summary.failed += sum(len(fit.work.readings) for fit, _ in failed)
-        self.summary.added += outcome.part.seal.n_runs if outcome.part and outcome.part.seal else 0
-        n_ended = outcome.n_tried - len(outcome.failures) + len(failed)
-        self.batcher.settle(batch, outcome, n_ended)
-        self.listener.advance(n_ended)
+        if failures:
+            self._record_failures(batch, failures)
+        if outcome.part and outcome.part.seal:
+            self.summary.added += outcome.part.seal.n_runs
+        n_retried = len(outcome.failures) - len(failures)
+        n_finished = outcome.n_tried - n_retried
+        self.batcher.record_outcome(batch, outcome, n_finished)
+        self.listener.advance(n_finished)
 
-    def _record(self, failed: list[tuple[Fit, Failure]], corpus: Corpus) -> None:
+    def _record_failures(self, batch: Batch, failures: Sequence[Failure]) -> None:
+        corpus = self.corpora[batch.corpus_id]
+        failed_fits = [(batch.fits[failure.position], failure) for failure in failures]
         rows = [
-            axis_values(fit, corpus)
-            | failure._asdict()
-            | {"n_runs": len(fit.work.readings), "attempt": self.attempt}
-            for fit, failure in failed
+            {
+                **setting_cells(fit, corpus),
+                "n_runs": len(fit.work.readings),
+                "attempt": self.attempt,
+                "error": failure.error,
+                "traceback": failure.traceback,
+            }
+            for fit, failure in failed_fits
         ]
-        self.commit([errors_part(table_of(rows, schema.ERRORS))])
-        for fit, failure in failed:
-            if (kind := fault_kind(fit, failure.error)) not in self.batcher.known_faults:
-                self.batcher.known_faults |= {kind}
-                self.listener.note(
-                    f"Failed: {fit.method.algorithm.name} with {fit.method.learner.name} on "
-                    f'"{corpus.name}", seed {fit.partition.seed}: {failure.error}'
-                )
+        self._commit([encode_errors(table_from_rows(rows, schema.ERRORS))])
+        for fit, failure in failed_fits:
+            self.summary.failed += len(fit.work.readings)
+            self._report_if_new(fit, failure, corpus)
+
+    def _report_if_new(self, fit: Fit, failure: Failure, corpus: Corpus) -> None:
+        kind = fault_kind(fit, failure)
+        if kind not in self.batcher.known_faults:
+            self.batcher.known_faults |= {kind}
+            text = (
+                f"Failed: {fit.method.algorithm.name} with {fit.method.learner.name} on "
+                f'"{corpus.name}", seed {fit.partition.seed}: {failure.error}'
+            )
+            self.listener.note(Note("fit-failed", text))
+
+    def _commit(self, parts: Sequence[Part]) -> None:
+        with _as_store_error(self.writer.store.folder):
+            self.writer.commit(*parts)

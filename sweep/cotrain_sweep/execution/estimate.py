@@ -1,4 +1,4 @@
-"""Estimates a plan's time and disk from a sample of its fits."""
+"""An estimate of the time and the disk space that a plan needs, from a sample of its fits."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,43 +14,50 @@ from cotrain_sweep.store.stored_fits import StoredFit
 
 SAMPLE_SIZE = 60
 SAMPLE_SECONDS = 2.0
+# If fewer than one fit in this many is missing, random draws from the plan would seldom hit one.
+DRAWS_PER_HIT = 100
 BYTES_PER_ROW, BYTES_PER_RUN = 10, 40  # compressed, as measured on the newsgroups example
 
 
 @dataclass(frozen=True)
 class Estimate:
+    """The time that some fits would take on one core, and the bytes that they would add to a store."""
+
     core_seconds: float = 0.0
     bytes: int = 0
 
 
 def estimate(plan: Plan, stored: Mapping[str, StoredFit], n_fits: int) -> Estimate:
-    """For the `n_fits` that are missing. It runs a random few of them, and stores nothing."""
+    """Return the cost of the `n_fits` fits that `stored` lacks. A few are run, and nothing is stored."""
     if not n_fits:
         return Estimate()
+    are_few_missing = n_fits < plan.size.fits / DRAWS_PER_HIT
+    sample = _draw_from_list(plan, stored) if are_few_missing else _draw_from_grid(plan, stored)
     seconds, sizes = [], []
-    for fit in islice(_random_fits(plan, stored, n_fits), min(SAMPLE_SIZE, n_fits)):
+    for fit in islice(sample, min(SAMPLE_SIZE, n_fits)):
         outcome = run_batch(Batch([fit]), plan.corpora[fit.partition.corpus_id])
         seconds.append(sum(outcome.seconds_per_fit.values()))
-        sizes.append(outcome.n_details * BYTES_PER_ROW + len(fit.work.readings) * BYTES_PER_RUN)
+        sizes.append(outcome.n_detail_rows * BYTES_PER_ROW + len(fit.work.readings) * BYTES_PER_RUN)
         if sum(seconds) > SAMPLE_SECONDS:
             break
     return Estimate(n_fits * sum(seconds) / len(seconds), n_fits * sum(sizes) // len(sizes))
 
 
-def _random_fits(plan: Plan, stored: Mapping[str, StoredFit], n_missing: int) -> Iterator[Fit]:
-    """Yield missing fits, drawn with replacement. Unless few are missing, the plan is not walked through."""
-    if n_missing < plan.size.fits / 100:
-        missing = list(plan.missing(stored))
-        yield from (
-            missing[int(u * n_missing)] for u in streams.uniform(0, "estimate", SAMPLE_SIZE)
-        )
-        return
-    ends = np.cumsum([len(block.seeds) * len(block.methods) for block in plan.blocks])
-    for draw in streams.uniform(0, "estimate", 200 * SAMPLE_SIZE):
-        place = int(draw * ends[-1])
-        number = int(np.searchsorted(ends, place, side="right"))
-        block = plan.blocks[number]
-        seed, method = divmod(int(ends[number]) - 1 - place, len(block.methods))
-        yield from replace(
-            block, seeds=[block.seeds[seed]], methods=(block.methods[method],)
-        ).missing(stored)
+def _draw_from_list(plan: Plan, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
+    """Yield missing fits, drawn with replacement from a list of them all."""
+    missing = list(plan.missing(stored))
+    for draw in streams.uniform(0, "estimate", SAMPLE_SIZE):
+        yield missing[int(draw * len(missing))]
+
+
+def _draw_from_grid(plan: Plan, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
+    """Draw fits of the plan with replacement, without listing them, and yield the missing ones."""
+    block_ends = np.cumsum([len(block.seeds) * len(block.methods) for block in plan.blocks])
+    for draw in streams.uniform(0, "estimate", 2 * DRAWS_PER_HIT * SAMPLE_SIZE):
+        fit_index = int(draw * block_ends[-1])
+        block_index = int(np.searchsorted(block_ends, fit_index, side="right"))
+        block = plan.blocks[block_index]
+        index_in_block = int(block_ends[block_index]) - 1 - fit_index
+        seed_index, method_index = divmod(index_in_block, len(block.methods))
+        seed, method = block.seeds[seed_index], block.methods[method_index]
+        yield from replace(block, seeds=[seed], methods=(method,)).missing(stored)

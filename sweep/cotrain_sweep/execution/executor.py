@@ -1,4 +1,4 @@
-"""What the driver needs from whatever runs its batches, and the simplest such thing."""
+"""What the driver needs from whatever runs its batches, and the serial executor."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,53 +8,63 @@ from typing import NamedTuple, Protocol
 
 from threadpoolctl import threadpool_limits
 
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_sweep.execution.batch import Batch, Outcome, run_batch
 
 
 class Loss(Enum):
-    GONE = auto()  # its node went away, whatever the batch did
-    DIED = auto()  # its process did: of a fit, of its neighbours, or of the node
-    UNFIT = auto()  # its node could not run it; a batch catches the errors of its own fits
+    """The ways in which a batch can be lost."""
+
+    NODE_GONE = auto()  # Its node left the cluster, whatever the batch did.
+    PROCESS_DIED = auto()  # The cause may be a fit, the neighbours on its node, or the node.
+    NODE_UNFIT = auto()  # Its node raised an error. A batch catches the errors of its own fits.
 
 
 class Lost(NamedTuple):
-    """A batch that came back with nothing."""
+    """What comes back in place of an `Outcome` when a batch is lost: how, and the error's text."""
 
     kind: Loss
     cause: str = ""
 
 
 class Executor(Protocol):
-    @property
-    def n_workers(self) -> int: ...
+    """Runs batches. It need not retry a lost one, which is the driver's job."""
 
     @property
-    def has_room(self) -> bool: ...
+    def n_workers(self) -> int:
+        """Return the number of batches that can run at once."""
 
     @property
-    def news(self) -> str:
-        """What the user should know of the CPUs; told whenever it changes."""
+    def has_room(self) -> bool:
+        """Return True if it takes another batch now."""
+
+    @property
+    def cpu_note(self) -> Note | None:
+        """Return what the user should know of the CPUs. The driver shows it whenever it changes."""
 
     @property
     def nodes(self) -> Mapping[str, str]:
-        """The names of those that take batches, by id."""
+        """Return the names of the nodes that take batches, by their ids."""
 
-    def avoid(self, node: str) -> None: ...
+    def avoid(self, node: str) -> None:
+        """Send no more batches to the node with this id."""
 
-    def ask_for(self, n_workers: int) -> None:
-        """So many could be kept busy."""
+    def request_workers(self, n_workers: int) -> None:
+        """Tell the cluster, if it can grow, that this many workers could be kept busy."""
 
-    def submit(self, batch: Batch) -> None: ...
+    def submit(self, batch: Batch) -> None:
+        """Queue a batch, and return at once."""
 
     def collect(self) -> list[tuple[Batch, Outcome | Lost]]:
-        """Batches that have ended. Waits a moment for one, and may come back with none."""
+        """Wait a moment for a batch to end, and return all those that have, which may be none."""
 
 
 class SerialExecutor:
-    """Runs batches in this process, where a debugger can follow them."""
+    """An executor that runs one batch at a time in this process, where a debugger can follow it."""
 
-    n_workers, news = 1, ""
+    n_workers = 1
+    cpu_note = None
     nodes: Mapping[str, str] = MappingProxyType({})
 
     def __init__(self, corpora: Mapping[str, Corpus]) -> None:
@@ -67,7 +77,7 @@ class SerialExecutor:
 
     def avoid(self, node: str) -> None: ...
 
-    def ask_for(self, n_workers: int) -> None: ...
+    def request_workers(self, n_workers: int) -> None: ...
 
     def submit(self, batch: Batch) -> None:
         self._waiting.append(batch)
@@ -79,5 +89,6 @@ class SerialExecutor:
 
 @contextmanager
 def open_serial(corpora: Mapping[str, Corpus]) -> Iterator[Executor]:
+    """Yield a serial executor for these corpora, which are given by id."""
     with threadpool_limits(1):  # as in a Ray worker, so that sums are added in the same order
         yield SerialExecutor(corpora)

@@ -1,6 +1,6 @@
-"""Runs one fit: makes its task, follows the algorithm, and measures it."""
+"""The fitter, which runs one fit: it makes the task, follows the algorithm, and measures it."""
 
-from typing import Self
+from typing import NamedTuple, Self
 
 from cotrain_core.algorithms.calibration import sharpness
 from cotrain_core.engine.measuring import Hidden, Measured, measure
@@ -8,14 +8,52 @@ from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.ca import Thresholds
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.task_builder import TaskBuilder, as_handed_to
+from cotrain_core.methods.task_builder import TaskBuilder
 from cotrain_sweep.plan.fits import Fit, PartitionKey
 from cotrain_sweep.plan.partitions import partition
 
 
-def thresholds_of(reading: Reading) -> list[Thresholds]:
-    """Those at which a run's CA is stored; first the ones of `runs.ca`."""
-    if reading.k is None:
+class FitResult(NamedTuple):
+    """What one fit gives.
+
+    Attributes:
+        measured: Its measurements at each iteration. The counts of CA are in the order of
+            `last_ca_iterations`, and the further measures are in the order of the fit's work.
+        n_views: The number of views that its split made.
+    """
+
+    measured: Measured
+    n_views: int
+
+
+class Fitter(TaskBuilder):
+    """Runs the fits of one partition, and measures them against its hidden labels."""
+
+    @classmethod
+    def of(cls, corpus: Corpus, key: PartitionKey) -> Self:
+        """Draw the partition with this key from the corpus, and return its fitter."""
+        return cls(corpus, partition(corpus, key.sizes, key.seed), key.seed)
+
+    def run(self, fit: Fit) -> FitResult:
+        """Run a fit as far as its work needs, and return its measurements."""
+        algorithm = fit.method.algorithm.component
+        task = self.task(fit.method, fit.work.k)
+        labels = self.true_labels(algorithm)
+        measured = measure(
+            trajectory(algorithm, task),
+            Hidden(labels.unlabelled, labels.validation, labels.test),
+            task.n_labelled,
+            task.n_classes,
+            list(last_ca_iterations(fit.work.readings)),
+            [named.component for named in fit.work.of_scores],
+            lambda member: sharpness(task, member.view, member.learner),
+        )
+        return FitResult(measured, len(task.views))
+
+
+def ca_thresholds(reading: Reading) -> list[Thresholds]:
+    """Return the thresholds at which a run's CA is stored. The first are those of `runs.ca`."""
+    if reading.k is None:  # A run without rounds has no CA.
         return []
     thresholds = [Thresholds("confidence", reading.alpha, reading.margin_alpha)]
     if reading.quantile_alpha:
@@ -25,33 +63,10 @@ def thresholds_of(reading: Reading) -> list[Thresholds]:
     return thresholds
 
 
-def last_iterations(readings: tuple[Reading, ...]) -> dict[Thresholds, int]:
-    """How far these runs need CA at each of their thresholds."""
-    last: dict[Thresholds, int] = {}
+def last_ca_iterations(readings: tuple[Reading, ...]) -> dict[Thresholds, int]:
+    """Return, for each of these runs' thresholds, the last iteration at which one needs CA."""
+    last_iterations: dict[Thresholds, int] = {}
     for reading in readings:
-        for thresholds in thresholds_of(reading):
-            last[thresholds] = max(last.get(thresholds, 0), reading.k or 0)
-    return last
-
-
-class Fitter(TaskBuilder):
-    """Runs the fits of one partition, and measures them against its hidden labels."""
-
-    @classmethod
-    def of(cls, corpus: Corpus, key: PartitionKey) -> Self:
-        return cls(corpus, partition(corpus, key.sizes, key.seed), key.seed)
-
-    def run(self, fit: Fit) -> tuple[Measured, int]:
-        """With the number of views that its split made. Thresholds and measures are in the order
-        of `last_iterations` and of the fit's work."""
-        algorithm, task = fit.method.algorithm.component, self.task(fit.method, fit.work.k)
-        measured = measure(
-            trajectory(algorithm, task),
-            Hidden(*as_handed_to(algorithm, self._labels)[1:]),
-            task.n_labelled,
-            task.n_classes,
-            list(last_iterations(fit.work.readings)),
-            [named.component for named in fit.work.of_scores],
-            lambda member: sharpness(task, member.view, member.learner),
-        )
-        return measured, len(task.views)
+        for thresholds in ca_thresholds(reading):
+            last_iterations[thresholds] = max(last_iterations.get(thresholds, 0), reading.k or 0)
+    return last_iterations

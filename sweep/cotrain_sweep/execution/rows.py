@@ -1,4 +1,9 @@
-"""Turns the measures of fits into the rows that the store lacks."""
+"""Turns the measurements of fits into the rows that the store lacks.
+
+A fit that is repeated, say for a longer k, is measured from its start again. Only the iterations after
+the stored ones become rows. The large tables are gathered as one *piece* per fit, and their columns
+are built from all the pieces at once, because a loop over their rows would take longer than the fits.
+"""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,21 +16,160 @@ from cotrain_core.algorithms.base import NO_CHANGE
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.measuring import CA_SETS, Measured
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.measures.ca import CollaborativeAbility, Thresholds
+from cotrain_core.measures.ca import COUNTS, CollaborativeAbility, Thresholds
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.components import Named
 from cotrain_core.methods.method import Method
-from cotrain_sweep.execution.fitter import last_iterations, thresholds_of
+from cotrain_sweep.execution.fitter import FitResult, ca_thresholds, last_ca_iterations
 from cotrain_sweep.plan.fits import FORECAST, Fit, fit_id, fit_identity, run_id, version_suffix
 from cotrain_sweep.store import schema
-from cotrain_sweep.store.parts import Part, results_part
+from cotrain_sweep.store.parts import Part, encode_results
 from cotrain_sweep.store.stored_fits import StoredFit
 
-NO_PAIR = (None, None)
+NO_THRESHOLDS = (None, None)
+JOINT_COUNTS = slice(COUNTS.index("n_cc"), COUNTS.index("n_uu") + 1)  # n_cc, n_cu, n_uc and n_uu
 
 
-def axis_values(fit: Fit, corpus: Corpus) -> dict[str, Any]:
-    """The cells of `fit_id` and `schema.SETTING_COLUMNS`."""
+class _IterationsPiece(NamedTuple):
+    fit_id: str
+    first_iteration: int
+    curves: dict[str, Any]  # by column: [iteration]
+
+
+class _CaPiece(NamedTuple):
+    fit_id: str
+    first_iteration: int
+    measured_on: str
+    thresholds: Thresholds
+    pairs: Ints  # [pair, 2]: the members, from 0
+    counts: Ints  # [iteration, pair, COUNTS]
+
+
+class _MeasuresPiece(NamedTuple):
+    fit_id: str
+    first_iteration: int
+    description: tuple[Any, ...]  # the cells from `measure` to `needs_labels`
+    values: Any  # [iteration]
+
+
+class PartBuilder:
+    """Gathers the rows of a batch's fits on one corpus, and encodes them as a part of the store.
+
+    Attributes:
+        n_detail_rows: About how many rows it has for `iterations`, `ca` and `measures`.
+    """
+
+    def __init__(self, corpus: Corpus) -> None:
+        self.n_detail_rows = 0
+        self._corpus = corpus
+        self._runs: list[dict[str, Any]] = []
+        self._baselines: list[dict[str, Any]] = []
+        self._iterations: list[_IterationsPiece] = []
+        self._ca: list[_CaPiece] = []
+        self._measures: list[_MeasuresPiece] = []
+        self._fits: dict[str, StoredFit] = {}
+        self._builds_on: set[str] = set()
+
+    def add(self, fit: Fit, result: FitResult, signals: dict[str, Floats], seconds: float) -> None:
+        """Add the rows of a fit that took `seconds`. `signals` are those of the forecast, by name."""
+        measured, work = result.measured, fit.work
+        counts = dict(zip(last_ca_iterations(work.readings), measured.counts, strict=True))
+        self._add_runs(fit, measured, counts, seconds)
+        self._add_iterations(fit, measured)
+        self._add_ca(fit, measured.pairs, counts)
+        self._add_measures(fit, measured, signals)
+        roles = self._add_baselines(fit, result.n_views)
+        last_iterations = tuple((named.identity, last) for named, last in work.measures.items())
+        self._fits[fit.id] = StoredFit(work.readings, roles, last_iterations)
+        self._builds_on.update(fit.stored.parts)
+
+    def build(self) -> Part | None:
+        """Return the encoded rows, or None if no fit was added."""
+        if not self._fits:
+            return None
+        tables = {
+            "runs": table_from_rows(self._runs, schema.RUNS),
+            "iterations": _iterations_table(self._iterations),
+            "ca": _ca_table(self._ca),
+            "baselines": table_from_rows(self._baselines, schema.BASELINES),
+            "measures": _measures_table(self._measures),
+        }
+        return encode_results(tables, self._fits, self._builds_on)
+
+    def _add_runs(
+        self, fit: Fit, measured: Measured, counts: dict[Thresholds, Ints], seconds: float
+    ) -> None:
+        settings = setting_cells(fit, self._corpus)
+        for reading in fit.work.readings:
+            self._runs.append(
+                {
+                    "run_id": run_id(fit.id, reading),
+                    **settings,
+                    **_reading_cells(reading),
+                    **_final_cells(reading, measured, counts),
+                    "seconds": seconds,
+                }
+            )
+
+    def _add_iterations(self, fit: Fit, measured: Measured) -> None:
+        first = max((reading.k or 0 for reading in fit.stored.readings), default=-1) + 1
+        curves = {column: curve[first:] for column, curve in measured.curves.items()}
+        self._iterations.append(_IterationsPiece(fit.id, first, curves))
+        self.n_detail_rows += measured.n_rounds + 1
+
+    def _add_ca(self, fit: Fit, pairs: Ints, counts: dict[Thresholds, Ints]) -> None:
+        """`counts` has an array [CA_SETS, iteration, pair, COUNTS] for each of the thresholds."""
+        last_stored = last_ca_iterations(fit.stored.readings)
+        for thresholds, last in last_ca_iterations(fit.work.readings).items():
+            first = last_stored.get(thresholds, -1) + 1
+            by_set = counts[thresholds][:, first : last + 1]
+            for measured_on, new_counts in zip(CA_SETS, by_set, strict=True):
+                self._ca.append(_CaPiece(fit.id, first, measured_on, thresholds, pairs, new_counts))
+                self.n_detail_rows += len(new_counts) * len(pairs)
+
+    def _add_measures(self, fit: Fit, measured: Measured, signals: dict[str, Floats]) -> None:
+        for named, by_set in zip(fit.work.of_scores, measured.values, strict=True):
+            needs_labels = named.component.needs_labels
+            for measured_on, values in by_set.items():
+                description = named.name, named.params, named.version, measured_on, needs_labels
+                self._add_measure(fit, named, description, values)
+        for name, signal in signals.items():
+            description = name, FORECAST.params, FORECAST.version, "unlabelled", False
+            self._add_measure(fit, FORECAST, description, signal)
+
+    def _add_measure(
+        self, fit: Fit, named: Named[Any], description: tuple[Any, ...], values: Any
+    ) -> None:
+        first = dict(fit.stored.measures).get(named.identity, -1) + 1
+        new_values = values[first : fit.work.measures[named] + 1]
+        self._measures.append(_MeasuresPiece(fit.id, first, description, new_values))
+        self.n_detail_rows += len(new_values)
+
+    def _add_baselines(self, fit: Fit, n_views: int) -> frozenset[tuple[Reading, str]]:
+        """Pair the fit's runs with their baselines, and return the roles that are now dealt with."""
+        roles = set()
+        for pairing in fit.work.pairings:
+            reading, role, baseline, baseline_reading, needed_views = pairing
+            if needed_views not in (None, n_views):
+                # This baseline picks other numbers of rows than the run. That is recorded too, or
+                # every later sweep would repeat the fit to find it out.
+                roles.add(pairing.tried)
+                continue
+            baseline_fit = fit_id(fit.partition.id, fit_identity(baseline, fit.partition.sizes))
+            self._baselines.append(
+                {
+                    "run_id": run_id(fit.id, reading),
+                    "role": role,
+                    "baseline_run_id": run_id(baseline_fit, baseline_reading),
+                }
+            )
+            roles.add((reading, role))
+        return frozenset(roles)
+
+
+def setting_cells(fit: Fit, corpus: Corpus) -> dict[str, Any]:
+    """Return a fit's values of `fit_id` and of `schema.SETTING_COLUMNS`, by column."""
     return {
         "fit_id": fit.id,
         "partition_id": fit.partition.id,
@@ -35,231 +179,154 @@ def axis_values(fit: Fit, corpus: Corpus) -> dict[str, Any]:
         "n_classes": len(corpus.classes),
         "seed": fit.partition.seed,
         **fit.partition.sizes.point,
-        **_method_values(fit.method, version_suffix(fit.method, fit.partition.sizes)),
+        **_method_cells(fit.method, version_suffix(fit.method, fit.partition.sizes)),
         "views": corpus.views_label(fit.method.views),
     }
 
 
 @lru_cache(maxsize=4096)
-def _method_values(method: Method, suffix: str) -> dict[str, Any]:
-    named = (method.algorithm, method.split, method.learner)
-    version = ".".join(str(one.version if one else 0) for one in named)
-    return axes.cells(method.point) | {"method_version": version + suffix}
+def _method_cells(method: Method, suffix: str) -> dict[str, Any]:
+    components = (method.algorithm, method.split, method.learner)
+    version = ".".join(str(named.version if named else 0) for named in components)
+    return {**axes.cells(method.point), "method_version": version + suffix}
 
 
-def table_of(rows: Sequence[dict[str, Any]], columns: pa.Schema) -> pa.Table:
+@lru_cache(maxsize=4096)
+def _reading_cells(reading: Reading) -> dict[str, Any]:
+    return axes.cells(reading._asdict())
+
+
+def _final_cells(
+    reading: Reading, measured: Measured, counts: dict[Thresholds, Ints]
+) -> dict[str, Any]:
+    """Return the cells of `runs` that describe a run's last iteration."""
+    last = min(reading.k or 0, measured.n_rounds)
+    cells = {column: curve[last].item() for column, curve in measured.curves.items()}
+    cells["iterations"] = last
+    cells["stop_reason"] = _stop_reason(reading, measured, last)
+    if reading.k is not None:
+        cells["ca"] = _mean_ca(counts[ca_thresholds(reading)[0]][CA_SETS.index("test"), last])
+    return cells
+
+
+def _stop_reason(reading: Reading, measured: Measured, last: int) -> str:
+    if reading.k is None:
+        return "no-rounds"
+    if last == measured.n_rounds and measured.stop_reason:
+        return measured.stop_reason
+    return "k" if last == reading.k else NO_CHANGE
+
+
+def _mean_ca(counts: Ints) -> float | None:
+    """Return the mean CA of the pairs of members for which it is defined, from [pair, COUNTS]."""
+    by_pair = [
+        (n_cu + n_uc) / (n_cc + n_cu + n_uc + n_uu)
+        for n_cc, n_cu, n_uc, n_uu in counts[:, JOINT_COUNTS].tolist()
+        if n_cc + n_cu + n_uc + n_uu
+    ]
+    return sum(by_pair) / len(by_pair) if by_pair else None
+
+
+def table_from_rows(rows: Sequence[dict[str, Any]], columns: pa.Schema) -> pa.Table:
+    """Return the rows as a table with this schema. A cell that is missing or NaN becomes null."""
     arrays = [
-        pa.array([row.get(name) for row in rows], kind, from_pandas=True)
-        for name, kind in zip(columns.names, columns.types, strict=True)
+        pa.array([row.get(name) for row in rows], data_type, from_pandas=True)
+        for name, data_type in zip(columns.names, columns.types, strict=True)
     ]
     return pa.Table.from_arrays(arrays, schema=columns)
 
 
-class _Curves(NamedTuple):
-    fit_id: str
-    first: int
-    curves: dict[str, Any]
-
-
-class _Counts(NamedTuple):
-    fit_id: str
-    first: int
-    measured_on: str
-    thresholds: Thresholds
-    pairs: Ints
-    counts: Ints  # [iteration, pair, count]
-
-
-class _Values(NamedTuple):
-    fit_id: str
-    first: int
-    cells: tuple[Any, ...]  # of the columns between `iteration` and `value`
-    values: Any
-
-
-class Rows:
-    """The rows of one part."""
-
-    def __init__(self) -> None:
-        self.n_details = 0
-        self.holdings: dict[str, StoredFit] = {}
-        self._runs: list[dict[str, Any]] = []
-        self._baselines: list[dict[str, Any]] = []
-        self._measures: list[_Values] = []
-        self._curves: list[_Curves] = []
-        self._counts: list[_Counts] = []
-        self._builds_on: set[str] = set()
-
-    def add(
-        self,
-        fit: Fit,
-        corpus: Corpus,
-        measured: Measured,
-        n_views: int,
-        signals: dict[str, Floats],
-        seconds: float,
-    ) -> None:
-        work, stored = fit.work, fit.stored
-        first = max((reading.k or 0 for reading in stored.readings), default=-1) + 1
-        self._curves.append(
-            _Curves(fit.id, first, {name: own[first:] for name, own in measured.curves.items()})
-        )
-        self.n_details += measured.n_rounds + 1
-        counts = self._add_counts(fit, measured)
-        self._add_measures(fit, measured, signals)
-        settings = axis_values(fit, corpus) | {"seconds": seconds}
-        for reading in work.readings:
-            on_test = counts[thresholds_of(reading)[0]][0] if reading.k is not None else None
-            own = {"run_id": run_id(fit.id, reading), **_reading_values(reading)}
-            self._runs.append(settings | own | _outcome(reading, measured, on_test))
-        pairings = [pairing for pairing in work.pairings if pairing.n_views in (None, n_views)]
-        self._baselines += (
-            {
-                "run_id": run_id(fit.id, reading),
-                "role": role,
-                "baseline_run_id": run_id(
-                    fit_id(fit.partition.id, fit_identity(baseline, fit.partition.sizes)),
-                    its_reading,
-                ),
-            }
-            for reading, role, baseline, its_reading, _ in pairings
-        )
-        self.holdings[fit.id] = StoredFit(
-            work.readings,
-            frozenset(
-                own[:2] if own.n_views in (None, n_views) else own.tried for own in work.pairings
-            ),
-            tuple((named.identity, last) for named, last in work.measures.items()),
-        )
-        self._builds_on.update(stored.parts)
-
-    def _add_counts(self, fit: Fit, measured: Measured) -> dict[Thresholds, Ints]:
-        wanted, stored = last_iterations(fit.work.readings), last_iterations(fit.stored.readings)
-        counts = dict(zip(wanted, measured.counts, strict=True))
-        for thresholds, last in wanted.items():
-            first = stored.get(thresholds, -1) + 1
-            for name, own in zip(CA_SETS, counts[thresholds][:, first : last + 1], strict=True):
-                self._counts.append(_Counts(fit.id, first, name, thresholds, measured.pairs, own))
-                self.n_details += len(own) * len(measured.pairs)
-        return counts
-
-    def _add_measures(self, fit: Fit, measured: Measured, signals: dict[str, Floats]) -> None:
-        found: list[tuple[Any, ...]] = [
-            (named, named.name, measured_on, named.component.needs_labels, values)
-            for named, by_set in zip(fit.work.of_scores, measured.values, strict=True)
-            for measured_on, values in by_set.items()
-        ]
-        found += [(FORECAST, name, "unlabelled", False, own) for name, own in signals.items()]
-        for named, name, measured_on, needs_labels, values in found:
-            first = dict(fit.stored.measures).get(named.identity, -1) + 1
-            cells = name, named.params, named.version, measured_on, needs_labels
-            own = values[first : fit.work.measures[named] + 1]
-            self._measures.append(_Values(fit.id, first, cells, own))
-            self.n_details += len(own)
-
-    def part(self) -> Part:
-        tables = {
-            "runs": table_of(self._runs, schema.RUNS),
-            "iterations": self._iterations(),
-            "ca": self._ca(),
-            "baselines": table_of(self._baselines, schema.BASELINES),
-            "measures": self._measured(),
-        }
-        return results_part(tables, self.holdings, self._builds_on)
-
-    def _iterations(self) -> pa.Table:
-        fit_ids, firsts, curves = zip(*self._curves, strict=True)
-        lengths = [len(own["accuracy"]) for own in curves]
-        piece, place = _pieces(lengths)
-        columns = {
-            "fit_id": _repeated(fit_ids, piece),
-            "iteration": np.array(firsts, dtype=np.int32)[piece] + place,
-        }
-        for column in list(schema.ITERATIONS)[len(columns) :]:
-            if not any(column.name in own for own in curves):
-                columns[column.name] = pa.nulls(len(piece), column.type)
-                continue
-            values = [
-                own[column.name] if column.name in own else np.full(length, np.nan)
-                for own, length in zip(curves, lengths, strict=True)
-            ]
-            columns[column.name] = _nullable(np.concatenate(values)).cast(column.type)
-        return pa.table(columns)
-
-    def _measured(self) -> pa.Table:
-        if not self._measures:
-            return schema.MEASURES.empty_table()
-        fit_ids, firsts, cells, values = zip(*self._measures, strict=True)
-        piece, place = _pieces(list(map(len, values)))
-        columns = [
-            pa.array(fit_ids).take(piece),
-            np.array(firsts, dtype=np.int32)[piece] + place,
-            *(pa.array(own).take(piece) for own in zip(*cells, strict=True)),
-            _nullable(np.concatenate(values)),
-        ]
-        return pa.table(columns, schema=schema.MEASURES)
-
-    def _ca(self) -> pa.Table:
-        if not self._counts:
-            return schema.CA.empty_table()
-        fit_ids, firsts, sets, thresholds, pairs, counts = zip(*self._counts, strict=True)
-        piece, place = _pieces([own.shape[0] * own.shape[1] for own in counts])
-        n_pairs = np.array([len(own) for own in pairs], dtype=np.int32)
-        step, pair = np.divmod(place, n_pairs[piece])
-        members = np.concatenate(pairs, dtype=np.int32).T + np.int32(1)
-        pair += (np.cumsum(n_pairs, dtype=np.int32) - n_pairs)[piece]
-        alphas = [(*(t.alpha or NO_PAIR), *(t.margin_alpha or NO_PAIR)) for t in thresholds]
-        by_count = np.concatenate([own.reshape(-1, 9).T for own in counts], axis=1, dtype=np.int32)
-        columns = [
-            _repeated(fit_ids, piece),
-            np.array(firsts, dtype=np.int32)[piece] + step,
-            *(member[pair] for member in members),
-            _repeated(sets, piece),
-            _repeated([own.scale for own in thresholds], piece),
-            *(pa.array(alpha, pa.float64()).take(piece) for alpha in zip(*alphas, strict=True)),
-            *by_count,
-            _nullable(CollaborativeAbility(*by_count).ca),
-        ]
-        return pa.table(columns, names=schema.CA.names)
-
-
-@lru_cache(maxsize=4096)
-def _reading_values(reading: Reading) -> dict[str, Any]:
-    return axes.cells(reading._asdict())
-
-
-def _outcome(reading: Reading, measured: Measured, counts: Ints | None) -> dict[str, Any]:
-    """What `runs` has of the run's last iteration."""
-    last = min(reading.k or 0, measured.n_rounds)
-    outcome = {name: own[last].item() for name, own in measured.curves.items()} | {
-        "iterations": last
+def _iterations_table(pieces: Sequence[_IterationsPiece]) -> pa.Table:
+    lengths = [len(piece.curves["accuracy"]) for piece in pieces]
+    piece_of_row, offset = _lay_end_to_end(lengths)
+    columns = {
+        "fit_id": _text_column([piece.fit_id for piece in pieces], piece_of_row),
+        "iteration": _first_iterations(pieces)[piece_of_row] + offset,
     }
-    if counts is None:
-        return outcome | {"stop_reason": "no-rounds"}
-    by_pair = [
-        (cu + uc) / (cc + cu + uc + uu)
-        for cc, cu, uc, uu in counts[last, :, 1:5].tolist()
-        if cc + cu + uc + uu
+    for column in schema.ITERATIONS:
+        name = column.name
+        if name in columns:
+            continue
+        if not any(name in piece.curves for piece in pieces):
+            columns[name] = pa.nulls(len(piece_of_row), column.type)
+            continue
+        curves = [
+            piece.curves[name] if name in piece.curves else np.full(length, np.nan)
+            for piece, length in zip(pieces, lengths, strict=True)
+        ]
+        columns[name] = _nan_as_null(np.concatenate(curves)).cast(column.type)
+    return pa.table(columns)
+
+
+def _measures_table(pieces: Sequence[_MeasuresPiece]) -> pa.Table:
+    if not pieces:
+        return schema.MEASURES.empty_table()
+    piece_of_row, offset = _lay_end_to_end([len(piece.values) for piece in pieces])
+    description_columns = zip(*(piece.description for piece in pieces), strict=True)
+    columns = [
+        pa.array([piece.fit_id for piece in pieces]).take(piece_of_row),
+        _first_iterations(pieces)[piece_of_row] + offset,
+        *(pa.array(cells).take(piece_of_row) for cells in description_columns),
+        _nan_as_null(np.concatenate([piece.values for piece in pieces])),
     ]
-    stop_reason = (last == measured.n_rounds and measured.stop_reason) or (
-        "k" if last == reading.k else NO_CHANGE
+    return pa.table(columns, schema=schema.MEASURES)
+
+
+def _ca_table(pieces: Sequence[_CaPiece]) -> pa.Table:
+    if not pieces:
+        return schema.CA.empty_table()
+    # A piece has a row for each iteration and, within that, for each pair of members.
+    piece_of_row, offset = _lay_end_to_end(
+        [len(piece.counts) * len(piece.pairs) for piece in pieces]
     )
-    return outcome | {
-        "stop_reason": stop_reason,
-        "ca": sum(by_pair) / len(by_pair) if by_pair else None,
-    }
+    n_pairs = np.array([len(piece.pairs) for piece in pieces], dtype=np.int32)
+    iteration_in_piece, pair_in_piece = np.divmod(offset, n_pairs[piece_of_row])
+
+    all_pairs = np.concatenate([piece.pairs for piece in pieces], dtype=np.int32)
+    first_pair_of_piece = np.cumsum(n_pairs, dtype=np.int32) - n_pairs
+    pair_of_row = first_pair_of_piece[piece_of_row] + pair_in_piece
+    first_members, second_members = all_pairs.T + np.int32(1)  # The table counts members from 1.
+
+    thresholds = [piece.thresholds for piece in pieces]
+    alphas = [
+        (*(levels.alpha or NO_THRESHOLDS), *(levels.margin_alpha or NO_THRESHOLDS))
+        for levels in thresholds
+    ]
+    counts = np.concatenate(  # [COUNTS, row]
+        [piece.counts.reshape(-1, len(COUNTS)).T for piece in pieces], axis=1, dtype=np.int32
+    )
+    columns = [
+        _text_column([piece.fit_id for piece in pieces], piece_of_row),
+        _first_iterations(pieces)[piece_of_row] + iteration_in_piece,
+        first_members[pair_of_row],
+        second_members[pair_of_row],
+        _text_column([piece.measured_on for piece in pieces], piece_of_row),
+        _text_column([levels.scale for levels in thresholds], piece_of_row),
+        *(pa.array(cells, pa.float64()).take(piece_of_row) for cells in zip(*alphas, strict=True)),
+        *counts,
+        _nan_as_null(CollaborativeAbility(*counts).ca),
+    ]
+    return pa.table(columns, names=schema.CA.names)
 
 
-def _pieces(lengths: list[int]) -> tuple[Any, Any]:
-    """For pieces of these lengths laid end to end: each row's piece, and its place in it."""
-    piece = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
+def _lay_end_to_end(lengths: list[int]) -> tuple[Any, Any]:
+    """Return each row's piece, and its offset in that piece, for pieces of these lengths.
+
+    For the lengths [2, 3], those are [0, 0, 1, 1, 1] and [0, 1, 0, 1, 2].
+    """
+    piece_of_row = np.repeat(np.arange(len(lengths), dtype=np.int32), lengths)
     starts = np.cumsum([0, *lengths[:-1]], dtype=np.int32)
-    return piece, np.arange(len(piece), dtype=np.int32) - np.repeat(starts, lengths)
+    return piece_of_row, np.arange(len(piece_of_row), dtype=np.int32) - np.repeat(starts, lengths)
 
 
-def _repeated(texts: Sequence[str], piece: Any) -> pa.Array:
-    return pa.array(texts, pa.string()).dictionary_encode().take(piece)
+def _first_iterations(pieces: Sequence[_IterationsPiece | _CaPiece | _MeasuresPiece]) -> Any:
+    return np.array([piece.first_iteration for piece in pieces], dtype=np.int32)
 
 
-def _nullable(values: Floats) -> pa.Array:
+def _text_column(text_of_piece: Sequence[str], piece_of_row: Any) -> pa.Array:
+    """Return each piece's text for each of its rows, dictionary-coded so that none is copied."""
+    return pa.array(text_of_piece, pa.string()).dictionary_encode().take(piece_of_row)
+
+
+def _nan_as_null(values: Floats) -> pa.Array:
     return pa.array(values, from_pandas=True)

@@ -1,4 +1,4 @@
-"""Ends a fit that takes too long."""
+"""A time limit for a fit."""
 
 import ctypes
 import faulthandler
@@ -8,25 +8,29 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-GRACE_SECONDS = 2.0
+EXIT_GRACE_SECONDS = 2.0  # after the limit, for an interruption to take effect
 
 
 class TimedOut(BaseException):
-    """Not an Exception, so that a user's `except Exception` cannot swallow it."""
+    """A fit took too long. It is no Exception, so a user's `except Exception` cannot swallow it."""
 
 
 @contextmanager
 def time_limit(seconds: float | None, *, may_exit: bool) -> Iterator[None]:
-    """Python code is interrupted. Compiled code cannot be, so with `may_exit` the process ends."""
+    """Raise `TimedOut` inside the block once it has run for `seconds`. None sets no limit.
+
+    Only Python code can be interrupted. With `may_exit`, a process that is stuck in compiled code
+    exits shortly after the limit.
+    """
     if seconds is None:
         yield
         return
-    is_main = threading.current_thread() is threading.main_thread()
-    alarm = _by_signal if is_main and hasattr(signal, "SIGALRM") else _by_thread
+    is_main_thread = threading.current_thread() is threading.main_thread()
+    alarm = _signal_alarm if is_main_thread and hasattr(signal, "SIGALRM") else _thread_alarm
     try:
-        if may_exit:
+        if may_exit:  # faulthandler's timer is a C thread, which needs no GIL to end the process.
             faulthandler.dump_traceback_later(
-                seconds + GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2
+                seconds + EXIT_GRACE_SECONDS, exit=True, file=sys.__stderr__ or 2
             )
         with alarm(seconds):
             yield
@@ -39,29 +43,31 @@ def time_limit(seconds: float | None, *, may_exit: bool) -> Iterator[None]:
 
 
 @contextmanager
-def _by_signal(seconds: float) -> Iterator[None]:
-    """This also wakes a fit that sleeps, or waits for a socket."""
-    if sys.platform == "win32":
+def _signal_alarm(seconds: float) -> Iterator[None]:
+    """Interrupt the main thread by SIGALRM, which also wakes a fit that sleeps or waits."""
+    if sys.platform == "win32":  # never true here, but it tells mypy that the calls below exist
         raise NotImplementedError
 
     def interrupt(*_: object) -> None:
         raise TimedOut
 
-    before = signal.signal(signal.SIGALRM, interrupt)
+    previous_handler = signal.signal(signal.SIGALRM, interrupt)
     try:
         signal.setitimer(signal.ITIMER_REAL, seconds)
         yield
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, before)
+        signal.signal(signal.SIGALRM, previous_handler)
 
 
 @contextmanager
-def _by_thread(seconds: float) -> Iterator[None]:
-    thread, unclaimed = ctypes.c_ulong(threading.get_ident()), threading.Lock()
+def _thread_alarm(seconds: float) -> Iterator[None]:
+    """Interrupt this thread from a timer. A fit that waits is interrupted only when the wait ends."""
+    thread = ctypes.c_ulong(threading.get_ident())
+    race = threading.Lock()  # taken by whichever comes first: the timer, or the end of the block
 
     def interrupt() -> None:
-        if unclaimed.acquire(blocking=False):
+        if race.acquire(blocking=False):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(thread, ctypes.py_object(TimedOut))
 
     timer = threading.Timer(seconds, interrupt)
@@ -70,5 +76,5 @@ def _by_thread(seconds: float) -> Iterator[None]:
         yield
     finally:
         timer.cancel()
-        if not unclaimed.acquire(blocking=False):
+        if not race.acquire(blocking=False):
             timer.join()  # so that its exception arrives here, and not in the next fit

@@ -22,8 +22,34 @@ from cotrain_core.learners.naive_bayes import Multinomial
 from cotrain_core.methods import defaults
 from cotrain_core.methods.method import Method
 
+LOCK_SECONDS = 300  # how long a worker waits for another to compile
 
-def _tiny_fit(first: Learner, second: Learner, together: bool) -> None:
+
+def warm_up(method: Method) -> None:
+    """Compile or load the kernels that a method needs, so that no fit's clock counts that time."""
+    # Each mix of learners has its own compiled code, and so has RASCO, whose members pick together.
+    used = [type(learner) for learner in method.learners]
+    kinds = [kind for kind in KINDS if kind in used] or [Multinomial]
+    _compile(kinds[0], kinds[-1], isinstance(method.algorithm.component, Rasco))
+
+
+@cache
+def _compile(first: type[Learner], second: type[Learner], is_rasco: bool) -> None:
+    """Let one process fill numba's disk cache while the others wait, and then load from it."""
+    edition = digest(f"{jit.EDITION} {Path(jit.__file__).stat().st_mtime} {jit.__file__}")
+    lock = Path(tempfile.gettempdir(), f"cotrain-{edition}.lock")
+    compiled_marker = lock.with_suffix(f".{first.__name__}-{second.__name__}-{is_rasco}")
+    # The lock only saves work, so one that cannot be had (another user's, say) is passed over.
+    with suppress(OSError):
+        if not compiled_marker.exists():
+            with FileLock(lock, timeout=LOCK_SECONDS):
+                _run_tiny_fit(first(), second(), is_rasco)
+                compiled_marker.touch()
+    _run_tiny_fit(first(), second(), is_rasco)
+
+
+def _run_tiny_fit(first: Learner, second: Learner, is_rasco: bool) -> None:
+    """Run and measure a fit on six rows, two each in L, U and the test set."""
     labels, view = np.array([0, 1]), View(np.arange(6))
     task = Task(
         features=Features.of([np.eye(6)]),
@@ -37,30 +63,9 @@ def _tiny_fit(first: Learner, second: Learner, together: bool) -> None:
         seed=0,
     )
     measure(
-        trajectory(Rasco() if together else TwoLearners(second), task),
-        Hidden(labels, labels[:0], labels),
-        2,
-        2,
-        [defaults.THRESHOLDS],
+        trajectory(Rasco() if is_rasco else TwoLearners(second), task),
+        Hidden(unlabelled=labels, validation=labels[:0], test=labels),
+        n_labelled=2,
+        n_classes=2,
+        thresholds=[defaults.THRESHOLDS],
     )
-
-
-def warm_up(method: Method) -> None:
-    """Before a fit's clock starts. Each mix of learners has compiled code of its own."""
-    kinds = [type(own) for own in method.learners]
-    kinds = [kind for kind in KINDS if kind in kinds] or [Multinomial]
-    _compile(kinds[0], kinds[-1], isinstance(method.algorithm.component, Rasco))
-
-
-@cache
-def _compile(first: type[Learner], second: type[Learner], together: bool) -> None:
-    edition = digest(f"{jit.EDITION} {Path(jit.__file__).stat().st_mtime} {jit.__file__}")
-    lock = Path(tempfile.gettempdir(), f"cotrain-{edition}.lock")
-    compiled = lock.with_suffix(f".{first.__name__}-{second.__name__}-{together}")
-    # The lock only saves work, so one that cannot be had (another user's, say) is passed over.
-    with suppress(OSError):
-        if not compiled.exists():
-            with FileLock(lock, timeout=300):
-                _tiny_fit(first(), second(), together)
-                compiled.touch()
-    _tiny_fit(first(), second(), together)

@@ -1,1 +1,1 @@
-"""What lies behind `explain`: runs one stored run again, and looks inside it."""
+"""Runs one stored run again to show which rows it picked. This is what `cotrain explain` does."""

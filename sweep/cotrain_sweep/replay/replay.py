@@ -1,9 +1,9 @@
-"""Runs a stored run again, checks it against the store, and lists its picks."""
+"""Runs a stored run again, checks it against the store, and lists and summarises its picks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,141 +18,264 @@ from cotrain_core.common.errors import InputError
 from cotrain_core.engine.score_block import ScoreBlock
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.task import Member, Task
-from cotrain_core.methods.task_builder import as_handed_to
+from cotrain_core.methods.task_builder import TaskBuilder, as_handed_to
 from cotrain_core.scores import predicted
 from cotrain_corpus.preparation.corpus_builder import source_rows
-from cotrain_sweep.execution.fitter import Fitter
+from cotrain_corpus.raw_data import RawData
 from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.replay.stored_run import Found, find, stored_run
-from cotrain_sweep.replay.story import story_of
+from cotrain_sweep.replay.stored_run import RebuiltFit, find_run, rebuild_fit
 from cotrain_sweep.spec import SpecSource
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 
-TOGETHER = -1  # in place of a teacher
-COLUMNS = ["row", "iteration", "teacher", "given", "truth", "confidence", "text"]
+# The index of the members' combination among their scores. It is also the teacher of a row that no
+# single member picked.
+COMBINED = -1
+PICK_COLUMNS = ["row", "iteration", "teacher", "given", "truth", "confidence", "text"]
+# The summary calls a fall in accuracy notable from this size, and from this many test rows.
+NOTABLE_FALL, NOTABLE_TEST_ROWS = 0.02, 2.5
+MAX_CONFUSIONS_SHOWN = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Replay:
-    run: dict[str, Any]  # its row of `runs`
-    picks: pd.DataFrame  # in COLUMNS
-    iterations: pd.DataFrame  # `iteration`, `accuracy`, and the numbers of `picks` and `wrong` ones
-    members: Sequence[Member]  # as they ended
-    classes: tuple[str, ...]  # in the order of the members' scores
-    _is_read_from: Callable[[Path], bool]
+    """A stored run, seen from the inside.
+
+    Attributes:
+        run: Its row of the `runs` table.
+        picks: A row for each pseudo-label: the `row` of the source (from 1), the `iteration`, the
+            `teacher` that picked it, the class `given`, the `truth` if known, the teacher's
+            `confidence`, and the row's `text`.
+        iterations: A row for each `iteration`: its test `accuracy`, and its numbers of `picks` and of
+            `wrong` picks.
+        members: The fitted classifiers of the last iteration.
+        classes: The classes' names, in the order of the members' scores.
+    """
+
+    run: dict[str, Any]
+    picks: pd.DataFrame
+    iterations: pd.DataFrame
+    members: Sequence[Member]
+    classes: tuple[str, ...]
+    _is_read_from: Callable[[Path], bool]  # whether a path holds some of the run's data
 
     @property
     def summary(self) -> str:
-        return story_of(self.run, self.picks, self.iterations)
+        """Return a few sentences on how the run went."""
+        return summarise(self.run, self.picks, self.iterations)
 
 
 def replay(
     out: Location, run_id: str, *, spec: SpecSource | None = None, trust: bool = False
 ) -> Replay:
-    """`spec` is needed only if the data was handed over in memory, or has been moved.
+    """Run a stored run again, and return its picks and its fitted members.
 
-    `trust` allows importing the modules that the store's own spec names, which runs their code.
+    Args:
+        out: The store.
+        run_id: The run's id, or enough of its beginning to tell it from the others.
+        spec: The run's spec. It is needed only if the data was handed over in memory, or has moved.
+        trust: Whether to import the modules that the store's own spec names, which runs their code.
+
+    Raises:
+        InputError: If the run's data or method cannot be found, or its accuracies now differ.
     """
     results = Results(out)
-    run = stored_run(results, run_id)
-    found = find(results, run, spec, trust=trust)
-    corpus, key, method = found.corpus, found.fit.partition, found.fit.method
-    rows, algorithm = partition(corpus, key.sizes, key.seed), method.algorithm.component
-    task = Fitter(corpus, rows, key.seed).task(method, run["k"] or 0)
+    run = find_run(results, run_id)
+    rebuilt = rebuild_fit(results, run, spec, trust=trust)
+    corpus, key, method = rebuilt.corpus, rebuilt.fit.partition, rebuilt.fit.method
+    algorithm = method.algorithm.component
+    rows = partition(corpus, key.sizes, key.seed)
+    task = TaskBuilder(corpus, rows, key.seed).task(method, run["k"] or 0)
     rows = as_handed_to(algorithm, rows)
-    test = slice(-len(rows.test), None)
-    accuracies, picks, before = [], [], None
-    with threadpool_limits(1):  # as in a sweep
-        for block in trajectory(algorithm, task):
-            for step in range(len(block)):
-                now = _Step.of(block, step)
-                accuracies.append(
-                    np.mean(predicted(now.scores[-1, test]) == corpus.labels[rows.test])
-                )
-                picks.append(_picks(algorithm, task, before or now, now, is_first=not before))
-                before = now
-        members = block.iteration(len(block) - 1).members
-    _check(results, run, accuracies)
-    table = pd.concat(picks, keys=range(len(picks)), names=["iteration"]).reset_index(0)
-    table = _named(table, found, np.concatenate(rows), len(members))
-    is_wrong = table.truth.notna() & (table.truth != table.given)
-    counts = {
-        name: np.bincount(own.iteration, minlength=len(picks))
-        for name, own in (("picks", table), ("wrong", table[is_wrong]))
-    }
-    iterations = pd.DataFrame({"iteration": range(len(picks)), "accuracy": accuracies, **counts})
-    return Replay(run, table, iterations, members, corpus.classes, found.is_read_from)
+    with threadpool_limits(1):  # as in a sweep, so that sums are added in the same order
+        accuracies, picks, members = _trace(algorithm, task, corpus.labels[rows.test])
+    _check_against_store(results, run, accuracies)
+    picks = _in_users_terms(picks, rebuilt, np.concatenate(rows), len(members))
+    wrong = picks[picks.truth.notna() & (picks.truth != picks.given)]
+    iterations = pd.DataFrame(
+        {
+            "iteration": range(len(accuracies)),
+            "accuracy": accuracies,
+            "picks": np.bincount(picks.iteration, minlength=len(accuracies)),
+            "wrong": np.bincount(wrong.iteration, minlength=len(accuracies)),
+        }
+    )
+    return Replay(run, picks, iterations, members, corpus.classes, rebuilt.is_read_from)
 
 
-@dataclass(frozen=True, eq=False)
-class _Step:
-    scores: Floats  # [member or their combination, row after L, class]
-    taught: Ints  # [pick, (row, label, teacher)]
-
-    @classmethod
-    def of(cls, block: ScoreBlock, step: int) -> "_Step":
-        teachers = np.full_like(block.rows, TOGETHER) if block.teachers is None else block.teachers
-        taught = np.column_stack([block.rows, block.labels, teachers])[: block.n_taught[step]]
-        return cls(block.by_class(step, slice(None)), taught)
+class _Trace(NamedTuple):
+    accuracies: list[float]  # on the test set, by iteration
+    picks: pd.DataFrame  # with rows, teachers and classes as the task numbers them
+    members: Sequence[Member]  # at the last iteration
 
 
-def _picks(
-    algorithm: Algorithm, task: Task, before: _Step, now: _Step, *, is_first: bool
+class _Snapshot(NamedTuple):
+    """The state of a fit at one iteration."""
+
+    scores: Floats  # [member or COMBINED, row after L, class]
+    pseudo_labels: Ints  # [pick, (row, label, teacher)]
+
+
+def _trace(algorithm: Algorithm, task: Task, test_labels: Ints) -> _Trace:
+    """Follow a fit to its end, and note its accuracy and its new picks at each iteration."""
+    accuracies: list[float] = []
+    picks, previous = [], None
+    for block in trajectory(algorithm, task):
+        for step in range(len(block)):
+            current = _take_snapshot(block, step)
+            test_scores = current.scores[COMBINED, -len(test_labels) :]
+            accuracies.append(float(np.mean(predicted(test_scores) == test_labels)))
+            picks.append(_new_picks(algorithm, task, previous, current))
+            previous = current
+    table = pd.concat(picks, keys=range(len(picks)), names=["iteration"]).reset_index("iteration")
+    return _Trace(accuracies, table, block.iteration(len(block) - 1).members)
+
+
+def _take_snapshot(block: ScoreBlock, step: int) -> _Snapshot:
+    teachers = np.full_like(block.rows, COMBINED) if block.teachers is None else block.teachers
+    pseudo_labels = np.column_stack([block.rows, block.labels, teachers])[: block.n_taught[step]]
+    return _Snapshot(block.by_class(step, slice(None)), pseudo_labels)
+
+
+def _new_picks(
+    algorithm: Algorithm, task: Task, previous: _Snapshot | None, current: _Snapshot
 ) -> pd.DataFrame:
-    """What is taught now and was not in the round before, and how sure its teacher was then."""
-    known = set() if is_first else set(map(tuple, before.taught.tolist()))
-    new = [own for own in dict.fromkeys(map(tuple, now.taught.tolist())) if own not in known]
-    rows, labels, teachers = np.array(new, dtype=np.int64).reshape(-1, 3).T
-    scores = before.scores[teachers, rows - task.n_labelled]
-    if isinstance(algorithm, Teaching) and (plan := algorithm.teaching_plan(task)).sequential:
-        for teacher in set(teachers.tolist()) - {0}:  # it had learned this round's earlier picks
-            seen = np.vstack([before.taught, np.array(new)[teachers < teacher]])
+    """Return the pseudo-labels that an iteration added, with their teachers' confidence then."""
+    if previous is None:  # At iteration 0 every pseudo-label is new, and no earlier scores exist.
+        previous, known = current, set()
+    else:
+        known = set(map(tuple, previous.pseudo_labels.tolist()))
+    distinct = dict.fromkeys(map(tuple, current.pseudo_labels.tolist()))
+    new = np.array([pick for pick in distinct if pick not in known], dtype=np.int64).reshape(-1, 3)
+    rows, labels, teachers = new.T
+    scores = previous.scores[teachers, rows - task.n_labelled]
+
+    plan = algorithm.teaching_plan(task) if isinstance(algorithm, Teaching) else None
+    if plan and plan.sequential:
+        # Each teacher but the first was retrained on this round's earlier picks before it picked.
+        for teacher in set(teachers.tolist()) - {0}:
+            learned = np.vstack([previous.pseudo_labels, new[teachers < teacher]])
             role = plan.roles[teacher]
-            member = task.train_with(role.view, seen[:, 0], seen[:, 1], role.learner)
+            member = task.train_with(role.view, learned[:, 0], learned[:, 1], role.learner)
             scores[teachers == teacher] = member.scores[rows[teachers == teacher]]
-    confidence = softmax(scores, axis=1)[np.arange(len(rows)), labels] if new else []
+    confidence = softmax(scores, axis=1)[np.arange(len(rows)), labels] if len(new) else []
     return pd.DataFrame(
         {"row": rows, "teacher": teachers, "given": labels, "confidence": confidence}
     )
 
 
-def _check(results: Results, run: dict[str, Any], accuracies: list[Any]) -> None:
-    is_own = (pc.field("fit_id") == run["fit_id"]) & (pc.field("iteration") <= run["iterations"])
-    parts = results.parts("iterations", ["fit_id", "iteration", "accuracy"])
-    stored = {
-        r["iteration"]: r["accuracy"] for part in parts for r in part.filter(is_own).to_pylist()
+def _check_against_store(results: Results, run: dict[str, Any], accuracies: list[float]) -> None:
+    """Raise InputError unless the replay has the stored accuracy at every iteration."""
+    in_run = (pc.field("fit_id") == run["fit_id"]) & (pc.field("iteration") <= run["iterations"])
+    stored_accuracies = {
+        row["iteration"]: row["accuracy"]
+        for piece in results.survey.read_table("iterations", ["fit_id", "iteration", "accuracy"])
+        for row in piece.filter(in_run).to_pylist()
     }
-    for number in range(max(len(accuracies), run["iterations"] + 1)):
-        found = accuracies[number] if number < len(accuracies) else np.nan
-        if not np.isclose(found, kept := stored.get(number, np.nan), rtol=0, atol=1e-9):
+    for iteration in range(max(len(accuracies), run["iterations"] + 1)):
+        replayed = accuracies[iteration] if iteration < len(accuracies) else np.nan
+        stored = stored_accuracies.get(iteration, np.nan)
+        if not np.isclose(replayed, stored, rtol=0, atol=1e-9):
             raise InputError(
-                f"run {run['run_id']} comes out otherwise now: at iteration {number} its accuracy is "
-                f"{found:.4f}, and {kept:.4f} is stored. A component or a library has changed; "
+                f"run {run['run_id']} comes out otherwise now: at iteration {iteration} its accuracy "
+                f"is {replayed:.4f}, and {stored:.4f} is stored. A component or a library has changed; "
                 f"{results.folder}/provenance has the versions that were used."
             )
 
 
-def _named(picks: pd.DataFrame, found: Found, in_corpus: Ints, n_members: int) -> pd.DataFrame:
-    """Rows, teachers and classes as the user knows them."""
-    corpus, method = found.corpus, found.fit.method
-    rows = in_corpus[picks.row]
-    in_source = np.array(source_rows(found.raw, corpus))[rows]
-    views = [corpus.view_names[view] for view in corpus.views_in(method.views)]
-    is_natural = method.split is not None and method.split.name == "natural"
-    teachers = views if is_natural else [str(number + 1) for number in range(n_members)]
-    together = (
-        "oracle" if method.algorithm.component.asks_oracle else "all" if n_members > 1 else "1"
-    )
-    texts = {name: view for name, view in found.raw.views.items() if isinstance(view, list)}
-    # An embedding's text mostly repeats the others.
-    texts = {name: own for name, own in texts.items() if name not in found.raw.embeddings} or texts
-
-    classes, truth = np.array(corpus.classes, dtype=object), corpus.labels[rows]
-    return picks.assign(
+def _in_users_terms(
+    picks: pd.DataFrame, rebuilt: RebuiltFit, corpus_row_of_task_row: Ints, n_members: int
+) -> pd.DataFrame:
+    """Return the picks with the source's row numbers and texts, and with named teachers and classes."""
+    corpus = rebuilt.corpus
+    in_corpus = corpus_row_of_task_row[picks.row]
+    in_source = np.array(source_rows(rebuilt.raw, corpus))[in_corpus]
+    classes, truth = np.array(corpus.classes, dtype=object), corpus.labels[in_corpus]
+    texts = _text_views(rebuilt.raw)
+    picks = picks.assign(
         row=in_source + 1,
-        teacher=np.array([*teachers, together], dtype=object)[picks.teacher],
+        teacher=np.array(_teacher_names(rebuilt, n_members), dtype=object)[picks.teacher],
         given=classes[picks.given],
         truth=np.where(truth == UNLABELLED, None, classes[truth]),
-        text=["\n".join(own[row] for own in texts.values()) or None for row in in_source],
-    )[COLUMNS].reset_index(drop=True)
+        text=["\n".join(view[row] for view in texts) or None for row in in_source],
+    )
+    return picks[PICK_COLUMNS].reset_index(drop=True)
+
+
+def _teacher_names(rebuilt: RebuiltFit, n_members: int) -> list[str]:
+    """Return the name of each member, and last the name for COMBINED."""
+    corpus, method = rebuilt.corpus, rebuilt.fit.method
+    if method.split is not None and method.split.name == "natural":
+        names = [corpus.view_names[view] for view in corpus.views_in(method.views)]
+    else:
+        names = [str(number) for number in range(1, n_members + 1)]
+    if method.algorithm.component.asks_oracle:
+        return [*names, "oracle"]
+    return [*names, "all" if n_members > 1 else "1"]
+
+
+def _text_views(raw: RawData) -> list[list[str]]:
+    """Return the texts of each text view. An embedded one mostly repeats another, so it is a last resort."""
+    texts = {name: view for name, view in raw.views.items() if isinstance(view, list)}
+    not_embedded = [view for name, view in texts.items() if name not in raw.embeddings]
+    return not_embedded or list(texts.values())
+
+
+def summarise(run: dict[str, Any], picks: pd.DataFrame, iterations: pd.DataFrame) -> str:
+    """Return a few sentences on a run's accuracy and its picks, given those attributes of its replay."""
+    split = f" on the {run['split']} split" if run["split"] else ""
+    heading = (
+        f'{run["algorithm"]}{split} with {run["learner"]}, on "{run["dataset"]}" with {run["labelled"]} '
+        f"labels, seed {run['seed']}. The replay matches the stored accuracy at every iteration."
+    )
+    return "\n".join(
+        [heading, *_describe_accuracy(iterations, run["test"]), *_describe_picks(picks)]
+    )
+
+
+def _describe_accuracy(iterations: pd.DataFrame, n_test_rows: int) -> Iterator[str]:
+    accuracy = iterations.accuracy
+    first, last, n_rounds = accuracy.iloc[0], accuracy.iloc[-1], len(accuracy) - 1
+    if not n_rounds:
+        yield f"It has no rounds. Test accuracy is {last:.1%}."
+        return
+    rounds = "round" if n_rounds == 1 else "rounds"
+    yield f"Test accuracy went from {first:.1%} to {last:.1%} in {n_rounds} {rounds}."
+    if accuracy.max() - last < max(NOTABLE_FALL, NOTABLE_TEST_ROWS / n_test_rows):
+        yield f"Nothing went badly wrong: at its best, it was {accuracy.max():.1%}."
+        return
+    last_peak = int(accuracy[::-1].idxmax())
+    losses = -accuracy.diff()[last_peak + 1 :]
+    worst = iterations.loc[losses.idxmax()]
+    verdict = "Things went wrong" if last < first else "It gained, but fell back"
+    cause = f", when {worst.wrong:.0f} of {worst.picks:.0f} picks were wrong" if worst.wrong else ""
+    yield (
+        f"{verdict} from round {last_peak + 1}: it had reached {accuracy[last_peak]:.1%}, and never did "
+        f"again. Most was lost in round {worst.iteration:.0f}, {100 * losses.max():.1f} points{cause}."
+    )
+
+
+def _describe_picks(picks: pd.DataFrame) -> Iterator[str]:
+    if picks.empty:
+        yield "It picked no rows."
+    checked = picks.dropna(subset="truth")
+    if len(checked) < len(picks):
+        yield f"{len(picks) - len(checked):,} of its {len(picks):,} picks have no true label to check."
+    if checked.empty:
+        return
+    is_wrong = checked.given != checked.truth
+    wrong = checked[is_wrong]
+    if wrong.empty:
+        yield f"0 of {len(checked):,} picks were wrong."
+        return
+    yield (
+        f"{len(wrong):,} of {len(checked):,} picks were wrong, the first in round "
+        f"{wrong.iteration.min()}."
+    )
+    if checked.teacher.nunique() > 1:
+        shares = is_wrong.groupby(checked.teacher).mean()
+        by_teacher = [f"{teacher} {share:.0%}" for teacher, share in shares.items()]
+        yield f"Wrong picks by teacher: {', '.join(by_teacher)}."
+    counts = wrong.groupby(["truth", "given"]).size().nlargest(MAX_CONFUSIONS_SHOWN)
+    confusions = [f'"{truth}" taken for "{given}" ({n:,})' for (truth, given), n in counts.items()]
+    yield f"The classes most confused: {', '.join(confusions)}."

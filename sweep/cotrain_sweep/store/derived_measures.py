@@ -1,4 +1,7 @@
-"""Measures that are not stored, because they follow from what is."""
+"""Measures that are not stored, because they can be computed from the stored counts.
+
+The analysis may not import the core's measures, so it also takes the stop rule from here.
+"""
 
 from typing import TYPE_CHECKING
 
@@ -12,6 +15,6 @@ __all__ = ["NEVER", "ca_measures", "stopping_iteration"]
 
 
 def ca_measures(ca: "pd.DataFrame") -> "pd.DataFrame":
-    """Rows of the `ca` table, with a column for each of Shen et al.'s measures."""
+    """Return the given rows of the `ca` table, with a column for each of Shen et al.'s measures."""
     counts = CollaborativeAbility(*(ca[name].to_numpy(dtype=float) for name in COUNTS))
     return ca.assign(**{name: getattr(counts, name) for name in MEASURES})

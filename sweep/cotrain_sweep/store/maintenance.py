@@ -1,46 +1,136 @@
 """Merges, thins out, compacts and verifies stores.
 
-The first three write a new part for each group of old ones. It holds all the rows of its fits and names
-the parts that it replaces, so a kill leaves each fit either as it was or as it shall be.
+The first three write one new part for each group of old parts. The new part holds all the rows of
+its fits and names the parts that it replaces, so a kill leaves each fit wholly old or wholly new.
 """
 
 import os
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any, NamedTuple, TypeAlias
+from functools import partial
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from cotrain_core.common.errors import InputError, StoreError, suggestion
 from cotrain_sweep.store import schema
-from cotrain_sweep.store.folder import DRAFT, Folder
-from cotrain_sweep.store.lock import locked
-from cotrain_sweep.store.parts import DETAIL_TABLES, Part, results_part
+from cotrain_sweep.store.folder import DRAFT_NAME, Folder
+from cotrain_sweep.store.lock import Notify, locked
+from cotrain_sweep.store.parts import DETAIL_TABLES, Part, encode_results
+from cotrain_sweep.store.provenance import DEFAULT_SPEC_FOLDER
 from cotrain_sweep.store.stored_fits import StoredFit
-from cotrain_sweep.store.survey import Survey, first_of_each, survey
+from cotrain_sweep.store.survey import Survey, concat_unique, survey
 from cotrain_sweep.store.writer import Writer
 
-Note: TypeAlias = Callable[[str], None]
-MOST_ITERATIONS = 300_000  # in a new part, unless its fits cannot be parted
+# A new part takes no more fits once it has about this many rows of `iterations`.
+MAX_ITERATIONS_PER_PART = 300_000
 
 
-class _Piece(NamedTuple):
+class Selection(NamedTuple):
+    """Some runs of a store: a filter that keeps their rows, and their `dataset` and `algorithm`."""
+
+    condition: pc.Expression
+    runs: pa.Table
+
+
+class _OldPart(NamedTuple):
     store: Survey
     name: str
 
 
+def compact(folder: Folder, notify: Notify) -> None:
+    """Rewrite a store as a few large parts."""
+    with _open_writer(folder.require_results(), notify) as writer:
+        for group in _group_parts([writer.store]):
+            if len(group) > 1:
+                writer.replace_parts(_combine(group, writer.store))
+        writer.replace_errors(_read_errors([survey(folder)]))
+
+
+def merge(sources: Sequence[Folder], out: Folder, notify: Notify) -> None:
+    """Add the runs of the stores in `sources` to the store `out`, each once. Only `out` is written."""
+    incoming = [survey(source.require_results()) for source in sources if source.root != out.root]
+    for store in incoming:
+        _refuse_damaged(store)
+    datasets = _merge_datasets([survey(out), *incoming])  # Refuses a clash before `out` is made.
+    rename = partial(_rename_datasets, datasets=datasets)
+    with _open_writer(out, notify, incoming) as writer:
+        for store in incoming:
+            _copy_specs_and_provenance(store.folder, out)
+        incoming_names = {name for store in incoming for name in store.state.datasets}
+        writer.record_maintenance(dropped=sorted(incoming_names - datasets.keys()))
+        for group in _group_parts([writer.store, *incoming]):
+            if any(part.store is not writer.store for part in group):
+                writer.replace_parts(_combine(group, writer.store, rename))
+        writer.replace_errors(rename(_read_errors([survey(out), *incoming])))
+
+
+def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], notify: Notify) -> None:
+    """Remove the runs and errors that have one of the `wanted` values in each of those columns."""
+    with _open_writer(folder.require_results(), notify) as writer:
+        store, before = writer.store, survey(folder)
+        is_dropped = chosen(before, wanted).condition
+        for group in _group_parts([store]):
+            if any(len(store.read_part("runs", part.name).filter(is_dropped)) for part in group):
+                writer.replace_parts(_combine(group, store, lambda runs: runs.filter(~is_dropped)))
+        errors = _read_errors([before]).filter(~is_dropped)
+        writer.replace_errors(errors)
+        remaining = [errors, *survey(folder).read_table("runs", ["dataset"])]
+        names_in_use = {name for rows in remaining for name in rows["dataset"].unique().to_pylist()}
+        writer.record_maintenance(dropped=sorted(before.state.datasets.keys() - names_in_use))
+
+
+def chosen(store: Survey, wanted: Mapping[str, Sequence[str]]) -> Selection:
+    """Return the runs that have one of the `wanted` values in each of those columns.
+
+    The columns are `dataset` and `algorithm`. One without values selects every run. A value may differ
+    in case from the stored one, and one that the store does not have raises InputError.
+    """
+    columns = ["dataset", "algorithm"]
+    no_runs = schema.RUNS.empty_table().select(columns)
+    runs = pa.concat_tables([no_runs, *store.read_table("runs", columns)])
+    runs_and_errors = pa.concat_tables([runs, *store.read_table("errors", columns)])
+    condition = pc.scalar(True)
+    for column, values in wanted.items():
+        known = set(runs_and_errors[column].unique().to_pylist())
+        if column == "dataset":
+            known.update(store.state.datasets)
+        if values:
+            as_stored = [_stored_spelling(value, known, column, store.folder) for value in values]
+            condition &= pc.field(column).isin(as_stored)
+    return Selection(condition, runs.filter(condition))
+
+
+def _stored_spelling(value: str, known: Collection[str], column: str, folder: Folder) -> str:
+    if value in known:
+        return value
+    for name in known:
+        if name.casefold() == value.strip().casefold():
+            return name
+    raise InputError(f'--{column}: {folder} has no "{value}". {suggestion(value, sorted(known))}')
+
+
+def faults(store: Survey) -> list[str]:
+    """Return a description of each damaged or missing part, given a survey that hashed every file."""
+    replaced = {name for seal in store.whole.values() for name in seal.replaces}
+    accounted_for = {*store.whole, *store.damaged, *replaced}
+    missing = store.manifest.get("parts", {}).keys() - accounted_for
+    return [*store.damaged.values(), *(f"runs/{name} is missing" for name in sorted(missing))]
+
+
 @contextmanager
-def _writing(
-    folder: Folder, note: Note, datasets: Callable[[Survey], Any] = lambda _: {}
+def _open_writer(
+    folder: Folder, notify: Notify, incoming: Sequence[Survey] | None = None
 ) -> Iterator[Writer]:
-    with locked(folder, note) as check_lock:
+    """Lock and tidy a store, and yield its writer. A merge adds the data sets of `incoming`."""
+    with locked(folder, notify) as check_lock:
         try:
-            found = survey(folder)
-            _refuse_damaged(found)
-            writer = Writer(found, check_lock, note)
-            writer.tidy(datasets(found))
+            store = survey(folder)
+            _refuse_damaged(store)
+            writer = Writer(store, check_lock, notify)
+            writer.tidy({} if incoming is None else _merge_datasets([store, *incoming]))
             writer.save_manifest()
             yield writer
             writer.save_manifest()
@@ -50,170 +140,117 @@ def _writing(
             ) from None
 
 
-def _refuse_damaged(found: Survey) -> None:
-    for fault in found.damaged.values():
+def _refuse_damaged(store: Survey) -> None:
+    if store.damaged:
+        fault = next(iter(store.damaged.values()))
         raise InputError(
-            f"{found.folder}: {fault}. First `cotrain run` its spec, which redoes that part."
+            f"{store.folder}: {fault}. First `cotrain run` its spec, which redoes that part."
         )
 
 
-def _groups(stores: Sequence[Survey]) -> Iterator[list[_Piece]]:
-    """Parts of one corpus, such that all that share a fit are in one group."""
+def _group_parts(stores: Sequence[Survey]) -> Iterator[list[_OldPart]]:
+    """Yield groups of parts, each of one corpus. All the parts that share a fit are in one group."""
     from scipy.cluster.hierarchy import DisjointSet
 
-    pieces = [_Piece(store, name) for store in stores for name in store.whole]
-    joined, holder = DisjointSet(range(len(pieces))), dict[str, int]()
-    corpora, sizes = dict[int, str](), []
-    for number, (store, name) in enumerate(pieces):
+    parts = [_OldPart(store, name) for store in stores for name in store.whole]
+    sharing_fits = DisjointSet(range(len(parts)))  # Parts go by their index in `parts`.
+    first_holder: dict[str, int] = {}
+    corpus_ids: dict[int, str] = {}
+    n_iterations = []
+    for index, (store, name) in enumerate(parts):
         runs = store.read_part("runs", name, ["corpus_id", "iterations"])
-        corpora |= {number: runs["corpus_id"][0].as_py()} if len(runs) else {}
-        held = store.holdings(name)
-        sizes.append(len(held) * (1 + (pc.mean(runs["iterations"]).as_py() or 0)))
-        for fit_id in held:
-            joined.merge(holder.setdefault(fit_id, number), number)
-    by_corpus: dict[str | None, list[list[int]]] = defaultdict(lambda: [[]])
-    for members in sorted(map(sorted, joined.subsets())):
-        groups = by_corpus[next((corpora[own] for own in members if own in corpora), None)]
-        if sum(sizes[own] for own in groups[-1]) > MOST_ITERATIONS:
+        if len(runs):
+            corpus_ids[index] = runs["corpus_id"][0].as_py()
+        fits = store.fits_in_part(name)
+        n_iterations.append(len(fits) * (1 + (pc.mean(runs["iterations"]).as_py() or 0)))
+        for fit_id in fits:
+            sharing_fits.merge(first_holder.setdefault(fit_id, index), index)
+
+    groups_by_corpus: dict[str | None, list[list[int]]] = defaultdict(lambda: [[]])
+    for inseparable in sorted(map(sorted, sharing_fits.subsets())):
+        corpus_id = next((corpus_ids[index] for index in inseparable if index in corpus_ids), None)
+        groups = groups_by_corpus[corpus_id]
+        if sum(n_iterations[index] for index in groups[-1]) > MAX_ITERATIONS_PER_PART:
             groups.append([])
-        groups[-1] += members
-    for groups in by_corpus.values():
-        yield from ([pieces[own] for own in group] for group in groups)
+        groups[-1] += inseparable
+    for groups in groups_by_corpus.values():
+        for group in groups:
+            yield [parts[index] for index in group]
 
 
-def _rows(group: Sequence[_Piece], table: str) -> pa.Table:
-    tables = [store.read_part(table, name) for store, name in group]
-    return first_of_each([own.cast(schema.TABLES[table]) for own in tables], table)
-
-
-def _packed(
-    group: Sequence[_Piece], into: Survey, edit: Callable[[pa.Table], pa.Table] = lambda rows: rows
+def _combine(
+    group: Sequence[_OldPart],
+    target: Survey,
+    edit_runs: Callable[[pa.Table], pa.Table] = lambda runs: runs,
 ) -> Part:
-    """With the runs that `edit` leaves, as it leaves them."""
-    tables = {"runs": (runs := edit(_rows(group, "runs")))}
+    """Return one part with the rows of a group, which replaces the group's parts in `target`.
+
+    `edit_runs` may change or remove runs. The other tables keep the rows of the runs that remain.
+    """
+    runs = edit_runs(_read_group(group, "runs"))
+    tables = {"runs": runs}
     for table in DETAIL_TABLES:
-        key = schema.KEYS[table][0]
-        rows = _rows(group, table)
-        tables[table] = rows.filter(pc.is_in(rows[key], runs[key].combine_chunks()))
-    held = dict.fromkeys(runs["fit_id"].to_pylist(), StoredFit())
+        id_column = schema.KEYS[table][0]
+        rows = _read_group(group, table)
+        tables[table] = rows.filter(pc.is_in(rows[id_column], runs[id_column].combine_chunks()))
+    fits = dict.fromkeys(runs["fit_id"].to_pylist(), StoredFit())
     for store, name in group:
-        for fit_id, own in store.holdings(name).items():
-            if fit_id in held:
-                held[fit_id] = held[fit_id].with_those_of(own)
-    return results_part(tables, held, (), [name for store, name in group if store is into])
+        for fit_id, stored in store.fits_in_part(name).items():
+            if fit_id in fits:
+                fits[fit_id] = fits[fit_id].union(stored)
+    replaces = [name for store, name in group if store is target]
+    return encode_results(tables, fits, builds_on=(), replaces=replaces)
 
 
-def _errors(stores: Sequence[Survey]) -> pa.Table:
-    tables = [own.cast(schema.ERRORS) for store in stores for own in store.tables("errors")]
-    return first_of_each([schema.ERRORS.empty_table(), *tables], "errors")
+def _read_group(group: Sequence[_OldPart], table: str) -> pa.Table:
+    pieces = [store.read_part(table, name).cast(schema.TABLES[table]) for store, name in group]
+    return concat_unique(pieces, table)
 
 
-def compact(folder: Folder, note: Note) -> None:
-    with _writing(folder.require_results(), note) as writer:
-        for group in _groups([writer.found]):
-            if len(group) > 1:
-                writer.replace(_packed(group, writer.found))
-        writer.replace_errors(_errors([survey(folder)]))
+def _read_errors(stores: Sequence[Survey]) -> pa.Table:
+    pieces = [rows.cast(schema.ERRORS) for store in stores for rows in store.read_table("errors")]
+    return concat_unique([schema.ERRORS.empty_table(), *pieces], "errors")
 
 
-def merge(sources: Sequence[Folder], out: Folder, note: Note) -> None:
-    """The sources are only read, unless one is `out`."""
-    others = [survey(own.require_results()) for own in sources if own.root != out.root]
-    for store in others:
-        _refuse_damaged(store)
-    datasets = _datasets_of([survey(out), *others])  # refuses a clash before `out` is made
-    with _writing(out, note, lambda found: _datasets_of([found, *others])) as writer:
-        by_id = {facts["corpus_id"]: (name, facts["origin"]) for name, facts in datasets.items()}
-
-        def renamed(rows: pa.Table) -> pa.Table:
-            cells = [by_id[own] for own in rows["corpus_id"].to_pylist()]
-            for place, column in enumerate(("dataset", "origin")):
-                values = pa.array([own[place] for own in cells], schema.TEXT)
-                rows = rows.set_column(rows.column_names.index(column), column, values)
-            return rows
-
-        for store in others:
-            _copy_records(store.folder, out)
-        names = {name for store in others for name in store.about["datasets"]}
-        writer.settle(sorted(names - datasets.keys()))
-        for group in _groups([writer.found, *others]):
-            if any(store is not writer.found for store, _ in group):
-                writer.replace(_packed(group, writer.found, renamed))
-        writer.replace_errors(renamed(_errors([survey(out), *others])))
-
-
-def _copy_records(source: Folder, out: Folder) -> None:
-    """Its specs, and its provenance with the way to their folders as it is from `out`."""
-    for subfolder in ("specs", "provenance"):
-        for name in set(source.names(subfolder)) - set(out.names(subfolder)):
-            path = f"{subfolder}/{name}"
-            attempt = source.read_json(path) if subfolder == "provenance" else {}
-            if "spec" in attempt and source.is_local and out.is_local:
-                home = os.path.realpath(source.path(attempt.get("spec_folder", "..")))
-                way = os.path.relpath(home, os.path.realpath(out.root))
-                out.write_json(path, attempt | {"spec_folder": way})
-            elif not DRAFT.fullmatch(name):
-                out.write(path, source.read(path) or b"")
-
-
-def _datasets_of(stores: Sequence[Survey]) -> dict[str, Any]:
-    """Each corpus under the first name that it has."""
+def _merge_datasets(stores: Sequence[Survey]) -> dict[str, Any]:
+    """Return the facts of each corpus, under the name that it has in the first store that holds it."""
     datasets: dict[str, Any] = {}
+    corpus_ids = set()
     for store in stores:
-        for name, facts in store.about["datasets"].items():
-            if facts["corpus_id"] in {own["corpus_id"] for own in datasets.values()}:
+        for name, facts in store.state.datasets.items():
+            if facts["corpus_id"] in corpus_ids:
                 continue
-            if datasets.setdefault(name, facts) is not facts:
+            if name in datasets:
                 raise InputError(
                     f'{store.folder} holds other data under the name "{name}" than a store before it. '
                     "Keep them apart: `cotrain report` reads several stores."
                 )
+            datasets[name] = facts
+            corpus_ids.add(facts["corpus_id"])
     return datasets
 
 
-def chosen(found: Survey, wanted: Mapping[str, Sequence[str]]) -> tuple[pc.Expression, pa.Table]:
-    """The runs that have one of the values `wanted` in each of its columns, and how to tell them."""
-    columns = ["dataset", "algorithm"]
-    empty = schema.RUNS.empty_table().select(columns)
-    runs = pa.concat_tables([empty, *found.tables("runs", columns)])
-    tried = pa.concat_tables([runs, *found.tables("errors", columns)])
-    is_chosen = pc.scalar(True)
-    for column, values in wanted.items():
-        there = {
-            *tried[column].unique().to_pylist(),
-            *(found.about["datasets"] if column == "dataset" else ()),
-        }
-        by_case = {own.casefold(): own for own in there}
-        values = [
-            own if own in there else by_case.get(own.strip().casefold(), own) for own in values
-        ]
-        for value in set(values) - there:
-            raise InputError(
-                f'--{column}: {found.folder} has no "{value}". {suggestion(value, sorted(there))}'
-            )
-        is_chosen &= pc.field(column).isin(values) if values else pc.scalar(True)
-    return is_chosen, runs.filter(is_chosen)
+def _rename_datasets(rows: pa.Table, datasets: Mapping[str, Any]) -> pa.Table:
+    """Return the rows with the name and the origin that their corpus has in `datasets`."""
+    name_by_id = {facts["corpus_id"]: name for name, facts in datasets.items()}
+    names = [name_by_id[corpus_id] for corpus_id in rows["corpus_id"].to_pylist()]
+    origins = [datasets[name]["origin"] for name in names]
+    for column, cells in (("dataset", names), ("origin", origins)):
+        position = rows.column_names.index(column)
+        rows = rows.set_column(position, column, pa.array(cells, schema.TEXT))
+    return rows
 
 
-def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], note: Note) -> None:
-    with _writing(folder.require_results(), note) as writer:
-        found = writer.found
-        is_chosen, _ = chosen(before := survey(folder), wanted)
-        for group in _groups([found]):
-            if any(len(found.read_part("runs", name).filter(is_chosen)) for _, name in group):
-                writer.replace(_packed(group, found, lambda runs: runs.filter(~is_chosen)))
-        writer.replace_errors(errors := _errors([before]).filter(~is_chosen))
-        left = [errors, *survey(folder).tables("runs", ["dataset"])]
-        names = {name for rows in left for name in rows["dataset"].unique().to_pylist()}
-        writer.settle(sorted(before.about["datasets"].keys() - names))
-
-
-def faults(found: Survey) -> list[str]:
-    """Of a survey that has hashed all."""
-    known = {
-        *found.whole,
-        *found.damaged,
-        *(n for seal in found.whole.values() for n in seal.replaces),
-    }
-    gone = found.manifest.get("parts", {}).keys() - known
-    return [*found.damaged.values(), *(f"runs/{name} is missing" for name in sorted(gone))]
+def _copy_specs_and_provenance(source: Folder, out: Folder) -> None:
+    """Copy the files that `out` lacks. The path to a spec's folder is made relative to `out`."""
+    for subfolder in ("specs", "provenance"):
+        for name in set(source.names(subfolder)) - set(out.names(subfolder)):
+            path = f"{subfolder}/{name}"
+            record = source.read_json(path) if subfolder == "provenance" else {}
+            if "spec" in record and source.is_local and out.is_local:
+                from_source = record.get("spec_folder", DEFAULT_SPEC_FOLDER)
+                spec_folder = os.path.realpath(source.path(from_source))
+                from_out = os.path.relpath(spec_folder, os.path.realpath(out.root))
+                out.write_json(path, record | {"spec_folder": from_out})
+            elif not DRAFT_NAME.fullmatch(name):
+                out.write(path, source.read(path) or b"")

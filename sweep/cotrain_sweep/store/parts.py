@@ -1,7 +1,8 @@
-"""A part: one batch's rows, as a Parquet file of the same name in each table that has any.
+"""The Parquet part files of a store. (They are unrelated to a data set's train and test parts.)
 
-The name is the checksum of the `runs` file, whose metadata has the checksums of the others. So a
-part is whole exactly when its `runs` file exists and all the sums agree.
+A *part* is the rows that are committed together: a file of the same name in each table that has any.
+The name is the checksum of the `runs` file, whose metadata, the *seal*, has the checksums of the other
+files. A part is therefore *whole* exactly when its `runs` file exists and all the checksums agree.
 """
 
 import hashlib
@@ -15,35 +16,68 @@ import pyarrow.parquet as pq
 
 from cotrain_sweep.store import stored_fits
 from cotrain_sweep.store.schema import FORMAT_VERSION
+from cotrain_sweep.store.stored_fits import StoredFit
 
 DETAIL_TABLES = ("iterations", "ca", "baselines", "measures")
-SEAL_KEY = b"cotrain"
+RESULT_TABLES = ("runs", *DETAIL_TABLES)  # `errors` is apart: each of its files stands alone.
+METADATA_KEY = b"cotrain"
 
 
 class Seal(NamedTuple):
+    """What the `runs` file of a part says about the part. The names of the fields are stored.
+
+    Attributes:
+        format: The format in which the part was written.
+        n_runs: The number of rows in its `runs` file.
+        checksums: The checksum of each of its other files, by table.
+        builds_on: The parts that hold earlier rows of its fits. It does not count without them.
+        replaces: The parts that no longer count once this one is whole.
+    """
+
     format: int
     n_runs: int
-    checksums: dict[str, str]  # by table
-    builds_on: list[str]  # the parts that hold these fits' earlier rows
-    replaces: list[str]  # parts that no longer count once this one is whole
+    checksums: dict[str, str]
+    builds_on: list[str]
+    replaces: list[str]
+
+    @classmethod
+    def from_json(cls, entry: Mapping[str, Any]) -> "Seal":
+        """Return the seal in a file's metadata, or in an entry of the manifest."""
+        return cls._make(entry[field] for field in cls._fields)
+
+    @property
+    def tables(self) -> tuple[str, ...]:
+        """Return the tables in which the part has a file, beginning with `runs`."""
+        return ("runs", *self.checksums)
 
 
 @dataclass(frozen=True)
 class Part:
+    """A part that is encoded and ready to be written.
+
+    Attributes:
+        name: The name of each of its files.
+        files: Their contents, by table, in the order in which they must be written.
+        seal: None for a part of the `errors` table.
+    """
+
     name: str
-    files: Mapping[str, bytes]  # by table, in the order in which they must be written
-    seal: Seal | None = None  # a part of `errors` has none
+    files: Mapping[str, bytes]
+    seal: Seal | None = None
 
 
 def checksum(data: bytes) -> str:
+    """Return the checksum of a file's content, as 24 hexadecimal digits."""
     return hashlib.sha256(data).hexdigest()[:24]
 
 
 def part_name(data: bytes) -> str:
+    """Return the name of the part whose `runs` or `errors` file has this content."""
     return f"part-{checksum(data)}.parquet"
 
 
-def encode(table: pa.Table, metadata: Any = None, **options: Any) -> bytes:
+def to_parquet(table: pa.Table, metadata: Any = None, **options: Any) -> bytes:
+    """Return a table as a Parquet file, with `metadata` as JSON. `options` go to Arrow's writer."""
     sink = pa.BufferOutputStream()
     # Without the Arrow schema, dictionary-coded columns are read back as plain text.
     with pq.ParquetWriter(
@@ -51,37 +85,46 @@ def encode(table: pa.Table, metadata: Any = None, **options: Any) -> bytes:
     ) as file:
         file.write_table(table)
         if metadata:
-            file.add_key_value_metadata({SEAL_KEY: json.dumps(metadata)})
+            file.add_key_value_metadata({METADATA_KEY: json.dumps(metadata)})
     return bytes(sink.getvalue())
 
 
-def results_part(
+def encode_results(
     tables: Mapping[str, pa.Table],
-    held: Mapping[str, stored_fits.StoredFit],
+    fits: Mapping[str, StoredFit],
     builds_on: Iterable[str],
     replaces: Iterable[str] = (),
 ) -> Part:
+    """Return a part with the rows in `tables`. `fits` says what those hold of each fit, by its id."""
     files = {
-        name: encode(tables[name], write_statistics=False)
-        for name in DETAIL_TABLES
-        if len(tables[name])
+        table: to_parquet(tables[table], write_statistics=False)
+        for table in DETAIL_TABLES
+        if len(tables[table])
     }
-    checksums = {name: checksum(data) for name, data in files.items()}
+    checksums = {table: checksum(data) for table, data in files.items()}
     seal = Seal(FORMAT_VERSION, len(tables["runs"]), checksums, sorted(builds_on), sorted(replaces))
-    files["runs"] = encode(tables["runs"], seal._asdict() | {"fits": stored_fits.to_json(held)})
+    metadata = seal._asdict() | {"fits": stored_fits.to_json(fits)}
+    files["runs"] = to_parquet(tables["runs"], metadata)  # last, as it commits the others
     return Part(part_name(files["runs"]), files, seal)
 
 
-def errors_part(errors: pa.Table) -> Part:
-    data = encode(errors)
+def encode_errors(errors: pa.Table) -> Part:
+    """Return a part with these rows of the `errors` table."""
+    data = to_parquet(errors)
     return Part(part_name(data), {"errors": data})
 
 
-def read_seal(runs_file: bytes) -> tuple[Seal, list[Any]]:
-    """And what the part holds of each fit, as JSON; format 1 does not say."""
-    about = pq.read_metadata(pa.BufferReader(runs_file))
-    written = json.loads(about.metadata[SEAL_KEY])
-    if "format" not in written:
-        builds_on = written.pop("builds_on")
-        return Seal(1, about.num_rows, written, builds_on, []), []
-    return Seal._make(written[key] for key in Seal._fields), written["fits"]
+def read_seal(runs_file: bytes) -> Seal:
+    """Return the seal of a `runs` file in any format."""
+    footer = pq.read_metadata(pa.BufferReader(runs_file))
+    metadata = json.loads(footer.metadata[METADATA_KEY])
+    if "format" in metadata:
+        return Seal.from_json(metadata)
+    builds_on = metadata.pop("builds_on")  # In format 1, all other entries are checksums.
+    return Seal(1, footer.num_rows, metadata, builds_on, replaces=[])
+
+
+def read_stored_fits(runs_file: bytes) -> dict[str, StoredFit]:
+    """Return what a part holds of each fit, by its id. Format 1 does not record this."""
+    footer = pq.read_metadata(pa.BufferReader(runs_file))
+    return stored_fits.from_json(json.loads(footer.metadata[METADATA_KEY])["fits"])

@@ -1,4 +1,4 @@
-"""Reads a store into DataFrames."""
+"""The tables of a store, as DataFrames."""
 
 import warnings
 from collections.abc import Iterator
@@ -18,13 +18,18 @@ if TYPE_CHECKING:
 class Results:
     """The committed rows of a store, as they were when it was opened.
 
-    Each table is read when it is first asked for.
+    Each table is read when it is first asked for. Damaged parts are left out, with a warning.
+
+    Attributes:
+        folder: The store's folder.
+        survey: Which of its parts count.
+        datasets: The facts of each data set, such as its classes and views, by name.
     """
 
     def __init__(self, out: Location) -> None:
         self.folder = Folder(out).require_results()
         self.survey = survey(self.folder)
-        self.datasets: dict[str, Any] = self.survey.about["datasets"]
+        self.datasets: dict[str, Any] = self.survey.state.datasets
         for fault in self.survey.damaged.values():
             warnings.warn(
                 f"{self.folder}: {fault}, so its rows are left out. Run the sweep to redo them.",
@@ -32,32 +37,39 @@ class Results:
             )
 
     def parts(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """A table piece by piece, for when it is too large to hold."""
-        return self.survey.tables(table, columns)
+        """Yield a table one part file at a time, for when it is too large to hold in memory."""
+        return self.survey.read_table(table, columns)
 
-    def _frame(self, table: str) -> "pd.DataFrame":
-        return pa.concat_tables([TABLES[table].empty_table(), *self.parts(table)]).to_pandas()
+    def _read_frame(self, table: str) -> "pd.DataFrame":
+        pieces = self.survey.read_table(table)
+        return pa.concat_tables([TABLES[table].empty_table(), *pieces]).to_pandas()
 
     @cached_property
     def runs(self) -> "pd.DataFrame":
-        return self._frame("runs")
+        """Return a row for each run, with its settings and its final accuracies."""
+        return self._read_frame("runs")
 
     @cached_property
     def iterations(self) -> "pd.DataFrame":
-        return self._frame("iterations")
+        """Return a row for each fit and iteration, with the accuracies at that iteration."""
+        return self._read_frame("iterations")
 
     @cached_property
     def ca(self) -> "pd.DataFrame":
-        return self._frame("ca")
+        """Return CA and its counts for each fit, iteration, pair of members, set and thresholds."""
+        return self._read_frame("ca")
 
     @cached_property
     def baselines(self) -> "pd.DataFrame":
-        return self._frame("baselines")
+        """Return a row for each run and role, with the id of the run that is its baseline."""
+        return self._read_frame("baselines")
 
     @cached_property
     def measures(self) -> "pd.DataFrame":
-        return self._frame("measures")
+        """Return the values of the further measures that the spec asked for."""
+        return self._read_frame("measures")
 
     @cached_property
     def errors(self) -> "pd.DataFrame":
-        return self._frame("errors")
+        """Return a row for each failed attempt at a fit."""
+        return self._read_frame("errors")

@@ -4,30 +4,36 @@ from collections.abc import Iterable
 
 import pyarrow as pa
 
+from cotrain_core.common.metrics import METRICS
 from cotrain_core.methods import axes
 
 FORMAT_VERSION = 2
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
-TYPES = {"text": TEXT, "component": TEXT, "count": COUNT, "pair": REAL, "flag": FLAG}
+# The stored type of each kind of axis
+AXIS_TYPES = {"text": TEXT, "component": TEXT, "count": COUNT, "pair": REAL, "flag": FLAG}
 
 
-def _columns(kind: pa.DataType, names: str) -> list[pa.Field]:
-    return [pa.field(name, kind) for name in names.split()]
+def _columns(data_type: pa.DataType, names: str) -> list[pa.Field]:
+    """Return a column of this type for each of the names, which are separated by spaces."""
+    return [pa.field(name, data_type) for name in names.split()]
 
 
-def _of_axes(own: Iterable[axes.Axis]) -> list[pa.Field]:
-    return [pa.field(name, TYPES[axis.column]) for axis in own for name in axis.columns]
+def _axis_columns(stored_axes: Iterable[axes.Axis]) -> list[pa.Field]:
+    return [
+        pa.field(name, AXIS_TYPES[axis.column]) for axis in stored_axes for name in axis.columns
+    ]
 
 
+# The settings of a fit. The runs of one fit differ only in the READING_COLUMNS.
 SETTING_COLUMNS = [
     *_columns(TEXT, "partition_id corpus_id dataset origin"),
     *_columns(COUNT, "n_classes"),
-    *_of_axes([axes.SEED, *axes.PARTITION, *axes.METHOD]),
+    *_axis_columns([axes.SEED, *axes.PARTITION, *axes.METHOD]),
     *_columns(TEXT, "method_version"),
 ]
-READING_COLUMNS = _of_axes(axes.READING)
-ACCURACIES = _columns(REAL, "accuracy balanced_accuracy macro_f1 accuracy_1 accuracy_2")
-ON_VALIDATION = [pa.field(f"validation_{column.name}", REAL) for column in ACCURACIES[:3]]
+READING_COLUMNS = _axis_columns(axes.READING)
+ACCURACIES = [pa.field(name, REAL) for name in (*METRICS, "accuracy_1", "accuracy_2")]
+ON_VALIDATION = [pa.field(f"validation_{metric}", REAL) for metric in METRICS]
 
 RUNS = pa.schema(
     [
@@ -88,7 +94,7 @@ TABLES = {
     "measures": MEASURES,
     "errors": ERRORS,
 }
-# The columns in which no two rows of a table agree
+# The columns that together identify a row of each table
 KEYS = {
     "runs": ["run_id"],
     "iterations": ["fit_id", "iteration"],
@@ -99,8 +105,11 @@ KEYS = {
 }
 
 
-def up_to_date(rows: pa.Table, table: str, columns: list[str] | None = None) -> pa.Table:
-    """Rows of any format, in today's columns. A newer axis has the value that ids leave out."""
+def upgrade_columns(rows: pa.Table, table: str, columns: list[str] | None = None) -> pa.Table:
+    """Return rows of any format with the table's present columns, or with those in `columns`.
+
+    An axis that is newer than the rows gets its neutral value, and any other missing column is null.
+    """
     for column in TABLES[table]:
         if column.name not in rows.column_names and (not columns or column.name in columns):
             value = axes.AXES[column.name].neutral if column.name in axes.AXES else None

@@ -9,30 +9,40 @@ from cotrain_sweep.store.survey import Survey
 
 @dataclass(frozen=True)
 class Status:
-    """`done` counts all stored runs; `failed` and `pending` are those of the latest attempt."""
+    """The progress of a store, as `cotrain status` shows it.
+
+    Attributes:
+        done: The number of stored runs, from all attempts.
+        failed: The number of runs that failed in the latest attempt.
+        pending: The number of runs that the latest attempt has yet to try.
+        errors: Each `error` of that attempt, with its numbers of `fits` and `runs`, commonest first.
+        damaged: A description of each damaged part.
+    """
 
     done: int
     failed: int
     pending: int
-    errors: list[dict[str, Any]]  # each cause, with its numbers of fits and runs
+    errors: list[dict[str, Any]]
     damaged: list[str]
 
 
-def status(found: Survey) -> Status:
-    manifest, n_runs = found.about, found.n_runs
-    fits: Counter[str] = Counter()
-    runs: Counter[str] = Counter()
-    for errors in found.tables("errors", ["attempt", "error", "n_runs"]):
+def status(store: Survey) -> Status:
+    """Count the runs of a store that are done, failed and pending."""
+    fits_by_error: Counter[str] = Counter()
+    runs_by_error: Counter[str] = Counter()
+    for errors in store.read_table("errors", ["attempt", "error", "n_runs"]):
         for row in errors.to_pylist():
-            if row["attempt"] == manifest["attempt"]:
-                fits[row["error"]] += 1
-                runs[row["error"]] += row["n_runs"]
+            if row["attempt"] == store.state.attempt:
+                fits_by_error[row["error"]] += 1
+                runs_by_error[row["error"]] += row["n_runs"]
+    n_done, n_failed = store.n_runs, runs_by_error.total()
     return Status(
-        done=n_runs,
-        failed=runs.total(),
-        pending=max(manifest["expected_runs"] - n_runs - runs.total(), 0),
+        done=n_done,
+        failed=n_failed,
+        pending=max(store.state.expected_runs - n_done - n_failed, 0),
         errors=[
-            {"error": cause, "fits": n, "runs": runs[cause]} for cause, n in fits.most_common()
+            {"error": error, "fits": n_fits, "runs": runs_by_error[error]}
+            for error, n_fits in fits_by_error.most_common()
         ],
-        damaged=list(found.damaged.values()),
+        damaged=list(store.damaged.values()),
     )

@@ -1,4 +1,4 @@
-"""What a store holds of a fit."""
+"""What a store holds of a fit, so that a later sweep can add exactly what is missing."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -8,42 +8,58 @@ from cotrain_core.methods.axes import Reading
 
 
 class StoredFit(NamedTuple):
+    """The rows of one fit that are stored.
+
+    Attributes:
+        readings: The k and the thresholds of each of its stored runs.
+        roles: The (reading, role) of each baseline with which one of those runs is paired.
+        measures: The identity of each stored measure, and the last iteration for which it is stored.
+        parts: The names of the store's parts that hold these rows.
+    """
+
     readings: tuple[Reading, ...] = ()
-    roles: frozenset[tuple[Reading, str]] = frozenset()  # of the baselines that are paired
-    measures: tuple[tuple[str, int], ...] = ()  # each one's identity, and its last iteration
+    roles: frozenset[tuple[Reading, str]] = frozenset()
+    measures: tuple[tuple[str, int], ...] = ()
     parts: tuple[str, ...] = ()
 
-    def with_those_of(self, other: "StoredFit") -> "StoredFit":
+    def union(self, other: "StoredFit") -> "StoredFit":
+        """Return what this and another record of the same fit hold together."""
+        last_iterations = dict(sorted(self.measures + other.measures))  # The highest comes last.
         return StoredFit(
-            tuple(dict.fromkeys(self.readings + other.readings)),
-            self.roles | other.roles,
-            tuple(dict(sorted(self.measures + other.measures)).items()),
-            self.parts + other.parts,
+            readings=tuple(dict.fromkeys(self.readings + other.readings)),
+            roles=self.roles | other.roles,
+            measures=tuple(last_iterations.items()),
+            parts=self.parts + other.parts,
         )
 
 
-def to_json(holdings: Mapping[str, StoredFit]) -> list[Any]:
-    """Most fits of a part hold the same, so they are listed by what they hold."""
-    groups = defaultdict(list)
-    for fit_id, held in holdings.items():
-        groups[held].append(fit_id)
+def to_json(fits: Mapping[str, StoredFit]) -> list[Any]:
+    """Return a list of [readings, roles, measures, fit ids], for the metadata of a part.
+
+    Most fits of a part hold the same, so each entry lists all the fits to which it applies.
+    """
+    ids_by_content = defaultdict(list)
+    for fit_id, stored in fits.items():
+        ids_by_content[stored].append(fit_id)
     return [
-        [held.readings, sorted(held.roles, key=repr), held.measures, fit_ids]
-        for held, fit_ids in groups.items()
+        [stored.readings, sorted(stored.roles, key=repr), stored.measures, fit_ids]
+        for stored, fit_ids in ids_by_content.items()
     ]
 
 
-def from_json(groups: Iterable[Any]) -> dict[str, StoredFit]:
-    holdings: dict[str, StoredFit] = {}
-    for readings, roles, measures, fit_ids in groups:
-        held = StoredFit(
-            tuple(map(_reading, readings)),
-            frozenset((_reading(reading), role) for reading, role in roles),
-            tuple(map(tuple, measures)),
+def from_json(entries: Iterable[Any]) -> dict[str, StoredFit]:
+    """Return what is stored of each fit, by its id, from the result of `to_json`."""
+    fits: dict[str, StoredFit] = {}
+    for readings, roles, measures, fit_ids in entries:
+        stored = StoredFit(
+            readings=tuple(map(_parse_reading, readings)),
+            roles=frozenset((_parse_reading(reading), role) for reading, role in roles),
+            measures=tuple(map(tuple, measures)),
         )
-        holdings |= dict.fromkeys(fit_ids, held)
-    return holdings
+        fits |= dict.fromkeys(fit_ids, stored)
+    return fits
 
 
-def _reading(values: Sequence[Any]) -> Reading:
-    return Reading(*(tuple(own) if isinstance(own, list) else own for own in values))  # type: ignore[arg-type]
+def _parse_reading(values: Sequence[Any]) -> Reading:
+    fields: list[Any] = [tuple(value) if isinstance(value, list) else value for value in values]
+    return Reading(*fields)

@@ -1,158 +1,203 @@
-"""Finds out which parts of a store are whole, and reads them as if they were tidy and up to date."""
+"""A survey of a store: which of its parts count, and their rows, each once and in today's columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cotrain_core.common.errors import InputError
-from cotrain_sweep.store import schema, stored_fits
+from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import MANIFEST, Folder
-from cotrain_sweep.store.parts import DETAIL_TABLES, Seal, checksum, part_name, read_seal
+from cotrain_sweep.store.parts import (
+    RESULT_TABLES,
+    Seal,
+    checksum,
+    part_name,
+    read_seal,
+    read_stored_fits,
+)
+from cotrain_sweep.store.provenance import read_records
 from cotrain_sweep.store.stored_fits import StoredFit
+
+
+class StoreState(NamedTuple):
+    """What the manifest and each provenance record say of the store. The fields' names are stored.
+
+    Attributes:
+        attempt: The id of the latest `cotrain run`, or None if the store was maintained since.
+        expected_runs: The number of runs that the store has once that attempt is complete.
+        datasets: The facts of each data set, by name. They include `corpus_id` and `origin`.
+    """
+
+    attempt: str | None
+    expected_runs: int
+    datasets: dict[str, Any]
 
 
 @dataclass
 class Survey:
-    """A store at one moment. Parts that a writer adds later are not seen."""
+    """A store at one moment. Parts that a writer adds later are not seen.
+
+    Attributes:
+        folder: The store's folder.
+        manifest: Its manifest, which may be empty or out of date.
+        whole: The seal of each part that is committed, undamaged and not replaced, by name.
+        error_parts: The names of the undamaged files of the `errors` table.
+        damaged: A description of the fault of each damaged part, by name.
+    """
 
     folder: Folder
     manifest: dict[str, Any]
     whole: dict[str, Seal] = field(default_factory=dict)
     error_parts: list[str] = field(default_factory=list)
-    damaged: dict[str, str] = field(default_factory=dict)  # parts, and what is wrong with them
+    damaged: dict[str, str] = field(default_factory=dict)
 
     @property
     def n_runs(self) -> int:
+        """Return the number of distinct runs."""
         return sum(
             len(self.read_part("runs", name, ["run_id"])) if name in self.overlaps else seal.n_runs
             for name, seal in self.whole.items()
         )
 
     @property
-    def is_listed(self) -> bool:
-        """The manifest knows every part. It lists none that repeats another's rows."""
+    def _manifest_lists_all_parts(self) -> bool:
         return bool(self.manifest.get("parts", {}).keys() >= self.whole.keys())
 
     @cached_property
-    def about(self) -> dict[str, Any]:
-        """`attempt`, `expected_runs` and `datasets`. What the manifest lacks is pieced together."""
-        about: dict[str, Any] = {"attempt": None, "expected_runs": 0}
+    def state(self) -> StoreState:
+        """Return the state in the manifest, completed from the other files if that is out of date."""
+        state = StoreState(attempt=None, expected_runs=0, datasets={})
+        if not self._manifest_lists_all_parts or "datasets" not in self.manifest:
+            state = state._replace(datasets=self._datasets_named_in_runs())
+            for record in self.provenance.values():
+                state = _updated(state, record)
+        return _updated(state, self.manifest)
+
+    def _datasets_named_in_runs(self) -> dict[str, Any]:
         datasets = {}
-        if not self.is_listed or "datasets" not in self.manifest:
-            for name in self.whole:
-                for row in self._rows("runs", name, ["dataset", "corpus_id", "origin"])[
-                    :1
-                ].to_pylist():
-                    datasets[row.pop("dataset")] = row
-            for name in self.folder.names("provenance"):
-                attempt = self.folder.read_json(f"provenance/{name}")
-                about |= {key: attempt[key] for key in about if key in attempt}
-                datasets |= attempt.get("datasets", {})
-                for dropped in attempt.get("dropped", ()):
-                    datasets.pop(dropped, None)
-        about |= {key: self.manifest[key] for key in about if key in self.manifest}
-        return about | {"datasets": datasets | self.manifest.get("datasets", {})}
+        for name in self.whole:
+            runs = self._read_file("runs", name, ["dataset", "corpus_id", "origin"])
+            for run in runs[:1].to_pylist():  # All the runs of a part have one corpus.
+                datasets[run["dataset"]] = {"corpus_id": run["corpus_id"], "origin": run["origin"]}
+        return datasets
 
     @cached_property
-    def digests_by_attempt(self) -> dict[str, dict[str, str]]:
-        """For each attempt, whose name begins with its time, the hashes of the user's components."""
-        return {
-            name: self.folder.read_json(f"provenance/{name}").get("source_digests", {})
-            for name in self.folder.names("provenance")
-        }
+    def provenance(self) -> dict[str, dict[str, Any]]:
+        """Return the provenance records by the names of their files, the earliest first."""
+        return read_records(self.folder)
 
     @cached_property
     def overlaps(self) -> dict[str, set[str]]:
-        """Parts that may repeat rows of earlier ones, as in a store copied over its twin."""
-        holders = defaultdict(list)
-        for name in () if self.is_listed else self.whole:
+        """Return, for each part that may repeat rows of earlier parts, the names of those parts.
+
+        Rows are repeated when one store is copied over another that ran the same fits.
+        """
+        if self._manifest_lists_all_parts:
+            return {}  # A writer lists parts only once it has removed their repeated rows.
+        parts_by_fit = defaultdict(list)
+        for name in self.whole:
             for fit_id in self._fit_ids(name):
-                holders[fit_id].append(name)
-
-        def continues(one: str, other: str) -> bool:
-            return not {other, *self.whole[other].replaces}.isdisjoint(self.whole[one].builds_on)
-
+                parts_by_fit[fit_id].append(name)
         overlaps = defaultdict(set)
-        for names in set(map(tuple, holders.values())):
+        for names in set(map(tuple, parts_by_fit.values())):
             for earlier, later in combinations(names, 2):
-                if not continues(earlier, later) and not continues(later, earlier):
+                if not self._builds_on(earlier, later) and not self._builds_on(later, earlier):
                     overlaps[later].add(earlier)
         return dict(overlaps)
 
-    def tables(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
-        """A table, part by part."""
+    def _builds_on(self, name: str, base: str) -> bool:
+        """Return True if a part continues the fits of `base`, or of a part that `base` replaced."""
+        return not {base, *self.whole[base].replaces}.isdisjoint(self.whole[name].builds_on)
+
+    def read_table(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+        """Yield the rows of a table part by part, each row once. `errors` comes in one piece."""
         if table != "errors":
-            yield from (self.read_part(table, name, columns) for name in self.whole)
+            for name in self.whole:
+                yield self.read_part(table, name, columns)
         elif self.error_parts:
-            rows = first_of_each([self._rows(table, name) for name in self.error_parts], table)
+            rows = concat_unique([self._read_file(table, name) for name in self.error_parts], table)
             yield rows.select(columns or rows.column_names)
 
     def read_part(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:
+        """Return a part's rows in one table, without those that an earlier part has too."""
         if name not in self.overlaps:
-            return self._rows(table, name, columns)
-        earlier = [self._rows(table, other, schema.KEYS[table]) for other in self.overlaps[name]]
-        rows = first_of_each([self._rows(table, name)], table, earlier)
+            return self._read_file(table, name, columns)
+        earlier_keys = [
+            self._read_file(table, earlier, schema.KEYS[table]) for earlier in self.overlaps[name]
+        ]
+        rows = concat_unique([self._read_file(table, name)], table, earlier_keys)
         return rows.select(columns or rows.column_names)
 
-    def holdings(self, name: str) -> dict[str, StoredFit]:
+    def fits_in_part(self, name: str) -> dict[str, StoredFit]:
+        """Return what one part holds of each of its fits, by the fit's id."""
         if self.whole[name].format > 1:
-            return stored_fits.from_json(read_seal(self._checked("runs", name))[1])
-        from cotrain_sweep.store.inferred_baselines import holdings_of
+            return read_stored_fits(self._read_verified("runs", name))
+        from cotrain_sweep.store.inferred_baselines import infer_stored_fits  # slow to import
 
-        return holdings_of(self._rows("runs", name), self._rows("baselines", name))
+        return infer_stored_fits(self._read_file("runs", name), self._read_file("baselines", name))
 
     def stored_fits(self) -> dict[str, StoredFit]:
+        """Return what the whole store holds of each fit, by the fit's id."""
         stored: dict[str, StoredFit] = {}
+        nothing = StoredFit()
         for name in self.whole:
-            shared: dict[tuple[StoredFit, StoredFit], StoredFit] = {}  # most fits hold the same
-            for fit_id, held in self.holdings(name).items():
-                before = stored.get(fit_id, StoredFit())
-                if (key := (before, held)) not in shared:
-                    shared[key] = before.with_those_of(held._replace(parts=(name,)))
-                stored[fit_id] = shared[key]
+            # Most fits hold the same. They share one object, which saves memory here and time in
+            # the plan.
+            unions: dict[tuple[StoredFit, StoredFit], StoredFit] = {}
+            for fit_id, added in self.fits_in_part(name).items():
+                before = stored.get(fit_id, nothing)
+                union = unions.get((before, added))
+                if union is None:
+                    union = unions[before, added] = before.union(added._replace(parts=(name,)))
+                stored[fit_id] = union
         return stored
 
     def _fit_ids(self, name: str) -> set[str]:
         if self.whole[name].format > 1:
-            return set(self.holdings(name))
-        return set(self._rows("runs", name, ["fit_id"])["fit_id"].to_pylist())
+            return set(self.fits_in_part(name))
+        return set(self._read_file("runs", name, ["fit_id"])["fit_id"].to_pylist())
 
     @cached_property
     def _inferred_baselines(self) -> pa.Table:
+        """Return the `baselines` table that format 1 lacks, inferred from the runs of all parts."""
         from cotrain_sweep.store.inferred_baselines import MEMBERS, inferred_baselines
 
-        runs = first_of_each([self._rows("runs", name) for name in self.whole], "runs").to_pandas()
-        pairs = inferred_baselines(
-            runs,
-            runs,
-            self.about["datasets"].values(),
-            (self._rows("ca", name, MEMBERS) for name in self.whole),
-        )
+        pieces = [self._read_file("runs", name) for name in self.whole]
+        runs = concat_unique(pieces, "runs").to_pandas()
+        ca = (self._read_file("ca", name, MEMBERS) for name in self.whole)
+        pairs = inferred_baselines(runs, runs, self.state.datasets.values(), ca)
         return pa.table(dict(pairs), schema=schema.BASELINES)
 
-    def _rows(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:
+    def _read_file(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:
+        """Return all of a part's rows in one table, in today's columns."""
         seal = self.whole.get(name)
         if table == "baselines" and seal and seal.format == 1:
-            own = self._rows("runs", name, ["run_id"])["run_id"]
-            rows = self._inferred_baselines.filter(pc.field("run_id").isin(own))
-        elif seal and table != "runs" and table not in seal.checksums:
+            run_ids = self._read_file("runs", name, ["run_id"])["run_id"]
+            rows = self._inferred_baselines.filter(pc.field("run_id").isin(run_ids))
+        elif seal and table not in seal.tables:
             rows = schema.TABLES[table].empty_table()
         else:
-            file = pq.ParquetFile(pa.BufferReader(self._checked(table, name)))
-            rows = schema.up_to_date(file.read(columns).replace_schema_metadata(), table, columns)
+            file = pq.ParquetFile(pa.BufferReader(self._read_verified(table, name)))
+            rows = file.read(columns).replace_schema_metadata()
+            rows = schema.upgrade_columns(rows, table, columns)
         return rows.select(columns or rows.column_names)
 
-    def _checked(self, table: str, name: str) -> bytes:
+    def _read_verified(self, table: str, name: str) -> bytes:
+        """Return a file's content, checked by its checksum: the survey may have trusted its stamp."""
         data = self.folder.read(f"{table}/{name}") or b""
-        sums = self.whole[name].checksums if name in self.whole else {}
-        if checksum(data) not in sums.get(table, name):
+        seal = self.whole.get(name)
+        if seal and table in seal.checksums:
+            is_intact = checksum(data) == seal.checksums[table]
+        else:
+            is_intact = part_name(data) == name
+        if not is_intact:
             raise InputError(
                 f"{self.folder}: {table}/{name} has changed since the store was opened. Try again; "
                 f"if this stays, delete {MANIFEST}, and the next `cotrain run` checks every file."
@@ -160,63 +205,99 @@ class Survey:
         return data
 
 
-def first_of_each(tables: list[pa.Table], table: str, seen: Any = ()) -> pa.Table:
-    """Without the rows whose key has come before, or is in one of the tables `seen`."""
-    rows = pa.concat_tables(tables)
-    keys = pa.concat_tables([*seen, rows.select(schema.KEYS[table])]).to_pandas()
-    return rows.filter(pa.array(~keys.duplicated().to_numpy()[len(keys) - len(rows) :]))
+def _updated(state: StoreState, record: Mapping[str, Any]) -> StoreState:
+    """Return the state after a later provenance record, or after the manifest."""
+    datasets = state.datasets | record.get("datasets", {})
+    for name in record.get("dropped", ()):
+        datasets.pop(name, None)
+    return StoreState(
+        record.get("attempt", state.attempt),
+        record.get("expected_runs", state.expected_runs),
+        datasets,
+    )
 
 
 def survey(folder: Folder, *, hash_all: bool = False) -> Survey:
-    """By default, a part is not hashed if the manifest has the sizes and times that its files have."""
-    found = Survey(folder, folder.manifest() or {})
-    stamps = {table: folder.parts(table) for table in ("runs", *DETAIL_TABLES)}
+    """Find out which parts of a store count. This needs no lock, and changes nothing.
+
+    Unless `hash_all` is set, a part is trusted unread if its files have the sizes and the times that
+    the manifest gives.
+    """
+    store = Survey(folder, folder.manifest() or {})
+    listed_parts = {} if hash_all else store.manifest.get("parts", {})
+    stamps = {table: folder.parts(table) for table in RESULT_TABLES}
     for name in stamps["runs"]:
-        listed = not hash_all and found.manifest.get("parts", {}).get(name)
-        if listed and all(stamps[table].get(name) == own for table, own in listed["files"].items()):
-            found.whole[name] = Seal._make(listed[key] for key in Seal._fields)
-        elif isinstance(seal := _verified(folder, name), Seal):
-            found.whole[name] = seal
-        else:
-            found.damaged[name] = seal
-    while True:
-        replaced = {name for seal in found.whole.values() for name in seal.replaces}
-        there = replaced | found.whole.keys()
-        if not (orphans := [n for n, seal in found.whole.items() if set(seal.builds_on) - there]):
-            break
-        for name in orphans:
-            found.damaged[name] = f"runs/{name} continues fits from a damaged or missing part"
-            del found.whole[name]
-    for name in replaced:
-        found.whole.pop(name, None)
-        found.damaged.pop(name, None)
+        entry = listed_parts.get(name)
+        if entry and all(stamps[table].get(name) == old for table, old in entry["files"].items()):
+            store.whole[name] = Seal.from_json(entry)
+            continue
+        try:
+            store.whole[name] = _verify_part(folder, name)
+        except _DamagedPart as fault:
+            store.damaged[name] = str(fault)
+    _mark_orphans_as_damaged(store)
+    for name in _replaced_parts(store):
+        store.whole.pop(name, None)
+        store.damaged.pop(name, None)
     for name in folder.parts("errors"):
         if part_name(folder.read(f"errors/{name}") or b"") == name:
-            found.error_parts.append(name)
+            store.error_parts.append(name)
         else:
-            found.damaged[name] = f"errors/{name} does not match its checksum"
-    return found
+            store.damaged[name] = f"errors/{name} does not match its checksum"
+    return store
 
 
-def _verified(folder: Folder, name: str) -> Seal | str:
-    """A whole part's seal, or else what is wrong with it."""
-    data = folder.read(f"runs/{name}")
-    if data is None or part_name(data) != name:
-        return f"runs/{name} does not match its checksum"
-    seal, _ = read_seal(data)
+class _DamagedPart(Exception):
+    """A file of a part is missing or has changed. The message says which."""
+
+
+def _verify_part(folder: Folder, name: str) -> Seal:
+    """Hash the files of a part, and return its seal or raise `_DamagedPart`."""
+    runs_file = folder.read(f"runs/{name}")
+    if runs_file is None or part_name(runs_file) != name:
+        raise _DamagedPart(f"runs/{name} does not match its checksum")
+    seal = read_seal(runs_file)
     folder.check_format(seal.format)
     for table, expected in seal.checksums.items():
-        details = folder.read(f"{table}/{name}")
-        if details is None or checksum(details) != expected:
-            return f"{table}/{name} {'is missing' if details is None else 'does not match its checksum'}"
+        data = folder.read(f"{table}/{name}")
+        if data is None:
+            raise _DamagedPart(f"{table}/{name} is missing")
+        if checksum(data) != expected:
+            raise _DamagedPart(f"{table}/{name} does not match its checksum")
     return seal
+
+
+def _replaced_parts(store: Survey) -> set[str]:
+    return {name for seal in store.whole.values() for name in seal.replaces}
+
+
+def _mark_orphans_as_damaged(store: Survey) -> None:
+    """Discount the parts that build on a lost part, then those that build on them, and so on."""
+    while True:
+        available = store.whole.keys() | _replaced_parts(store)
+        orphans = [name for name, seal in store.whole.items() if set(seal.builds_on) - available]
+        if not orphans:
+            return
+        for name in orphans:
+            store.damaged[name] = f"runs/{name} continues fits from a damaged or missing part"
+            del store.whole[name]
+
+
+def concat_unique(
+    pieces: Sequence[pa.Table], table: str, seen_keys: Sequence[pa.Table] = ()
+) -> pa.Table:
+    """Join pieces of a table, without the rows whose key came before or is among `seen_keys`."""
+    rows = pa.concat_tables(pieces)
+    keys = pa.concat_tables([*seen_keys, rows.select(schema.KEYS[table])]).to_pandas()
+    n_seen = len(keys) - len(rows)
+    is_repeat = keys.duplicated().to_numpy()[n_seen:]
+    return rows.filter(pa.array(~is_repeat))
 
 
 def last_source_digests(stores: Iterable[Survey]) -> dict[str, str]:
     """Return by name the hash of the source with which each of the user's components was last run."""
-    attempts = {name: found for store in stores for name, found in store.digests_by_attempt.items()}
-    return {
-        component: digest
-        for name in sorted(attempts)
-        for component, digest in attempts[name].items()
-    }
+    records = {name: record for store in stores for name, record in store.provenance.items()}
+    digests: dict[str, str] = {}
+    for name in sorted(records):
+        digests |= records[name].get("source_digests", {})
+    return digests
