@@ -12,14 +12,12 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-from cotrain_core import streams
 from cotrain_core.algorithms.committee import spread
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.cross_validation import Fold, cross_validate, stratified_folds
 from cotrain_core.features.task import Task, View
 from cotrain_core.learners.base import Learner
 
-FOLDS = 5
 DEFAULT_FACTOR = 3.0  # for standardised scores, where no factor is fitted
 MAX_SHIFT_STEPS = 200
 SHIFT_TOLERANCE = 1e-3
@@ -117,32 +115,3 @@ def standardised(scores: Floats, task: Task) -> Floats:
 def standard_scale(scores: Floats, rows: Ints | None = None) -> float:
     """Return the spread of the scores of `rows` (by default all), or 1 if they do not vary."""
     return spread(scores, np.arange(len(scores)) if rows is None else rows) or 1.0
-
-
-def folds_of(labels: Ints, seed: int, n_folds: int, groups: Ints | None = None) -> list[Ints]:
-    """Return each fold's places in `labels`, with each class dealt out in turn.
-
-    A class's only label is in no fold. Rows with the same number in `groups` are copies: they go to
-    one fold, which lists only the first with each label. Train without `with_copies(fold, groups)`.
-    """
-    groups = np.arange(len(labels)) if groups is None else groups
-    distinct = np.sort(np.unique(np.column_stack([groups, labels]), axis=0, return_index=True)[1])
-    is_only = np.bincount(labels[distinct])[labels] == 1
-    order = streams.permutation(seed, "folds", len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    order = order[np.isin(order, distinct) & ~np.isin(groups[order], groups[is_only])]
-    dealt = groups[order][np.sort(np.unique(groups[order], return_index=True)[1])]
-    folds = (order[np.isin(groups[order], dealt[first::n_folds])] for first in range(n_folds))
-    n_classes = len(np.unique(labels))
-    return [
-        fold
-        for fold in folds
-        if len(fold) and len(np.unique(np.delete(labels, with_copies(fold, groups)))) == n_classes
-    ]
-
-
-def with_copies(fold: Ints, groups: Ints | None) -> Ints:
-    """Return the rows of a fold, followed by the other rows of their groups."""
-    if groups is None:
-        return fold
-    return np.append(fold, np.setdiff1d(np.flatnonzero(np.isin(groups, groups[fold])), fold))

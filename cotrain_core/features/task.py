@@ -98,7 +98,6 @@ class Task:
     turns: int = 1
     n_asked: int = 0
     groups: Ints | None = None
-    arrays: bool = True
     oracle: Oracle | None = None
     shared: dict[object, Matrix] | None = None
     _matrices: dict[tuple[View, int, bool], Matrix] = field(default_factory=dict, init=False)

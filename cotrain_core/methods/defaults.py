@@ -33,11 +33,6 @@ def default_learner(corpus: Corpus, views: tuple[int, ...] | None = None) -> str
     return "ridge" if needs_ridge else "multinomial-nb"
 
 
-def learner_for(corpus: Corpus, view: int) -> str:
-    """Return `default_learner` for one view."""
-    return default_learner(corpus, (view,))
-
-
 def default_split(n_views: int) -> str:
     """Return the name of the split for data with this many views of its own."""
     return "natural" if n_views > 1 else "random"

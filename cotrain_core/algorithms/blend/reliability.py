@@ -13,7 +13,7 @@ from scipy.special import ndtr, softmax
 from cotrain_core.algorithms.blend.shares import refine_shares, unasked_counts
 from cotrain_core.algorithms.calibration import Calibration, standard_scale
 from cotrain_core.arrays import Floats, Ints
-from cotrain_core.features.cross_validation import HeldOut as HeldOut
+from cotrain_core.features.cross_validation import HeldOut
 from cotrain_core.features.task import Task
 
 FACTORS = np.exp(np.linspace(-3, 3.2, 24))
