@@ -1,12 +1,17 @@
-"""Statistics, figures and the report, from result tables alone.
+"""Statistics, figures and the report, computed from the stored results alone.
 
-Each function takes a folder of results, a list of folders or a `Sweep`, and returns a tidy
-DataFrame whose `estimate` lies between `low` and `high` with 95% confidence.
+The names in `__all__` are the public API, which `docs/analysis.md` describes. An analysis takes a
+folder of results, a list of folders or a `Sweep`. It returns a tidy DataFrame whose `estimate` has
+a 95% confidence interval from `low` to `high`.
 """
 
+from cotrain_analysis.forecast.regression import fit_forecast, held_out_forecasts
+from cotrain_analysis.intervals import mean_interval, means_by
+from cotrain_analysis.report.drawing import save_chart
+from cotrain_analysis.statistics.association import auc, rank_correlation
 from cotrain_analysis.statistics.choosing import chosen_on_validation, chosen_runs
 from cotrain_analysis.statistics.comparison import methods_by_dataset
-from cotrain_analysis.statistics.decisions import regret, stopping
+from cotrain_analysis.statistics.decisions import best_elsewhere, regret, stopping
 from cotrain_analysis.statistics.effects import (
     against_baselines,
     axis_effects,
@@ -15,21 +20,31 @@ from cotrain_analysis.statistics.effects import (
     gains,
 )
 from cotrain_analysis.statistics.prediction import calibration, predictors, threshold_sensitivity
-from cotrain_analysis.sweeps.sweep import Sweep
+from cotrain_analysis.sweeps.sweep import METRICS, Sweep, signals_and_gains
 
 __all__ = [
+    "METRICS",
     "Sweep",
     "against_baselines",
+    "auc",
     "axis_effects",
+    "best_elsewhere",
     "breakdown",
     "calibration",
     "chosen_on_validation",
     "chosen_runs",
     "controls",
+    "fit_forecast",
     "gains",
+    "held_out_forecasts",
+    "mean_interval",
+    "means_by",
     "methods_by_dataset",
     "predictors",
+    "rank_correlation",
     "regret",
+    "save_chart",
+    "signals_and_gains",
     "stopping",
     "threshold_sensitivity",
 ]

@@ -1,69 +1,63 @@
-"""Figures and tables as files."""
+"""Tables and text as CSV, LaTeX and Markdown, with users' names escaped for each."""
 
-import io
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pandas as pd
 
 from cotrain_core.common.escaping import inert
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
-STYLE: Any = {
-    "text.parse_math": False,  # names come from users
-    "font.size": 9,
-    "axes.titlesize": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "legend.frameon": False,
-    "figure.constrained_layout.use": True,
-}
-LATEX = str.maketrans(
-    {mark: "\\" + mark for mark in "&%$#_{}"}
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+LATEX_ESCAPES = str.maketrans(
+    {
+        **{character: "\\" + character for character in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        # At the start of a row, LaTeX would read these two as options of the line break before.
+        "[": "{[}",
+        "*": "{*}",
+    }
 )
-UNDATED: dict[str, dict[str, None]] = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
-
-
-def figure_bytes(figure: "Figure", file_format: str) -> bytes:
-    """The same figure gives the same bytes."""
-    import matplotlib
-
-    file = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "cotrain"}):
-        figure.savefig(file, format=file_format, dpi=110, metadata=UNDATED.get(file_format))
-    return file.getvalue()
+MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~]")
 
 
 def csv_text(table: pd.DataFrame) -> str:
+    """Return the table as CSV, in which no cell would run as a spreadsheet's formula."""
     return str(table.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n"))
 
 
 def latex_text(table: pd.DataFrame) -> str:
-    """A `tabular` for the booktabs package."""
-
-    def cell(value: Any) -> str:
-        if pd.isna(value):
-            return ""
-        return f"{value:.4f}" if isinstance(value, float) else str(value).translate(LATEX)
-
-    kinds = "".join("r" if own.kind in "iuf" else "l" for own in table.dtypes)
-    return tabular(
-        kinds,
-        list(map(cell, table)),
-        [[list(map(cell, row)) for row in table.itertuples(index=False)]],
-    )
+    """Return the table as a LaTeX `tabular` for the booktabs package."""
+    alignments = "".join("r" if dtype.kind in "iuf" else "l" for dtype in table.dtypes)
+    header = [_latex_cell(name) for name in table.columns]
+    rows = [[_latex_cell(value) for value in row] for row in table.itertuples(index=False)]
+    return tabular(alignments, header, [rows])
 
 
-def tabular(kinds: str, header: list[str], blocks: list[list[list[str]]]) -> str:
-    """Of cells that are LaTeX already. A rule parts the blocks."""
-    lines = ("".join(" & ".join(row) + " \\\\\n" for row in rows) for rows in [[header], *blocks])
-    body = "\\midrule\n".join(lines)
-    return f"\\begin{{tabular}}{{{kinds}}}\n\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
+def _latex_cell(value: Any) -> str:
+    if pd.isna(value):
+        return ""
+    return f"{value:.4f}" if isinstance(value, float) else str(value).translate(LATEX_ESCAPES)
+
+
+def tabular(alignments: str, header: list[str], blocks: list[list[list[str]]]) -> str:
+    """Return a LaTeX `tabular` of cells that are already escaped.
+
+    Args:
+        alignments: A letter for each column, such as "llr".
+        header: The cells of the first row.
+        blocks: Groups of rows. A horizontal rule separates each group from the next.
+    """
+    block_texts = [
+        "".join(" & ".join(row) + " \\\\\n" for row in rows) for rows in [[header], *blocks]
+    ]
+    body = "\\midrule\n".join(block_texts)
+    return f"\\begin{{tabular}}{{{alignments}}}\n\\toprule\n{body}\\bottomrule\n\\end{{tabular}}\n"
 
 
 def markdown_text(text: str) -> str:
-    return re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", " ".join(text.split()))
+    """Return the text on one line, with a backslash before each character of Markdown's syntax."""
+    return MARKDOWN_SYNTAX.sub(r"\\\g<0>", " ".join(text.split()))

@@ -1,144 +1,194 @@
-"""95% intervals that count evidence honestly.
+"""Estimates with 95% confidence intervals, for runs that are not independent.
 
-Runs are not independent: those of one seed share rows, and those of one source corpus share a
-population. So an estimate is recomputed with each whole *unit* left out in turn (the jackknife).
-Units are source corpora where there are enough of them, and else seeds.
+Runs of one seed share rows, and runs of one source corpus (their `origin`) share a population. So
+an estimate is recomputed with each whole *unit* left out in turn, which is the jackknife. The units
+are the source corpora if there are enough of them, and otherwise the seeds.
 """
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import bdtr, stdtrit
 
+from cotrain_core.common.metrics import METRICS
+
 Floats = NDArray[np.float64]
-MIN_CORPORA = 5
-MAX_SEED_UNITS = 50  # more seeds than this are dealt into as many groups
 
+MIN_CORPORA = 5  # with fewer source corpora, the units are seeds
+MAX_SEED_UNITS = 50  # more seeds than this are dealt into this many groups
+LOWER_QUANTILE, UPPER_QUANTILE = 0.025, 0.975
 
-class Estimate(NamedTuple):
-    estimate: float
-    low: float
-    high: float
-    over: str = ""  # the units behind the interval, such as "13 corpora"
-
-
-ANY, SHARE, POSITIVE = (-np.inf, np.inf), (0.0, 1.0), (0.0, np.inf)
-SHARES = (
-    "accuracy",
-    "balanced_accuracy",
-    "macro_f1",
+# The ranges to which an interval can be clipped
+UNBOUNDED = (-np.inf, np.inf)
+ZERO_TO_ONE = (0.0, 1.0)
+NON_NEGATIVE = (0.0, np.inf)
+SHARE_COLUMNS = (
+    *METRICS,
     "hurt",
     "ca_whole",
     "quantile_ca_whole",
     "calibrated_ca_whole",
     "disagreement_whole",
 )
+
+
+class Estimate(NamedTuple):
+    """An estimate, the ends of its 95% interval, and the units behind it, such as "13 corpora"."""
+
+    estimate: float
+    low: float
+    high: float
+    over: str = ""
+
+
 UNKNOWN = Estimate(np.nan, np.nan, np.nan)
 
 
 def units_are_corpora(rows: pd.DataFrame) -> bool:
+    """Return True if the rows come from enough source corpora for those to be the units."""
     return bool(rows.origin.nunique() >= MIN_CORPORA)
 
 
 @dataclass(frozen=True)
 class Units:
-    """For each row, its unit and its weight. Every source corpus weighs the same."""
+    """The division of a table's rows into independent units of evidence.
+
+    Attributes:
+        number: Each row's unit, from 0.
+        weight: Each row's weight. The weights of each source corpus sum to 1.
+        kind: What the units are.
+        origin: Each row's source corpus, as a number from 0.
+    """
 
     number: NDArray[np.int64]
     weight: Floats
-    kind: str
+    kind: Literal["corpora", "seeds"]
     origin: NDArray[np.int64]
 
     @classmethod
     def of(cls, rows: pd.DataFrame) -> Self:
+        """Return the units of a table that has the columns `origin` and `seed`."""
         origin = pd.factorize(rows.origin, sort=True)[0]
-        seed = pd.factorize(rows.seed, sort=True)[0] % MAX_SEED_UNITS
-        number, kind = (origin, "corpora") if units_are_corpora(rows) else (seed, "seeds")
-        return cls(number, 1 / np.bincount(origin)[origin], kind, origin)
+        weight = 1 / np.bincount(origin)[origin]
+        if units_are_corpora(rows):
+            return cls(origin, weight, "corpora", origin)
+        seed_group = pd.factorize(rows.seed, sort=True)[0] % MAX_SEED_UNITS
+        return cls(seed_group, weight, "seeds", origin)
 
     @property
     def count(self) -> int:
+        """Return the number of units."""
         return int(self.number.max(initial=-1)) + 1
 
+    def __str__(self) -> str:
+        is_grouped = self.kind == "seeds" and self.count == MAX_SEED_UNITS
+        return f"{self.count} {'groups of seeds' if is_grouped else self.kind}"
+
     def sums(self, values: Any) -> Floats:
-        """[unit, column]: weighted sums of the columns of `values`."""
+        """Return the weighted sums of `values` [row, column] in each unit, as [unit, column]."""
         columns = np.asarray(values, dtype=float).reshape(len(self.number), -1).T
-        return np.column_stack([np.bincount(self.number, own * self.weight) for own in columns])
+        return np.column_stack(
+            [np.bincount(self.number, column * self.weight) for column in columns]
+        )
 
     def jackknife(
-        self, statistic: Callable[[Floats], float], bounds: tuple[float, float] = ANY
+        self, statistic: Callable[[Floats], float], bounds: tuple[float, float] = UNBOUNDED
     ) -> Estimate:
-        """`statistic` is worked out afresh from each row's weight, which is 0 in the unit left out.
+        """Return a statistic with Student's interval from its jackknife standard error.
 
-        It cannot lie outside `bounds`.
+        Args:
+            statistic: Computes the statistic from a weight for each row. The rows of the unit that
+                is left out have the weight 0.
+            bounds: The range to which the interval is clipped.
         """
-
-        def without(unit: int) -> float:
-            kept = self.number != unit
-            return statistic(kept / np.bincount(self.origin, kept).clip(1)[self.origin])
-
+        n_units = self.count
         with np.errstate(all="ignore"):
-            estimate, n = float(statistic(self.weight)), self.count
-            if n < 2:
+            estimate = float(statistic(self.weight))
+            if n_units < 2:
                 return Estimate(estimate, np.nan, np.nan)
-            error = np.sqrt((n - 1) * np.var([without(unit) for unit in range(n)]))
-        reach = float(stdtrit(n - 1, 0.975) * error)
-        low, high = np.clip([estimate - reach, estimate + reach], *bounds).tolist()
-        kind = "groups of seeds" if (n, self.kind) == (MAX_SEED_UNITS, "seeds") else self.kind
-        return Estimate(estimate, low, high, f"{n} {kind}")
+            replicates = [statistic(self._weights_without(unit)) for unit in range(n_units)]
+            standard_error = np.sqrt((n_units - 1) * np.var(replicates))
+        margin = float(stdtrit(n_units - 1, UPPER_QUANTILE) * standard_error)
+        low, high = np.clip([estimate - margin, estimate + margin], *bounds).tolist()
+        return Estimate(estimate, low, high, str(self))
+
+    def _weights_without(self, unit: int) -> Floats:
+        is_kept = self.number != unit
+        weights: Floats = is_kept / np.bincount(self.origin, is_kept).clip(1)[self.origin]
+        return weights
 
 
-def mean_of(rows: pd.DataFrame, values: Any, bounds: tuple[float, float] = ANY) -> Estimate:
-    """Rows whose value is NaN are left out."""
+def mean_interval(
+    rows: pd.DataFrame, values: Any, bounds: tuple[float, float] = UNBOUNDED
+) -> Estimate:
+    """Return a mean in which every source corpus weighs the same, with its 95% interval.
+
+    Args:
+        rows: A table with the columns `origin` and `seed`.
+        values: A number for each of the rows. Those that are NaN are left out.
+        bounds: The range to which the interval is clipped.
+    """
     values = np.asarray(values, dtype=float)
-    known = ~np.isnan(values)
-    if not known.any():
+    is_known = ~np.isnan(values)
+    if not is_known.any():
         return UNKNOWN
-    units = Units.of(rows.loc[known, ["origin", "seed"]])
-    values = values[known]
-    return units.jackknife(lambda weight: values @ weight / weight.sum(), bounds)
+    units = Units.of(rows.loc[is_known, ["origin", "seed"]])
+    known_values = values[is_known]
+    return units.jackknife(lambda weight: known_values @ weight / weight.sum(), bounds)
 
 
-def means_by(rows: pd.DataFrame, by: list[str], values: list[str]) -> pd.DataFrame:
-    """A tidy table: `by`, then `measure`, `estimate`, `low`, `high`, and what they rest on."""
-    table = [
-        (
-            *key,
-            value,
-            *mean_of(own, own[value], SHARE if value in SHARES else ANY),
-            own[value].count(),
-            own.origin.nunique(),
-            own.seed.nunique(),
-        )
-        for key, own in rows[[*dict.fromkeys([*by, *values, "origin", "seed"])]].groupby(
-            by, dropna=False
-        )
-        for value in values
-        if own[value].count()
-    ]
+def means_by(rows: pd.DataFrame, by: list[str], measures: list[str]) -> pd.DataFrame:
+    """Return the `mean_interval` of each of the columns `measures`, in each group of rows.
+
+    The table has the columns `by`, then `measure`, the fields of `Estimate`, and the numbers of
+    `runs`, `corpora` and `seeds` in the group.
+    """
+    needed_columns = list(dict.fromkeys([*by, *measures, "origin", "seed"]))
+    records = []
+    for key, group in rows[needed_columns].groupby(by, dropna=False):
+        for measure in measures:
+            n_runs = group[measure].count()
+            if not n_runs:
+                continue
+            bounds = ZERO_TO_ONE if measure in SHARE_COLUMNS else UNBOUNDED
+            mean = mean_interval(group, group[measure], bounds)
+            records.append(
+                (*key, measure, *mean, n_runs, group.origin.nunique(), group.seed.nunique())
+            )
     return pd.DataFrame(
-        table, columns=[*by, "measure", *Estimate._fields, "runs", "corpora", "seeds"]
+        records, columns=[*by, "measure", *Estimate._fields, "runs", "corpora", "seeds"]
     )
 
 
-def mean_over_seeds(frame: pd.DataFrame, by: list[str], value: str) -> pd.DataFrame:
-    """Student's interval over seeds: the quick form, for many groups within one data set each."""
-    per_seed = frame.groupby([*by, "seed"], dropna=False)[value].mean().dropna()
-    table = per_seed.groupby(level=by, dropna=False).agg(["mean", "sem", "count"])
-    reach = table["sem"] * stdtrit(np.maximum(table["count"] - 1, 1), 0.975)
-    columns = {"low": table["mean"] - reach, "high": table["mean"] + reach, "seeds": table["count"]}
-    return pd.DataFrame({value: table["mean"], **columns}).reset_index()
+def mean_over_seeds(rows: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
+    """Return each group's mean of `column`, with Student's interval over its seeds.
+
+    This is much faster than `means_by`, and suits groups that each lie within one data set. The
+    table has the columns `by`, `column`, `low`, `high` and `seeds`.
+    """
+    by_seed = rows.groupby([*by, "seed"], dropna=False)[column].mean().dropna()
+    summary = by_seed.groupby(level=by, dropna=False).agg(["mean", "sem", "count"])
+    mean, n_seeds = summary["mean"], summary["count"]
+    margin = summary["sem"] * stdtrit(np.maximum(n_seeds - 1, 1), UPPER_QUANTILE)
+    return pd.DataFrame(
+        {column: mean, "low": mean - margin, "high": mean + margin, "seeds": n_seeds}
+    ).reset_index()
 
 
 def median_interval(values: pd.Series) -> Estimate:
-    """By order statistics, so that a few collapsed runs cannot drag it."""
+    """Return the median of one value for each seed, with its interval from order statistics.
+
+    Unlike a mean, it is not dragged by a few collapsed runs. Fewer than six values give no interval.
+    """
     ordered = np.sort(values.dropna().to_numpy())
-    outside = int((bdtr(np.arange(len(ordered)), len(ordered), 0.5) <= 0.025).sum())
-    median = float(np.median(ordered)) if len(ordered) else np.nan
-    if not outside:
-        return UNKNOWN._replace(estimate=median)
-    return Estimate(median, ordered[outside - 1], ordered[-outside], f"{len(ordered)} seeds")
+    n_values = len(ordered)
+    median = float(np.median(ordered)) if n_values else np.nan
+    # The number of values below the true median is binomial, with p = 0.5.
+    rank = int((bdtr(np.arange(n_values), n_values, 0.5) <= LOWER_QUANTILE).sum())
+    if rank == 0:
+        return Estimate(median, np.nan, np.nan)
+    return Estimate(median, ordered[rank - 1], ordered[-rank], f"{n_values} seeds")

@@ -1,104 +1,137 @@
-"""Runs every data set of some sources, at four labelled sizes, under one design.
+"""Runs the study's sweep on the exploring or the confirming sources.
 
-PYTHONPATH=examples python analysis/study/design.py RESULTS explore|confirm
+    PYTHONPATH=examples python analysis/study/design.py RESULTS explore|confirm
+
+Every data set gets the same methods, at four labelled sizes. The results go to RESULTS/explore or
+RESULTS/confirm.
 """
 
 import os
 import sys
 import tomllib
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
 import cotrain
-from cotrain_core.features.corpus import TEST, TRAIN
-from cotrain_corpus.dataset import Dataset
-from cotrain_corpus.sources import load_corpus
-from cotrain_labelling.candidates import CANDIDATES, ROUNDS, Candidate
+from cotrain import CANDIDATES, Candidate
 
 HERE = Path(__file__).parent
-SOURCES = tomllib.loads((HERE / "sources.toml").read_text())
-LABELS_PER_CLASS, SEEDS = (2, 5, 20, 50), 5
-MOST_UNLABELLED = MOST_TEST = 1000  # an official test part is used whole
-UNSPACED = ("Chinese", "Korean", "Thai")
-SCALES = {"quantile_alpha": [0.5, 0.5], "calibrated_alpha": [0.8, 0.6]}
-# Each with further axes. These have their forecast stored, which costs five more fits:
-FORETOLD = [
-    *((candidate, {}) for candidate in CANDIDATES.values()),
-    (Candidate("co-training", "embedding", "centroid"), {}),
+SOURCES = tomllib.loads((HERE / "sources.toml").read_text())  # the names under each of the two
+
+LABELS_PER_CLASS = (2, 5, 20, 50)
+N_SEEDS = 5
+ROUNDS = 10  # as in `cotrain advise`, which applies the forecast that is fitted to these fits
+MOST_UNLABELLED = 1000
+MOST_TEST = 1000  # but an official test part is used whole
+LANGUAGES_BY_CHARACTER = ("Chinese", "Korean", "Thai")
+FURTHER_CA_SCALES = {"quantile_alpha": [0.5, 0.5], "calibrated_alpha": [0.8, 0.6]}
+
+
+class Method(NamedTuple):
+    """A way to learn, and the length to which it scales documents if that is not the default."""
+
+    candidate: Candidate
+    doc_length: int | None = None
+
+
+# These have all their baselines and their forecast's signals, which cost five more fits.
+MAIN_METHODS = [
+    *(Method(candidate) for candidate in CANDIDATES.values()),
+    Method(Candidate("co-training", "embedding", "centroid")),
     *(
-        (Candidate("co-training", split, None, True), {})
+        Method(Candidate("co-training", split, without_embeddings=True))
         for split in ("random", "natural", "duplicate", "noise")
     ),
 ]
-# These only compare CA under several learners, so they lack the largest L and all baselines but one:
-OTHERS = [
-    (Candidate(algorithm, split, learner, True), more)
+# These only compare CA under more learners. They lack the largest size, and `supervised` is their
+# only baseline.
+FURTHER_LEARNERS = [
+    Method(Candidate(algorithm, split, learner, without_embeddings=True), doc_length)
     for algorithm, split in (("co-training", "random"), ("supervised", None))
-    for learner, more in (
-        ("logistic", {}),
-        ("centroid", {}),
-        ("multinomial-nb", {"doc_length": 10}),
-    )
+    for learner, doc_length in (("logistic", None), ("centroid", None), ("multinomial-nb", 10))
 ]
 
 
 def blocks():
-    """Each [[dataset]] block, with its origin."""
+    """Yield the [[dataset]] block of each of the study's data sets, with its `origin`."""
     for block in tomllib.loads((HERE / "corpora.toml").read_text())["dataset"]:
-        yield {"origin": block["name"]} | block
-    listed = pd.read_csv(Path(os.environ["COTRAIN_DATA"], "text/sources.csv"))
-    for row in listed.itertuples():
-        is_english = row.language == "English"
-        yield {
-            "name": row.name,
-            "origin": row.origin,
-            "source": f"$COTRAIN_DATA/text/{row.name}.parquet",
+        yield {"origin": block["name"], **block}
+    text_corpora = pd.read_csv(Path(os.environ["COTRAIN_DATA"], "text/sources.csv"))
+    for corpus in text_corpora.itertuples():
+        is_english = corpus.language == "English"
+        block = {
+            "name": corpus.name,
+            "origin": corpus.origin,
+            "source": f"$COTRAIN_DATA/text/{corpus.name}.parquet",
             "label": "label",
-            "views": ["title", "text"] if row.has_title else ["text"],
-            "part": row.has_part and "part",
+            "views": ["title", "text"] if corpus.has_title else ["text"],
+            "part": "part" if corpus.has_part else False,
             "embed": is_english,
             "stop_words": is_english,
-        } | ({"characters": [1, 2]} if row.language in UNSPACED else {})
-
-
-def grids(corpus, methods, labels_per_class):
-    n_classes, (train, test) = len(corpus.classes), corpus.sizes_by_part[[TRAIN, TEST]].sum(axis=1)
-    left = int(train) - max(LABELS_PER_CLASS) * n_classes
-    own_test = 0 if test else min(MOST_TEST, left // 2)
-    unlabelled = min(MOST_UNLABELLED, left - own_test)
-    for candidate, more in methods:
-        views = [corpus.view_names[view] for view in candidate.views(corpus)]
-        yield {
-            "dataset": corpus.name,
-            "seed": list(range(SEEDS)),
-            "draw": "random",
-            "labelled": [n * n_classes for n in labels_per_class],
-            "unlabelled": unlabelled,
-            "test": own_test or int(test),
-            "algorithm": candidate.algorithm,
-            "views": [views],
-            "learner": candidate.learner_for(corpus),
-            "quota": "proportional",
-            "m": candidate.m(unlabelled, n_classes),
-            "k": ROUNDS,
-            **({"split": candidate.split, **SCALES} if candidate.split else {}),
-            **more,
         }
+        if corpus.language in LANGUAGES_BY_CHARACTER:
+            block["characters"] = [1, 2]
+        yield block
+
+
+def unlabelled_and_test_sizes(corpus):
+    """Return the sizes of U and of the test set, which leave room for the largest L."""
+    n_train, _, n_official_test = corpus.sizes_by_part.sum(axis=1).tolist()
+    n_spare = n_train - max(LABELS_PER_CLASS) * len(corpus.classes)
+    if n_official_test:
+        return min(MOST_UNLABELLED, n_spare), n_official_test
+    n_test = min(MOST_TEST, n_spare // 2)
+    return min(MOST_UNLABELLED, n_spare - n_test), n_test
+
+
+def grid_block(corpus, method, labels_per_class):
+    """Return the [[grid]] block of one method on one corpus."""
+    candidate, n_classes = method.candidate, len(corpus.classes)
+    n_unlabelled, n_test = unlabelled_and_test_sizes(corpus)
+    grid = {
+        "dataset": corpus.name,
+        "seed": list(range(N_SEEDS)),
+        "draw": "random",
+        "labelled": [n_labels * n_classes for n_labels in labels_per_class],
+        "unlabelled": n_unlabelled,
+        "test": n_test,
+        "algorithm": candidate.algorithm,
+        "views": [[corpus.view_names[view] for view in candidate.views(corpus)]],
+        "learner": candidate.learner_for(corpus),
+        "quota": "proportional",
+        "m": candidate.m(n_unlabelled, n_classes),
+        "k": ROUNDS,
+    }
+    if candidate.split:
+        grid |= {"split": candidate.split, **FURTHER_CA_SCALES}
+    if method.doc_length:
+        grid["doc_length"] = method.doc_length
+    return grid
 
 
 def specs(sources):
-    """Two, for one store."""
-    chosen = [block for block in blocks() if block["origin"] in sources]
-    corpora = [load_corpus(Dataset(**block), HERE) for block in chosen]
-    for methods in (FORETOLD, OTHERS):
-        is_main = methods is FORETOLD
-        sizes = LABELS_PER_CLASS if is_main else LABELS_PER_CLASS[:-1]
-        own = [grid for corpus in corpora for grid in grids(corpus, methods, sizes)]
-        yield {"forecast": is_main, "baselines": is_main, "dataset": chosen, "grid": own}
+    """Return the specs of the main methods and of the further learners, on the named sources."""
+    datasets = [block for block in blocks() if block["origin"] in sources]
+    corpora = [cotrain.load_corpus(block, HERE) for block in datasets]
+    main_grids = [
+        grid_block(corpus, method, LABELS_PER_CLASS)
+        for corpus in corpora
+        for method in MAIN_METHODS
+    ]
+    further_grids = [
+        grid_block(corpus, method, LABELS_PER_CLASS[:-1])
+        for corpus in corpora
+        for method in FURTHER_LEARNERS
+    ]
+    return (
+        {"forecast": True, "baselines": True, "dataset": datasets, "grid": main_grids},
+        {"forecast": False, "baselines": False, "dataset": datasets, "grid": further_grids},
+    )
 
 
 if __name__ == "__main__":
-    results, third = sys.argv[1:]
-    for spec in specs(SOURCES[third]):
-        cotrain.run_sweep(spec, Path(results, third))
+    results, group = sys.argv[1:]
+    for spec in specs(SOURCES[group]):
+        cotrain.run_sweep(spec, Path(results, group))

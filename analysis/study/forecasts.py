@@ -1,126 +1,151 @@
-"""How good the forecast is. Every function takes fits with a `gain`, and forecasts made out of fold."""
+"""How good the forecast is.
+
+Except for `fits_to_forecast`, each function takes the table of `held_out_forecasts`: fits with their
+true `gain`, and with a forecast by a rule that has not seen their source.
+"""
 
 import numpy as np
 import pandas as pd
+from outcomes import REFERENCE
 
-from cotrain_analysis.forecast.inputs import comparisons
-from cotrain_analysis.intervals import ANY, POSITIVE, SHARE, Estimate, mean_of
-from cotrain_analysis.statistics.association import auc
-from cotrain_analysis.statistics.decisions import SHENS_RULE, SHENS_THRESHOLD, best_elsewhere
-from cotrain_labelling.candidates import CANDIDATES, REFERENCE
+from cotrain import CANDIDATES
+from cotrain_analysis import auc, best_elsewhere, mean_interval
 
+SIGNALS = ["forecast", "chance", "judge", "cross_validation", "stay"]
+CA_SIGNALS = ["ca_start", "ca_whole"]
+LIKE_WITH_LIKE = "co-training, like with like"  # only fits of one split and learner are compared
+CA_THRESHOLD = 0.3  # Shen et al. find co-training useful from about this CA
+CA_RULE = f"CA > {CA_THRESHOLD}"
 # A fixed rule that co-trains takes the first of these that the data set allows.
-USUAL = ["co-training-embedding", "co-training-natural", "co-training-random"]
+USUAL_CO_TRAINING = ["co-training-embedding", "co-training-natural", "co-training-random"]
 
 
-def to_foretell(rows, anchor, metric):
-    """The controls are no part of it."""
-    rows = rows.assign(gain=rows[f"{metric} over {anchor}"])
-    is_anchor = (
-        rows.algorithm == "supervised" if anchor == "supervised" else rows.candidate == REFERENCE
-    )
-    return rows[rows.stay.notna() & ~rows.is_control & ~is_anchor]
-
-
-def areas(rows, anchor, metric):
-    """AUCs, inside each algorithm, and inside each of co-training's splits and learners."""
-    rows = rows.assign(**comparisons(rows, anchor, metric))
-    signals = ["forecast", "chance", "judge", "cross_validation", "stay", "ca_start", "ca_whole"]
-    narrow = rows[rows.algorithm == "co-training"]
-    groups = [
-        *(
-            (name, own, None)
-            for name, own in [*rows.groupby("algorithm"), *narrow.groupby("method")]
-        ),
-        ("co-training, like with like", narrow, "method"),
-    ]
-    table = [
-        (name, signal, *auc(own, signal, "gain", within))
-        for name, own, within in groups
-        for signal in signals
-        if own.origin.nunique() > 1 and not (own.is_alone.all() and signal.startswith("ca"))
-    ]
-    return pd.DataFrame(table, columns=["algorithm", "signal", *Estimate._fields]).dropna()
-
-
-def _priced(units, outcomes, hindsight):
-    table = [
-        (rule, measure, *mean_of(units, values, POSITIVE if measure == "regret" else ANY))
-        for rule, outcome in outcomes.items()
-        for measure, values in (
-            ("gain", outcome),
-            ("regret", hindsight - outcome),
-            ("advisor_less_rule", outcomes["advisor"] - outcome),
-        )
-    ]
-    return pd.DataFrame(table, columns=["rule", "measure", *Estimate._fields])
-
-
-def co_train_or_not(rows):
-    rows = rows[rows.algorithm == "co-training"]
-    outcomes = {
-        "advisor": rows.gain * (rows.forecast > 0),
-        "always": rows.gain,
-        "never": 0 * rows.gain,
-        "always or never, by method": pd.concat(
-            pd.Series(best_elsewhere(own, np.outer(own.gain, [0, 1])), own.index).fillna(0)
-            for _, own in rows.groupby("method")
-        ).reindex(rows.index),
-        SHENS_RULE: rows.gain * (rows.ca_whole > SHENS_THRESHOLD),
+def fits_to_forecast(fits, anchor, metric):
+    """Return the main fits with their `gain` over the anchor, without the controls and the anchor."""
+    fits = fits.assign(gain=fits[f"{metric} over {anchor}"])
+    is_anchor = {
+        "supervised": fits.algorithm == "supervised",
+        "reference": fits.candidate == REFERENCE,
     }
-    return _priced(rows, outcomes, rows.gain.clip(lower=0))
+    return fits[fits.has_forecast & ~fits.is_control & ~is_anchor[anchor]]
 
 
-def choice_among_all(rows):
-    """A fixed choice that a data set does not allow falls back on the reference."""
-    rows = rows[rows.candidate.notna()]
+def forecast_auc(fits):
+    """Return each signal's AUC for a gain: for each algorithm, and each method of co-training."""
+    co_training = fits[fits.algorithm == "co-training"]
+    groups = [*fits.groupby("algorithm"), *co_training.groupby("method")]
+    groups.append((LIKE_WITH_LIKE, co_training))
+    records = []
+    for name, group in groups:
+        if group.origin.nunique() < 2:
+            continue
+        within = "method" if name == LIKE_WITH_LIKE else None
+        has_ca = not group.is_alone.all()
+        for signal in [*SIGNALS, *CA_SIGNALS] if has_ca else SIGNALS:
+            area = auc(group, signal, "gain", within)
+            records.append({"algorithm": name, "signal": signal, **area._asdict()})
+    return pd.DataFrame(records).dropna()
+
+
+def forecast_intervals(fits, anchor):
+    """Return how often the forecast's 80% intervals hold the true gain, and their mean width."""
+    groups = [("all", fits)]
+    if anchor == "reference":
+        # The forecast of the candidate that is ranked first is the likeliest to flatter.
+        candidates = fits[fits.candidate.notna()].sort_values("forecast")
+        groups.append(("ranked first", candidates.drop_duplicates("partition_id", keep="last")))
+    groups += fits.groupby("algorithm")
+    groups += fits.groupby(fits.labels.astype(str) + " labels per class")
+    records = []
+    for name, group in groups:
+        measures = {
+            "coverage": group.gain.between(group.low, group.high),
+            "width": group.high - group.low,
+        }
+        for measure, values in measures.items():
+            mean = mean_interval(group, values, bounds=(0, 1))
+            records.append({"fits": name, "measure": measure, **mean._asdict()})
+    return pd.DataFrame(records)
+
+
+def co_train_or_not(fits):
+    """Return the gain and the regret of rules that decide, for each fit, whether to co-train."""
+    fits = fits[fits.algorithm == "co-training"]
+    gains_by_rule = {
+        "advisor": fits.gain * (fits.forecast > 0),
+        "always": fits.gain,
+        "never": 0 * fits.gain,
+        "always or never, by method": gain_of_always_or_never(fits),
+        CA_RULE: fits.gain * (fits.ca_whole > CA_THRESHOLD),
+    }
+    return compare_rules(fits, gains_by_rule, hindsight=fits.gain.clip(lower=0))
+
+
+def gain_of_always_or_never(fits):
+    """Return each fit's gain if a method is used only where it gained on the other sources."""
+    gains = []
+    for _, group in fits.groupby("method"):
+        never_and_always = np.column_stack([np.zeros(len(group)), group.gain])
+        gains.append(pd.Series(best_elsewhere(group, never_and_always), group.index).fillna(0))
+    return pd.concat(gains).reindex(fits.index)
+
+
+def choice_among_all(fits):
+    """Return the gain and the regret of rules that choose a candidate for each partition.
+
+    A fixed choice that a data set does not allow falls back on the reference, whose gain is 0.
+    """
+    fits = fits[fits.candidate.notna()]
     gain, forecast, ca = (
-        rows.pivot(index="partition_id", columns="candidate", values=own)
-        for own in ("gain", "forecast", "ca_whole")
+        fits.pivot(index="partition_id", columns="candidate", values=column)
+        for column in ("gain", "forecast", "ca_whole")
     )
-    units = rows.groupby("partition_id")[["origin", "seed"]].first()
     gain[REFERENCE] = forecast[REFERENCE] = 0.0
-
-    def of(table, names):
-        return pd.Series(
-            table.to_numpy()[range(len(table)), table.columns.get_indexer(names)], table.index
-        )
-
-    usual = gain[USUAL].notna().idxmax(axis=1)
-    outcomes = {
-        "advisor": of(gain, forecast.idxmax(axis=1)),
+    usual = gain[USUAL_CO_TRAINING].notna().idxmax(axis=1)
+    gains_by_rule = {
+        "advisor": chosen_values(gain, forecast.idxmax(axis=1)),
         "never": gain[REFERENCE],
-        "always co-train": of(gain, usual),
-        SHENS_RULE: of(gain, usual) * (of(ca, usual) > SHENS_THRESHOLD),
+        "always co-train": chosen_values(gain, usual),
+        CA_RULE: chosen_values(gain, usual) * (chosen_values(ca, usual) > CA_THRESHOLD),
         **{f"always {name}": gain[name].fillna(0) for name in CANDIDATES if name != REFERENCE},
     }
-    return _priced(units, outcomes, gain.max(axis=1))
+    partitions = fits.groupby("partition_id")[["origin", "seed"]].first()
+    return compare_rules(partitions, gains_by_rule, hindsight=gain.max(axis=1))
 
 
-def intervals(rows, anchor):
-    """Also for the candidate that was ranked first, whose forecast is the likeliest to flatter."""
-    ranked = rows[rows.candidate.notna()].sort_values("forecast")
-    groups = [
-        ("all", rows),
-        *[("ranked first", ranked.drop_duplicates("partition_id", keep="last"))]
-        * (anchor == "reference"),
-        *rows.groupby("algorithm"),
-        *rows.groupby(rows.labels.astype(str) + " labels per class"),
-    ]
-    table = [
-        (name, measure, *mean_of(own, values, SHARE))
-        for name, own in groups
-        for measure, values in (
-            ("coverage", own.gain.between(own.low, own.high)),
-            ("width", own.high - own.low),
-        )
-    ]
-    return pd.DataFrame(table, columns=["fits", "measure", *Estimate._fields])
+def chosen_values(table, choices):
+    """Return, from each row of the table, the value in the column that `choices` names."""
+    values = table.to_numpy()[range(len(table)), table.columns.get_indexer(choices)]
+    return pd.Series(values, table.index)
 
 
-def track_record(rows):
-    """What `advise` says of itself."""
-    rows = rows[rows.candidate.notna()]
-    regret = choice_among_all(rows).query("measure == 'regret'").set_index("rule").estimate
-    overall = intervals(rows, "reference").query("fits == 'all'").set_index("measure").estimate
-    return {"corpora": rows.origin.nunique(), "regret": regret.to_dict(), **overall.to_dict()}
+def compare_rules(decisions, gains_by_rule, hindsight):
+    """Return each rule's mean gain, its regret, and the advisor's lead over it.
+
+    Args:
+        decisions: A row for each decision, with its `origin` and `seed`.
+        gains_by_rule: What each rule gains in each decision.
+        hindsight: The best possible gain in each decision.
+    """
+    records = []
+    for rule, gains in gains_by_rule.items():
+        means = {
+            "gain": mean_interval(decisions, gains),
+            "regret": mean_interval(decisions, hindsight - gains, bounds=(0, np.inf)),
+            "advisor_less_rule": mean_interval(decisions, gains_by_rule["advisor"] - gains),
+        }
+        for measure, mean in means.items():
+            records.append({"rule": rule, "measure": measure, **mean._asdict()})
+    return pd.DataFrame(records)
+
+
+def track_record(fits):
+    """Return the figures that `cotrain advise` quotes about itself."""
+    fits = fits[fits.candidate.notna()]
+    regrets = choice_among_all(fits).query("measure == 'regret'").set_index("rule")
+    intervals = forecast_intervals(fits, "reference").query("fits == 'all'").set_index("measure")
+    return {
+        "corpora": fits.origin.nunique(),
+        "regret": regrets.estimate.to_dict(),
+        **intervals.estimate.to_dict(),
+    }

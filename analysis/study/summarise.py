@@ -1,79 +1,97 @@
 """Turns the study's results into its tables, its figure and the shipped forecast.
 
-python analysis/study/summarise.py RESULTS
+    python analysis/study/summarise.py RESULTS
+
+RESULTS holds the stores `explore`, `confirm` and `dials`. The files in this checkout are replaced.
 """
 
 import sys
+from collections import defaultdict
 from itertools import product
 from pathlib import Path
 
 import conditions
 import forecasts
-import matplotlib
 import pandas as pd
-from figure import answer
-from outcomes import outcomes
+from figure import FIGURE_FILE, auc_chart
+from outcomes import read_outcomes
 
-from cotrain_analysis import Sweep
-from cotrain_analysis.export import STYLE, csv_text, figure_bytes
-from cotrain_analysis.forecast.inputs import ANCHORS, METRICS
-from cotrain_analysis.forecast.regression import fit_models, forecast_from, out_of_fold
-from cotrain_analysis.forecast.rule import RULE_FILE, Rule
-from cotrain_analysis.intervals import means_by
+from cotrain_analysis import (
+    METRICS,
+    Sweep,
+    fit_forecast,
+    held_out_forecasts,
+    means_by,
+    save_chart,
+)
 
 HERE = Path(__file__).parent
+RULE_FILE = HERE.parent / "cotrain_analysis/forecast/rule.json"
+ANCHORS = ("supervised", "reference")  # what a gain is measured against
+DIAL_MEASURES = ["gain", "exchange", "over_self_training", "ca_whole", "disagreement_whole"]
 
 
-def forecast_tables(explore, confirm):
-    """The confirming sources are forecast from the exploring ones alone. Also gives the rule."""
-    tables, models, records = {}, {}, {}
+def write_table(name, table):
+    """Write tables/NAME.csv, to four decimals."""
+    path = HERE / "tables" / f"{name}.csv"
+    table.round(4).to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+
+
+def stack(tables, key_columns):
+    """Return a dict of tables as one table, with the dict's keys in its first columns."""
+    return pd.concat(tables, names=key_columns).reset_index(key_columns)
+
+
+def evaluate_forecast(fits_by_sources):
+    """Return the tables on the forecast by name, and the rule fitted to all sources.
+
+    The confirming sources are forecast from the exploring ones alone. For "explore" and "all",
+    each source is left out in turn.
+    """
+    tables = defaultdict(dict)
+    training_fits, track_records = {}, {}
     for anchor, metric in product(ANCHORS, METRICS):
-        known, new = (forecasts.to_foretell(own, anchor, metric) for own in (explore, confirm))
-        both = pd.concat([known, new])
-        foretold = {
-            "explore": known.join(out_of_fold(known, anchor, metric)),
-            "confirm": new.join(forecast_from(known, new, anchor, metric)),
-            "all": both.join(out_of_fold(both, anchor, metric)),
+        fits = {
+            sources: forecasts.fits_to_forecast(outcomes, anchor, metric)
+            for sources, outcomes in fits_by_sources.items()
         }
-        models |= fit_models(both, anchor, metric)
-        for sources, rows in foretold.items():
-            found = {
-                "forecast_auc": forecasts.areas(rows, anchor, metric),
-                "forecast_intervals": forecasts.intervals(rows, anchor),
-                "co_train_or_not": forecasts.co_train_or_not(rows),
-            }
+        held_out = {
+            "explore": held_out_forecasts(fits["explore"], anchor, metric),
+            "confirm": held_out_forecasts(fits["confirm"], anchor, metric, fits["explore"]),
+            "all": held_out_forecasts(fits["all"], anchor, metric),
+        }
+        for sources, rows in held_out.items():
+            key = sources, metric, anchor
+            tables["forecast_auc"][key] = forecasts.forecast_auc(rows)
+            tables["forecast_intervals"][key] = forecasts.forecast_intervals(rows, anchor)
+            tables["co_train_or_not"][key] = forecasts.co_train_or_not(rows)
             if anchor == "reference":
-                found["choice_among_all"] = forecasts.choice_among_all(rows)
-            for name, table in found.items():
-                tables.setdefault(name, {})[sources, metric, anchor] = table
+                tables["choice_among_all"][key] = forecasts.choice_among_all(rows)
+        training_fits[anchor, metric] = fits["all"]
         if anchor == "reference":
-            records[metric] = forecasts.track_record(foretold["all"])
-    rule = Rule(models, records)
-    return {name: stacked(own, "sources", "metric", "anchor") for name, own in tables.items()}, rule
-
-
-def stacked(tables, *keys):
-    return pd.concat(tables, names=keys).reset_index(list(keys))
+            track_records[metric] = forecasts.track_record(held_out["all"])
+    stacked = {
+        name: stack(parts, ["sources", "metric", "anchor"]) for name, parts in tables.items()
+    }
+    return stacked, fit_forecast(training_fits, track_records)
 
 
 def main(results):
-    thirds = {
-        third: outcomes(results / third).set_index("fit_id") for third in ("explore", "confirm")
-    }
-    tables, rule = forecast_tables(*thirds.values())
-    RULE_FILE.write_text(rule.as_json(), encoding="utf-8")
-    thirds["all"] = pd.concat(thirds.values())
+    """Write the tables, the figure and the rule, from the stores in the folder `results`."""
+    explore = read_outcomes(results / "explore").set_index("fit_id")
+    confirm = read_outcomes(results / "confirm").set_index("fit_id")
+    fits_by_sources = {"explore": explore, "confirm": confirm, "all": pd.concat([explore, confirm])}
+
+    tables, rule = evaluate_forecast(fits_by_sources)
     for analyse in conditions.ANALYSES:
-        tables[analyse.__name__] = stacked(
-            {k: analyse(own) for k, own in thirds.items()}, "sources"
-        )
-    steps = ["gain", "exchange", "over_self_training", "ca_whole", "disagreement_whole"]
-    tables["dials"] = means_by(Sweep(results / "dials").cases, ["dataset"], steps)
+        parts = {sources: analyse(fits) for sources, fits in fits_by_sources.items()}
+        tables[analyse.__name__] = stack(parts, ["sources"])
+    tables["dials"] = means_by(Sweep(results / "dials").cases, ["dataset"], DIAL_MEASURES)
+
+    rule.save(RULE_FILE)
     for name, table in tables.items():
-        (HERE / "tables" / f"{name}.csv").write_text(csv_text(table.round(4)), encoding="utf-8")
-    with matplotlib.rc_context(STYLE):
-        picture = figure_bytes(answer(tables["forecast_auc"]), "png")
-    (HERE.parents[1] / "docs/figures/study.png").write_bytes(picture)
+        write_table(name, table)
+    save_chart(auc_chart(tables["forecast_auc"]), FIGURE_FILE)
 
 
 if __name__ == "__main__":

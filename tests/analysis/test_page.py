@@ -18,7 +18,7 @@ from cotrain_analysis.report import plotted
 from cotrain_analysis.report.content import content_of
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.output_files import write_outputs
-from making import TINY, cli, sweep, tiny_spec
+from making import TINY, cli, python, sweep, tiny_spec
 
 AWKWARD = "=</script><img src=x onerror=alert(1)> 5% $x_& |"
 NAMES = [AWKWARD, "今日头条新闻标题分类数据集", "a-name-that-goes-on-" * 5]
@@ -136,12 +136,22 @@ def test_the_table_and_the_tests_are_those_of_the_plain_runs(store):
         stats.friedmanchisquare(*means.to_numpy().T).pvalue
     )
     pairs = pd.DataFrame(tables["paired_tests"]).query("size == '6 labels'").sort_values("p")
-    leads = [(means[one.method] - means[one.against]).round(12) for one in pairs.itertuples()]
-    assert len(pairs) == 15 and pairs.p.tolist() == [stats.wilcoxon(own).pvalue for own in leads]
+    leads = [(means[pair.method] - means[pair.against]).round(12) for pair in pairs.itertuples()]
+    assert len(pairs) == 15 and pairs.p.tolist() == [stats.wilcoxon(lead).pvalue for lead in leads]
     np.testing.assert_allclose(
         pairs.p_holm, (pairs.p * np.arange(15, 0, -1)).cummax().clip(upper=1)
     )
     assert (store / "figures/critical-difference-6-labels.pdf").read_bytes().startswith(b"%PDF")
+
+
+@pytest.mark.slow
+def test_under_a_limit_on_address_space_the_report_names_the_diagrams_that_it_lacks(
+    store, tmp_path
+):
+    script = "import resource; resource.setrlimit(resource.RLIMIT_AS, (2**33, 2**33)); import cotrain.__main__"
+    process = python("-c", script, "report", store, "--out", tmp_path)
+    assert process.returncode == 0 and "critical-difference-6-labels" in process.stderr
+    assert (tmp_path / "tables/paired_tests.csv").exists()
 
 
 def test_the_pages_rows_are_bounded_and_every_data_set_keeps_its_best(store, monkeypatch):
@@ -170,8 +180,8 @@ def test_two_sweeps_stand_side_by_side_and_other_settings_are_never_averaged(tmp
     assert table["co-training, natural (pool=16) [many]"] == pytest.approx(
         runs.accuracy[runs.pool == 16].mean(), abs=1e-5
     )
-    said = json.loads((tmp_path / "few/report.json").read_text())["headlines"]
-    assert {"co-training [few]", "co-training [many]"} <= {line["subject"] for line in said}
+    headlines = json.loads((tmp_path / "few/report.json").read_text())["headlines"]
+    assert {"co-training [few]", "co-training [many]"} <= {line["subject"] for line in headlines}
     assert cli("report", tmp_path / "few", "--compare").exit_code == 2
 
 
@@ -191,13 +201,13 @@ def test_variants_are_no_data_sets_and_fewer_seeds_are_marked_and_stale_files_go
     assert (set(pairs.test), set(pairs.n), len(pairs)) == ({"t"}, {4}, 3 * 6)
     runs = pd.read_parquet(tmp_path / "runs").query("unlabelled == 40")
     by_seed = runs.pivot(index="seed", columns="algorithm", values="accuracy")
-    own = pairs[
+    tested = pairs[
         pairs.over.str.contains("=40")
         & (pairs.method + pairs.against).isin(
             ["supervisedself-training", "self-trainingsupervised"]
         )
     ]
-    assert own.p.item() == pytest.approx(
+    assert tested.p.item() == pytest.approx(
         stats.ttest_rel(by_seed.supervised, by_seed["self-training"]).pvalue, rel=1e-4
     )
     assert re.search(r"\| em \|[^|]*\(1\)", (tmp_path / "tables/results.md").read_text())
@@ -226,12 +236,12 @@ def test_the_tutorial_leads_to_a_paper_that_compiles(corpora, tmp_path, monkeypa
         rf"{chosen.mean():.1f} $\pm$ {chosen.std():.1f}"
         in Path("results/tables/results.tex").read_text()
     )
-    said = Path("results/methods.md").read_text()
-    assert "chosen on the validation set" in said
-    assert "official training and test parts" in said
+    paragraph = Path("results/methods.md").read_text()
+    assert "chosen on the validation set" in paragraph
+    assert "official training and test parts" in paragraph
     if not shutil.which("pdflatex"):
         pytest.skip("needs pdflatex")
-    others = "".join(rf"\input{{{own}}}" for own in Path("results/tables").glob("*.tex"))
+    others = "".join(rf"\input{{{path}}}" for path in Path("results/tables").glob("*.tex"))
     Path("paper.tex").write_text(
         blocks["latex"].replace(r"\end{document}", others + r"\end{document}")
     )

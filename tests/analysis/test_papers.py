@@ -28,9 +28,7 @@ VERDICTS = {
 }
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.slow] * (name == "shen")) for name in PAPERS]
-)
+@pytest.mark.parametrize("name", PAPERS)
 @pytest.mark.slow
 def test_each_paper_gets_its_table_its_figures_and_the_verdicts_of_the_manual(
     name, corpora, tmp_path, capsys
@@ -49,14 +47,17 @@ def test_each_paper_gets_its_table_its_figures_and_the_verdicts_of_the_manual(
     assert {claim: verdicts[claim] for claim in VERDICTS[name]} == VERDICTS[name]
     print_reproduction(name, tmp_path)
     assert capsys.readouterr().out.count("does not hold") == (verdicts == "does not hold").sum()
-    assert {path.stem for path in tmp_path.glob("figures/*.png")} == set(paper.figures)
+    for suffix in ("png", "svg", "pdf"):
+        assert {path.stem for path in tmp_path.glob(f"figures/*.{suffix}")} == set(paper.figures)
+    print_reproduction(name, tmp_path)  # it replaces its own figures
 
 
 def test_a_verdict_needs_the_whole_interval():
     above, about = Claim("", None), Claim("", None, (0.25, 0.35))
     intervals = [(0.26, 0.3), (0, 0.3), (-0.1, 0)]
+    expected = ["holds", "cannot tell", "does not hold"]
     for claim in (above, about):
-        assert [claim.verdict(*i) for i in intervals] == ["holds", "cannot tell", "does not hold"]
+        assert [claim.verdict(*interval) for interval in intervals] == expected
 
 
 def test_the_interval_of_a_median_is_the_textbooks():

@@ -36,14 +36,14 @@ def test_signals_steps_and_stops_agree_with_the_tables_read_plainly(store):
     ca, steps = pd.read_parquet(store / "ca"), pd.read_parquet(store / "iterations")
     changes = []
     for fit in opened.cases.itertuples():
-        own = ca[(ca.fit_id == fit.fit_id) & (ca.measured_on == "test")].sort_values("iteration")
+        fit_ca = ca[(ca.fit_id == fit.fit_id) & (ca.measured_on == "test")].sort_values("iteration")
         curve = steps[steps.fit_id == fit.fit_id].sort_values("iteration")
-        usual = own[own.alpha1 == 0.8]
+        usual = fit_ca[fit_ca.alpha1 == 0.8]
         assert (fit.ca_start, fit.ca_early, fit.ca_whole) == pytest.approx(
             (usual.ca.iloc[0], usual.ca.iloc[:10].mean(), usual.ca.mean()), nan_ok=True
         )
         assert fit.ucc_whole == pytest.approx((usual.n_uu / usual.n).mean())
-        assert fit.quantile_ca_whole == pytest.approx(own[own.scale == "quantile"].ca.mean())
+        assert fit.quantile_ca_whole == pytest.approx(fit_ca[fit_ca.scale == "quantile"].ca.mean())
         assert fit.disagreement_early == pytest.approx(curve.disagreement.iloc[:10].mean())
         assert fit.ensemble == curve.accuracy.iloc[0] - fit.supervised
         assert fit.ensemble + fit.self_labelling + fit.exchange == pytest.approx(fit.gain)
@@ -104,7 +104,9 @@ def test_a_sweep_too_small_for_a_question_says_what_to_add(spec, tmp_path):
     sweep(spec, tmp_path)
     assert cli("report", tmp_path).exit_code == 0
     report = json.loads((tmp_path / "report.json").read_text())
-    assert not {"learning-curves", "thresholds"} & {own.stem for own in tmp_path.glob("figures/*")}
+    assert not {"learning-curves", "thresholds"} & {
+        path.stem for path in tmp_path.glob("figures/*")
+    }
     assert "nan" not in json.dumps([report["headlines"], report["methods"]]).split()
     assert report["what_to_add"] and "nan" not in " ".join(report["findings"].values()).split()
 
@@ -122,11 +124,13 @@ def test_methods_are_ranked_only_where_all_of_them_ran(tmp_path):
     grids = [grid | {"algorithm": ["vct-2", "em", "co-testing"]}, grid | {"dataset": "easy"}]
     sweep({"dataset": [easy, hard], "grid": grids}, tmp_path)
     content = content_of(analysis.Sweep(tmp_path))
-    said = findings(content)
+    answers = findings(content)
     on_easy = content.cases.query("dataset == 'easy'").groupby("method").gain.mean()
-    assert f"{on_easy.idxmax()}: {100 * on_easy.max():+.1f} points" in said["Did co-training help?"]
-    assert "For co-testing, em, see" in said["How sure is this?"]
-    assert "4 seeds" in said["Did Co-Testing ask well?"]
+    assert (
+        f"{on_easy.idxmax()}: {100 * on_easy.max():+.1f} points" in answers["Did co-training help?"]
+    )
+    assert "For co-testing, em, see" in answers["How sure is this?"]
+    assert "4 seeds" in answers["Did Co-Testing ask well?"]
     hurt = content.tables["by_dataset"].query("measure == 'hurt'")
     assert hurt.low.min() == 0 and hurt.high.max() <= 1
 

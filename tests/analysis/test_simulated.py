@@ -6,12 +6,12 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from cotrain_analysis.intervals import mean_of
+from cotrain_analysis.intervals import mean_interval
 from cotrain_analysis.statistics.association import auc, rank_correlation
 from cotrain_analysis.statistics.decisions import price_rules
 from cotrain_analysis.statistics.prediction import race
-from cotrain_analysis.sweeps.rivals import gain_from_settings, start_of_others
-from cotrain_analysis.sweeps.settings import LEARNER
+from cotrain_analysis.sweeps.rival_predictors import gain_from_settings, start_of_others
+from cotrain_analysis.sweeps.settings import LEARNER_COLUMNS
 
 
 def simulated(seed, rho, n_corpora, n_seeds, repeats=3):
@@ -35,7 +35,7 @@ def test_the_estimates_are_those_of_scipy_and_scikit_learn():
     )
     assert auc(rows, "x", "gain").estimate == pytest.approx(roc_auc_score(rows.gain > 0, rows.x))
     by_seed = rows.groupby("seed").gain.mean()
-    assert mean_of(rows, rows.gain)[1:3] == pytest.approx(
+    assert mean_interval(rows, rows.gain)[1:3] == pytest.approx(
         stats.ttest_1samp(by_seed, 0).confidence_interval()
     )
 
@@ -48,13 +48,16 @@ def test_intervals_cover_at_about_their_stated_rate(rho, shape):
     covered = []
     for seed in range(200):
         rows = simulated(seed, rho, *shape)
-        found = (
-            mean_of(rows, rows.gain),
+        estimates = (
+            mean_interval(rows, rows.gain),
             rank_correlation(rows, "x", "gain"),
             auc(rows, "x", "gain"),
         )
         covered.append(
-            [own.low <= truth <= own.high for own, truth in zip(found, truths, strict=True)]
+            [
+                estimate.low <= truth <= estimate.high
+                for estimate, truth in zip(estimates, truths, strict=True)
+            ]
         )
     assert np.mean(covered, axis=0) == pytest.approx(0.95, abs=0.045)
 
@@ -77,11 +80,11 @@ def test_a_difference_between_data_sets_is_no_effect_within_them():
 
 def test_a_large_corpus_weighs_no_more_than_a_small_one():
     rows = pd.DataFrame({"origin": ["a"] * 9 + ["b"], "seed": range(10), "gain": [1.0] * 9 + [0]})
-    assert mean_of(rows, rows.gain).estimate == pytest.approx(0.5)
+    assert mean_interval(rows, rows.gain).estimate == pytest.approx(0.5)
 
 
 def test_headroom_comes_from_other_seeds_and_does_not_give_a_runs_own_start_away():
-    same = dict.fromkeys(["dataset", "views", "labelled", "balanced", "draw", *LEARNER])
+    same = dict.fromkeys(["dataset", "views", "labelled", "balanced", "draw", *LEARNER_COLUMNS])
     fits = pd.DataFrame(same | {"seed": [0, 2, 4, 6], "supervised": [0.5, 0.6, 0.7, 0.9]})
     assert start_of_others(fits).tolist() == pytest.approx([0.75, 0.6, 0.75, 0.6])
 
@@ -97,14 +100,14 @@ def raced(rows, setting, gain):
 def test_holding_the_settings_fixed_keeps_a_real_effect_and_removes_theirs(shape):
     rows = simulated(0, 0.6, *shape, repeats=2)
     setting = rows.index % 2
-    found = raced(rows, setting, rows.gain + setting)
-    assert found.estimate["ca", "beyond_rivals"] == pytest.approx(0.58, abs=0.15)
-    assert found.low["settings", "across"] > 0
+    table = raced(rows, setting, rows.gain + setting)
+    assert table.estimate["ca", "beyond_rivals"] == pytest.approx(0.58, abs=0.15)
+    assert table.low["settings", "across"] > 0
 
     rows = simulated(0, 0, *shape, repeats=2)
-    found = raced(rows.assign(x=rows.x + 3 * setting), setting, rows.gain + 3 * setting)
-    assert found.low["ca", "across"] > 0.3
-    assert found.low["ca", "beyond_rivals"] < 0 < found.high["ca", "beyond_rivals"]
+    table = raced(rows.assign(x=rows.x + 3 * setting), setting, rows.gain + 3 * setting)
+    assert table.low["ca", "across"] > 0.3
+    assert table.low["ca", "beyond_rivals"] < 0 < table.high["ca", "beyond_rivals"]
 
 
 def test_one_setting_foretells_nothing():
@@ -137,34 +140,34 @@ def test_a_planted_threshold_is_learned_from_the_other_corpora():
 def test_the_jackknife_ranks_afresh_without_each_unit(shape):
     rows = simulated(1, 0.5, *shape).round(1)
     unit = rows.origin if shape[0] > 1 else rows.seed
-    for found, statistic, scale in (
-        (auc(rows, "x", "gain"), lambda own: roc_auc_score(own.gain > 0, own.x), float),
+    for result, statistic, scale in (
+        (auc(rows, "x", "gain"), lambda kept: roc_auc_score(kept.gain > 0, kept.x), float),
         (
             rank_correlation(rows, "x", "gain"),
-            lambda own: np.arctanh(stats.spearmanr(own.x, own.gain)[0]),
+            lambda kept: np.arctanh(stats.spearmanr(kept.x, kept.gain)[0]),
             np.tanh,
         ),
     ):
         without = [statistic(rows[unit != left_out]) for left_out in unit.unique()]
         n = len(without)
         reach = stats.t.ppf(0.975, n - 1) * np.sqrt((n - 1) * np.var(without))
-        assert found.low == pytest.approx(scale(statistic(rows) - reach))
+        assert result.low == pytest.approx(scale(statistic(rows) - reach))
 
 
 def test_ranks_within_groups_are_those_of_pandas():
     rows = simulated(2, 0.5, 6, 5).round(1)
     ranks = rows.groupby("dataset")[["x", "gain"]].rank()
-    found = rank_correlation(rows, "x", "gain", within="dataset")
-    assert found.estimate == pytest.approx(ranks.x.corr(ranks.gain))
+    result = rank_correlation(rows, "x", "gain", within="dataset")
+    assert result.estimate == pytest.approx(ranks.x.corr(ranks.gain))
 
 
 def test_an_auc_within_groups_is_not_moved_by_what_tells_the_groups_apart():
     rows = simulated(0, 0.5, 6, 10).assign(method=[0, 1, 2] * 60)
     rows = rows.assign(x=rows.x + 5 * rows.method, gain=rows.gain + rows.method - 1)
-    groups = [own for _, own in rows.groupby("method")]
+    groups = [group for _, group in rows.groupby("method")]
     expected = np.average(
-        [roc_auc_score(own.gain > 0, own.x) for own in groups],
-        weights=[(own.gain > 0).var() for own in groups],
+        [roc_auc_score(group.gain > 0, group.x) for group in groups],
+        weights=[(group.gain > 0).var() for group in groups],
     )
     assert auc(rows, "x", "gain", "method").estimate == pytest.approx(expected)
     assert auc(rows, "x", "gain").estimate > expected

@@ -1,4 +1,4 @@
-"""The forecast: linear models of a gain, and of how far it may miss."""
+"""The fitted forecast: linear models of a fit's gain, and of how far that prediction misses."""
 
 import json
 from dataclasses import asdict, dataclass
@@ -8,78 +8,126 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import JUDGE, doubts_of, inputs_of, methods_of
+from cotrain_analysis.forecast.inputs import (
+    gain_inputs,
+    group_by_use_of_judge,
+    method_keys,
+    miss_inputs,
+)
 
 RULE_FILE = Path(__file__).with_name("rule.json")
-LEVELS = np.linspace(0, 1, 21)
+QUANTILE_LEVELS = np.linspace(0, 1, 21)
+INTERVAL_LEVELS = (0.1, 0.9)  # an 80% interval
+SAVED_DECIMALS = 5
 
 
 @dataclass(frozen=True)
-class Linear:
+class LinearModel:
+    """A constant, plus a slope for each input, plus an offset for each method."""
+
     constant: float
     slopes: dict[str, float]
-    by_method: dict[str, float]  # a method that the study lacks gets the constant alone
+    by_method: dict[str, float]
 
-    def __call__(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.Series:
-        shift = methods.map(self.by_method).astype(float).fillna(0.0)
-        return self.constant + inputs @ pd.Series(self.slopes) + shift
+    def predict(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.Series:
+        """Return the model's value for each row. An unknown method has the offset 0."""
+        offsets = methods.map(self.by_method).astype(float).fillna(0.0)
+        return self.constant + inputs @ pd.Series(self.slopes) + offsets
 
 
 @dataclass(frozen=True)
-class Model:
-    limits: dict[str, list[float]]  # of the study's inputs: a line is not followed beyond them
-    gain: Linear
-    log_miss: Linear
-    misses: list[float]  # gain less forecast, in expected misses: its quantiles at LEVELS
+class GainModel:
+    """The forecast of the gain in one metric over one anchor.
 
-    def __call__(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.DataFrame:
+    Attributes:
+        limits: The lowest and highest value of each input in the training data. Inputs are clipped
+            to these, so that the model never extrapolates.
+        gain: Predicts the gain.
+        log_miss: Predicts the logarithm of the absolute error of `gain`, the expected miss.
+        misses: The quantiles at `QUANTILE_LEVELS` of (true gain - forecast) / expected miss.
+    """
+
+    limits: dict[str, list[float]]
+    gain: LinearModel
+    log_miss: LinearModel
+    misses: list[float]
+
+    def predict(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.DataFrame:
+        """Return the columns that `Rule.forecast` describes, for each row of `gain_inputs`."""
         lowest, highest = pd.DataFrame(self.limits)[inputs.columns].to_numpy()
         inputs = inputs.clip(lowest, highest, axis=1)
-        gain, miss = self.gain(inputs, methods), np.exp(self.log_miss(doubts_of(inputs), methods))
-        low, high = (gain + own * miss for own in np.interp([0.1, 0.9], LEVELS, self.misses))
-        chance = 1 - np.interp(-gain / miss, self.misses, LEVELS)
-        found = {"forecast": gain, "low": low, "high": high, "chance": chance}
-        return pd.DataFrame(found).clip(-1, 1)
+        gain = self.gain.predict(inputs, methods)
+        expected_miss = np.exp(self.log_miss.predict(miss_inputs(inputs), methods))
+        low_miss, high_miss = np.interp(INTERVAL_LEVELS, QUANTILE_LEVELS, self.misses)
+        chance_of_loss = np.interp(-gain / expected_miss, self.misses, QUANTILE_LEVELS)
+        columns = {
+            "forecast": gain,
+            "low": gain + low_miss * expected_miss,
+            "high": gain + high_miss * expected_miss,
+            "chance": 1 - chance_of_loss,
+        }
+        return pd.DataFrame(columns).clip(-1, 1)
 
 
-def model_name(anchor: str, metric: str, has_judge: bool) -> str:
-    return f"{metric} over {anchor}" + ("" if has_judge else ", without the judge")
+def model_name(anchor: str, metric: str, uses_judge: bool) -> str:
+    """Return the key of a model in `Rule.models`."""
+    name = f"{metric} over {anchor}"
+    return name if uses_judge else f"{name}, without the judge"
 
 
 @dataclass(frozen=True)
 class Rule:
-    models: dict[str, Model]  # by `model_name`
-    track_records: dict[str, Any]  # by metric, from leaving out one source at a time
+    """The whole forecast.
+
+    Attributes:
+        models: A model for each anchor and metric, with and without the judge, by `model_name`.
+        track_records: For each metric, how well the forecast did on sources that it had not seen.
+    """
+
+    models: dict[str, GainModel]
+    track_records: dict[str, Any]
 
     @classmethod
-    def load(cls) -> Self:
-        stored = json.loads(RULE_FILE.read_text(encoding="utf-8"))
+    def load(cls, path: str | Path = RULE_FILE) -> Self:
+        """Return the rule that is saved in a file, by default the shipped one."""
+        saved = json.loads(Path(path).read_text(encoding="utf-8"))
         models = {
-            name: Model(**own | {key: Linear(**own[key]) for key in ("gain", "log_miss")})
-            for name, own in stored["models"].items()
+            name: GainModel(
+                limits=model["limits"],
+                gain=LinearModel(**model["gain"]),
+                log_miss=LinearModel(**model["log_miss"]),
+                misses=model["misses"],
+            )
+            for name, model in saved["models"].items()
         }
-        return cls(**stored | {"models": models})
+        return cls(models, saved["track_records"])
+
+    def save(self, path: str | Path) -> None:
+        """Write the rule to a JSON file, with its numbers rounded."""
+        rounded = json.loads(
+            json.dumps(asdict(self)), parse_float=lambda text: round(float(text), SAVED_DECIMALS)
+        )
+        Path(path).write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
 
     def range_of(self, count: str) -> list[int]:
-        """Of the study's `labels_per_class` or `classes`."""
-        limits = next(iter(self.models.values())).limits[f"log_{count}"]
-        return [round(np.exp(own)) for own in limits]
+        """Return the fewest and the most "labels_per_class" or "classes" in the training data."""
+        any_model = next(iter(self.models.values()))
+        return [round(np.exp(limit)) for limit in any_model.limits[f"log_{count}"]]
 
-    def as_json(self) -> str:
-        rounded = json.loads(
-            json.dumps(asdict(self)), parse_float=lambda text: round(float(text), 5)
-        )
-        return json.dumps(rounded, indent=1) + "\n"
+    def forecast(self, fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
+        """Return each fit's expected gain in `metric` over `anchor`.
 
-    def forecast(self, rows: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
-        """For fits with their signals: the expected gain, its 80% interval, and the chance of any.
+        Args:
+            fits: A row for each fit, with its `algorithm`, `split`, `learner`, `labelled`,
+                `n_classes`, and its signals under their stored names.
 
-        The judge always agrees with itself, so it is forecast without its own word.
+        Returns:
+            A table with the index of `fits` and four columns: the `forecast`, its 80% interval from
+            `low` to `high`, and the `chance` that the gain is positive.
         """
-        parts = [
-            self.models[model_name(anchor, metric, bool(has_judge))](
-                inputs_of(own, anchor, metric, bool(has_judge)), methods_of(own)
-            )
-            for has_judge, own in rows.groupby(rows.algorithm != JUDGE)
-        ]
-        return pd.concat(parts).reindex(rows.index)
+        forecasts = []
+        for uses_judge, group in group_by_use_of_judge(fits):
+            model = self.models[model_name(anchor, metric, uses_judge)]
+            inputs = gain_inputs(group, anchor, metric, uses_judge)
+            forecasts.append(model.predict(inputs, method_keys(group)))
+        return pd.concat(forecasts).reindex(fits.index)

@@ -1,4 +1,4 @@
-"""Each paper's table, claims and figures, to be checked against a store."""
+"""The table, claims and figures of each paper that `cotrain reproduce` checks against a store."""
 
 from cotrain_analysis.papers import blum_mitchell, fader, shen
 

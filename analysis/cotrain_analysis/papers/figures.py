@@ -1,27 +1,65 @@
-"""Curves in the manner of Shen et al.: Acc, Acc1, Acc2 and CA on one axis."""
+"""The figures of `cotrain reproduce`: Acc, Acc1, Acc2 and CA on one axis, as Shen et al. draw them."""
 
+import json
 from collections.abc import Mapping, Sequence
+from typing import Any
 
-from matplotlib.figure import Figure
+import pandas as pd
 
 from cotrain_analysis.papers.paper import Curves
 
+# Each line's name in the legend, and its column
 LINES = {"Acc": "accuracy", "Acc1": "accuracy_1", "Acc2": "accuracy_2", "CA": "ca"}
+QUARTILES = {"low": 0.25, "median": 0.5, "high": 0.75}
 
 
-def draw(variants: Mapping[str, Curves], systems: Sequence[str]) -> Figure:
-    figure = Figure(figsize=(3.4 * len(systems), 2.4 * len(variants) + 0.6), layout="constrained")
-    panels = figure.subplots(len(variants), len(systems), sharex=True, sharey=True, squeeze=False)
-    for row, (variant, curves) in zip(panels, variants.items(), strict=True):
-        for axes, system in zip(row, systems, strict=True):
-            for label, column in LINES.items():
-                quartiles = curves.table(system, column).quantile([0.25, 0.5, 0.75])
-                low, median, high = quartiles.to_numpy()
-                axes.plot(quartiles.columns, median, label=label, linewidth=1.2)
-                axes.fill_between(quartiles.columns, low, high, alpha=0.18, linewidth=0)
-            axes.set_title(f"{system}; {variant}", fontsize=9)
-            axes.set_ylim(-0.02, 1)
-            axes.grid(alpha=0.25)
-    figure.supxlabel("iteration (median and quartiles over seeds)", fontsize=10)
-    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
-    return figure
+def curves_chart(variants: Mapping[str, Curves], systems: Sequence[str]) -> dict[str, Any]:
+    """Return a Vega-Lite chart with a row of panels for each variant, and a column for each system.
+
+    A line is the median over seeds, and its band spans the quartiles.
+    """
+    quartiles = pd.concat(
+        _quartiles(curves.table(system, column)).assign(variant=variant, system=system, line=line)
+        for variant, curves in variants.items()
+        for system in systems
+        for line, column in LINES.items()
+    )
+    y = {"type": "quantitative", "title": None, "scale": {"domain": [0, 1]}}
+    band = {
+        "mark": {"type": "area", "opacity": 0.18},
+        "encoding": {"y": {"field": "low", **y}, "y2": {"field": "high"}},
+    }
+    median = {
+        "mark": {"type": "line", "strokeWidth": 1.3},
+        "encoding": {"y": {"field": "median", **y}},
+    }
+    panel = {
+        "width": 260,
+        "height": 160,
+        "encoding": {
+            "x": {"field": "iteration", "type": "quantitative", "scale": {"nice": False}},
+            "color": {"field": "line", "scale": {"domain": list(LINES)}},
+        },
+        "layer": [band, median],
+    }
+    return {
+        "data": {"values": json.loads(quartiles.to_json(orient="records"))},
+        "facet": {
+            "row": {"field": "variant", "sort": list(variants)},
+            "column": {"field": "system", "sort": list(systems)},
+        },
+        "spec": panel,
+        "config": {
+            "font": "sans-serif",
+            "axis": {"gridColor": "#eaeef2", "tickCount": 5, "titleFontWeight": "normal"},
+            "header": {"title": None, "labelFontSize": 11, "labelFontWeight": "bold"},
+            "legend": {"orient": "top", "title": None, "symbolOpacity": 1},
+        },
+        "title": {"text": "Medians and quartiles over seeds", "fontWeight": "normal"},
+    }
+
+
+def _quartiles(by_seed: pd.DataFrame) -> pd.DataFrame:
+    """Return a row for each `iteration` of a table [seed, iteration], with its `QUARTILES`."""
+    quartiles = by_seed.quantile(list(QUARTILES.values())).set_axis(list(QUARTILES))
+    return quartiles.T.reset_index()

@@ -1,11 +1,19 @@
-"""Calls vl-convert, whose JavaScript engine aborts the whole process if address space is limited."""
+"""Drawing Vega-Lite charts with vl-convert.
+
+Its JavaScript engine aborts the whole process if address space is limited, as by `ulimit -v`. Under
+any such limit it is therefore called in a child process.
+"""
 
 import json
 import subprocess
 import sys
+from pathlib import Path
 from typing import Any
 
+from cotrain_core.common.errors import InputError
+
 LIMITED = "the limit on address space (ulimit -v) is too low for the chart library"
+PNG_SCALE = 1.5  # pixels of a PNG for each of the chart
 IN_A_CHILD = """
 import json, resource, sys, vl_convert
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
@@ -24,6 +32,30 @@ def charts_as_svg(specs: list[dict[str, Any]]) -> list[str] | None:
     return _call(
         [("vegalite_to_svg", {"vl_spec": spec, "allowed_base_urls": []}) for spec in specs]
     )
+
+
+def convert_svg(svg: str, file_format: str) -> bytes:
+    """Return a drawing as a file in the format "svg", "png" or "pdf". This needs no JavaScript."""
+    import vl_convert
+
+    if file_format == "png":
+        return vl_convert.svg_to_png(svg, scale=PNG_SCALE)
+    if file_format == "pdf":
+        return vl_convert.svg_to_pdf(svg)
+    return svg.encode()
+
+
+def save_chart(chart: dict[str, Any], path: str | Path) -> None:
+    """Draw a Vega-Lite chart that holds its own data into an .svg, .png or .pdf file."""
+    file_format = Path(path).suffix.lower().removeprefix(".")
+    if file_format not in ("svg", "png", "pdf"):
+        raise InputError(f"{path}: the name of a chart's file must end in .svg, .png or .pdf.")
+    svgs = charts_as_svg([chart])
+    if svgs is None:
+        raise InputError(
+            f"{path} is not drawn, as {LIMITED}. Draw it where there is no such limit."
+        )
+    Path(path).write_bytes(convert_svg(svgs[0], file_format))
 
 
 def _call(calls: list[tuple[str, dict[str, Any]]]) -> list[str] | None:

@@ -9,14 +9,14 @@ from cotrain_analysis.intervals import (
     MIN_CORPORA,
     UNKNOWN,
     Estimate,
-    mean_of,
+    mean_interval,
     means_by,
     units_are_corpora,
 )
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.statistics.decisions import SHENS_RULE
-from cotrain_analysis.sweeps.pairing import OUTCOME
-from cotrain_analysis.sweeps.settings import LEARNER, with_params
+from cotrain_analysis.sweeps.baselines import OUTCOME
+from cotrain_analysis.sweeps.settings import LEARNER_COLUMNS, names_with_params
 from cotrain_analysis.sweeps.signals import WINDOWS
 from cotrain_sweep.store.status import status
 
@@ -70,10 +70,12 @@ def _helped(content: Content) -> Iterator[str]:
     )
     roles = alone[alone.role.str.startswith("supervised:")].groupby("role")
     for role, own in list(roles)[:MAX_NAMED]:
-        lead = mean_of(own, own[content.sweep.metric] - own[f"{content.sweep.metric}_alone"])
+        lead = mean_interval(own, own[content.sweep.metric] - own[f"{content.sweep.metric}_alone"])
         yield f'Against supervised learning with "{role.partition(":")[2]}" alone, it is at {points(lead)}.'
     by_learner = means_by(
-        content.cases.assign(learner=with_params(content.cases, "learner")), ["learner"], ["gain"]
+        content.cases.assign(learner=names_with_params(content.cases, "learner")),
+        ["learner"],
+        ["gain"],
     )
     if 1 < len(by_learner) <= MAX_NAMED:
         each = (f"{name} {points(pick(by_learner, learner=name))}" for name in by_learner.learner)
@@ -83,7 +85,7 @@ def _helped(content: Content) -> Iterator[str]:
 def _best(content: Content) -> Iterator[str]:
     cases = content.cases
     n_methods = cases.method.nunique()
-    side_by_side = cases.groupby(["partition_id", "views", *LEARNER], dropna=False).method
+    side_by_side = cases.groupby(["partition_id", "views", *LEARNER_COLUMNS], dropna=False).method
     shared = cases[side_by_side.transform("nunique") == n_methods]
     if n_methods > 1 and len(shared):
         by_method = means_by(shared, ["method"], ["gain"]).sort_values("estimate")
@@ -203,7 +205,7 @@ def findings(content: Content) -> dict[str, str]:
         answers["Did co-training help?"] += "".join(f"\n{best}" for best in _best(content))
         answers["How sure is this?"] = " ".join(_sure(content))
     fits = content.sweep.fits
-    if pd.notna((edge := mean_of(fits, fits.over_random_labelling)).estimate):
+    if pd.notna((edge := mean_interval(fits, fits.over_random_labelling)).estimate):
         answers["Did Co-Testing ask well?"] = (
             f"{by_sign(edge, 'Yes.', 'No.', 'Not clearly.')} Against labelling rows at random, its "
             f"questions changed the result by {points(edge)}."
@@ -213,7 +215,7 @@ def findings(content: Content) -> dict[str, str]:
 
 def what_to_add(content: Content) -> list[str]:
     sweep, cases = content.sweep, content.sweep.cases
-    wanting = sweep.notes
+    wanting = [str(note) for note in sweep.notes]
     for store in sweep.stores:
         found = status(store.survey)
         if found.pending or found.failed:

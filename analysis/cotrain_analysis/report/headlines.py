@@ -2,16 +2,11 @@
 
 import pandas as pd
 
-from cotrain_analysis.intervals import Estimate, mean_of
+from cotrain_analysis.intervals import Estimate, mean_interval
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.report.findings import by_sign, pick
-from cotrain_analysis.sweeps.settings import BASELINES, with_params
-
-METRIC_NAMES = {
-    "accuracy": "accuracy",
-    "balanced_accuracy": "balanced accuracy",
-    "macro_f1": "macro-F1",
-}
+from cotrain_analysis.sweeps.settings import BASELINES, names_with_params
+from cotrain_core.common.metrics import METRICS
 
 
 def _interval(found: Estimate, scale: float, form: str) -> str:
@@ -31,15 +26,15 @@ def _on_algorithms(content: Content) -> list[dict[str, str]]:
     rows = rows[rows.gain.notna() & (rows.is_ranked | (rows.algorithm == "co-testing"))]
     subjects = rows[~rows.algorithm.isin(BASELINES)]
     rows, said = subjects if len(subjects) else rows, []
-    for name, own in rows.groupby(with_params(rows, "algorithm") + rows.get("side", "")):
-        gain = mean_of(own, own.gain)
+    for name, own in rows.groupby(names_with_params(rows, "algorithm") + rows.get("side", "")):
+        gain = mean_interval(own, own.gain)
         by_dataset = 100 * own.groupby("dataset").gain.mean()
-        rest = f": {100 * gain.estimate:+.1f} points of {METRIC_NAMES[metric]} over supervised learning"
+        rest = f": {100 * gain.estimate:+.1f} points of {METRICS[metric]} over supervised learning"
         rest += f" ({_interval(gain, 100, '+.1f')})"
         if len(by_dataset) > 1:
             rest += f", from {by_dataset.min():+.1f} on {by_dataset.idxmin()}"
             rest += f" to {by_dataset.max():+.1f} on {by_dataset.idxmax()}"
-        if pd.notna(lead := mean_of(own, own.over_self_training).estimate):
+        if pd.notna(lead := mean_interval(own, own.over_self_training).estimate):
             rest += f"; {100 * lead:+.1f} over self-training"
         rest += ", but it was given more labels." if own.algorithm.iloc[0] == "co-testing" else "."
         verdict = by_sign(

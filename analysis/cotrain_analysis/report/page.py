@@ -8,18 +8,18 @@ from typing import Any
 
 import jinja2
 import pandas as pd
-import vl_convert
 
 from cotrain_analysis.export import csv_text, latex_text, markdown_text
 from cotrain_analysis.report import paper
 from cotrain_analysis.report.charts import MOST_LINES, MOST_PANELS, charts_for
 from cotrain_analysis.report.content import CAPTIONS, Content
-from cotrain_analysis.report.drawing import LIMITED, charts_as_svg
+from cotrain_analysis.report.drawing import LIMITED, charts_as_svg, convert_svg
 from cotrain_analysis.report.findings import findings, what_to_add
-from cotrain_analysis.report.headlines import METRIC_NAMES, headlines
+from cotrain_analysis.report.headlines import headlines
 from cotrain_analysis.report.plotted import plotted
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import printable
+from cotrain_core.common.metrics import METRICS
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.output_files import write_outputs
 
@@ -60,7 +60,7 @@ def _printable(fields: dict[str, Any]) -> dict[str, Any]:
 
 def _figure(svg: str, stem: str) -> dict[str, bytes]:
     svg = printable(svg)
-    return {f"figures/{stem}.svg": svg.encode(), f"figures/{stem}.pdf": vl_convert.svg_to_pdf(svg)}
+    return {f"figures/{stem}.{suffix}": convert_svg(svg, suffix) for suffix in ("svg", "pdf")}
 
 
 def _tables(content: Content) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
@@ -82,7 +82,7 @@ def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes
     The page holds everything itself; the other files are for use elsewhere.
     """
     sweep, metric = content.sweep, content.sweep.metric
-    cells = {name: content.outcomes.cells(name) for name in METRIC_NAMES}
+    cells = {name: content.outcomes.cells(name) for name in METRICS}
     rows = plotted(content, cells)
     charts = list(charts_for(rows))
     files, tables = _tables(content)
@@ -97,19 +97,20 @@ def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes
         "what_to_add": what_to_add(content),
         "methods": paper.methods_paragraph(content),
     }
-    specs = [chart.filled(rows[chart.rows], metric, METRIC_NAMES[metric]) for chart in charts]
+    specs = [chart.filled(rows[chart.rows], metric, METRICS[metric]) for chart in charts]
+    specs += [diagram.chart for diagram in diagrams]
+    names = [chart.name for chart in charts] + [diagram.name for diagram in diagrams]
     drawn, notes = charts_as_svg(json.loads(json.dumps(specs), object_hook=_printable)), []
-    for chart, svg in zip(charts, drawn or (), strict=False):
-        files |= _figure(svg, chart.name)
-    if charts and (drawn is None or library is None):
+    for name, svg in zip(names, drawn or (), strict=False):
+        files |= _figure(svg, name)
+    if names and (drawn is None or library is None):
         where = "figures/" if library else "the page and from figures/"
         notes.append(
-            f"Left out of {where}, as {LIMITED}: {', '.join(chart.name for chart in charts)}. "
+            f"Left out of {where}, as {LIMITED}: {', '.join(names)}. "
             "To draw them, run the report where there is no such limit."
         )
     charts = charts if library else []
-    for stem, _, diagram in diagrams:
-        files |= _figure(diagram.decode(), stem)
+    diagrams = diagrams if drawn else []
     for suffix, text in paper.main_table(content, cells[metric]).items():
         files[f"tables/results.{suffix}"] = text.encode()
     files["methods.md"] = f"{markdown_text(summary['methods'])}\n".encode()
@@ -122,7 +123,7 @@ def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes
     ).encode()
     data = {
         "metric": metric,
-        "metrics": METRIC_NAMES,
+        "metrics": METRICS,
         "rows": {name: _packed(own) for name, own in rows.items()},
         "charts": [{**vars(chart), "spec": chart.whole} for chart in charts],
         "stores": [shlex.quote(str(store.folder).partition("?")[0]) for store in sweep.stores],
@@ -133,7 +134,10 @@ def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes
         data=data,
         charts=charts,
         tables=tables,
-        diagrams=[(size, _data_uri("image/svg+xml", svg)) for _, size, svg in diagrams],
+        diagrams=[
+            (diagram.size, _data_uri("image/svg+xml", files[f"figures/{diagram.name}.svg"]))
+            for diagram in diagrams
+        ],
         about_settings=content.outcomes.about_settings,
         n_cells_left_out=len(cells[metric]) - len(rows["cells"]),
         style=_own_file("page.css"),

@@ -1,20 +1,18 @@
 """What a paper needs: the main table to paste, critical-difference diagrams, and a paragraph on method."""
 
-import io
 import re
-import warnings
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.export import LATEX, STYLE, csv_text, markdown_text, tabular
+from cotrain_analysis.export import LATEX_ESCAPES, csv_text, markdown_text, tabular
 from cotrain_analysis.report.content import Content
-from cotrain_analysis.report.headlines import METRIC_NAMES
+from cotrain_analysis.report.critical_difference import critical_difference_chart
 from cotrain_analysis.statistics.comparison import CELL
-from cotrain_analysis.statistics.significance import Family
-from cotrain_analysis.sweeps.settings import BASELINES, with_params
+from cotrain_analysis.sweeps.settings import BASELINES, names_with_params
+from cotrain_core.common.metrics import METRICS
 
 MOST_LISTED = 12
 FEWER_SEEDS = " In brackets are the seeds of a mean that has fewer than its column, and so is not on the same rows."
@@ -23,7 +21,7 @@ UNRANKED = "is given more labels, or is a control, and is not ranked."
 
 def caption(content: Content) -> str:
     return (
-        f"Test {METRIC_NAMES[content.sweep.metric]} in percent, as mean and standard deviation over seeds, "
+        f"Test {METRICS[content.sweep.metric]} in percent, as mean and standard deviation over seeds, "
         f"with the best of each column in bold. {content.outcomes.about_settings}"
     ).strip()
 
@@ -54,7 +52,7 @@ def main_table(content: Content, cells: pd.DataFrame) -> dict[str, str]:
         caption(content) + FEWER_SEEDS * bool(cells.lacks_seeds.any()),
     )
     header, blocks = _blocks(
-        cells, lambda own: own.translate(LATEX), r"\textbf{{{}}}", r" $\pm$ ", r"$^\dagger$"
+        cells, lambda own: own.translate(LATEX_ESCAPES), r"\textbf{{{}}}", r" $\pm$ ", r"$^\dagger$"
     )
     latex = f"% {said}" + rf" $^\dagger$ {UNRANKED}" * has_unranked + "\n"
     latex += tabular("ll" + "r" * (len(header) - 2), header, blocks)
@@ -69,38 +67,23 @@ def main_table(content: Content, cells: pd.DataFrame) -> dict[str, str]:
     return {"tex": latex, "md": markdown, "csv": csv_text(cells.drop(columns="size_order"))}
 
 
-def diagrams(content: Content) -> Iterator[tuple[str, str, bytes]]:
-    """For each size that Friedman's test was run on: a file's stem, the size, and an SVG."""
+class Diagram(NamedTuple):
+    """A critical-difference diagram: the name of its files, its labelled size and its chart."""
+
+    name: str
+    size: str
+    chart: dict[str, Any]
+
+
+def diagrams(content: Content) -> Iterator[Diagram]:
+    """Yield a critical-difference diagram for each size that Friedman's test was run on."""
     if "friedman" not in content.tables:
         return
     sizes, pairs = list(content.tables["friedman"]["size"]), content.tables["paired_tests"]
     for family in (own for own in content.families if own.size in sizes):
         ending = f"-{re.sub('[^a-z0-9]+', '-', family.size)}" * (len(sizes) > 1)
-        own = pairs[pairs["size"] == family.size]
-        yield f"critical-difference{ending}", family.size, _diagram(family, own)
-
-
-def _diagram(family: Family, pairs: pd.DataFrame) -> bytes:
-    import matplotlib
-    from matplotlib.figure import Figure
-    from scikit_posthocs import critical_difference_diagram
-
-    ranks = family.ranks
-    p = pairs.pivot(index="method", columns="against", values="p_holm")
-    p = p.reindex(index=ranks.index, columns=ranks.index)
-    p = pd.DataFrame(np.fmin(p, p.T).fillna(1))
-    # Letters stay text, so that whoever shows them finds a font for any script.
-    style = {
-        "svg.fonttype": "none",
-        "svg.hashsalt": "cotrain",
-        "figure.constrained_layout.use": False,
-    }
-    with matplotlib.rc_context(STYLE | style), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph")
-        figure, file = Figure(figsize=(5, 0.8 + 0.16 * len(ranks))), io.BytesIO()
-        critical_difference_diagram(ranks, p, ax=figure.subplots(), elbow_props={"linewidth": 0.8})
-        figure.savefig(file, format="svg", bbox_inches="tight", metadata={"Date": None})
-    return file.getvalue()
+        chart = critical_difference_chart(family.ranks, pairs[pairs["size"] == family.size])
+        yield Diagram(f"critical-difference{ending}", family.size, chart)
 
 
 def _listed(values: Iterable[object], last: str = "and") -> str:
@@ -131,9 +114,10 @@ def methods_paragraph(content: Content) -> str:
         [f"{a}{end}" for a in ("algorithm", "split", "learner") for end in ("", "_params")]
     )
     named = {
-        a: _listed(sorted(with_params(kinds, a).dropna().unique())) for a in ("split", "learner")
+        a: _listed(sorted(names_with_params(kinds, a).dropna().unique()))
+        for a in ("split", "learner")
     }
-    algorithms, is_baseline = with_params(kinds, "algorithm"), kinds.algorithm.isin(BASELINES)
+    algorithms, is_baseline = names_with_params(kinds, "algorithm"), kinds.algorithm.isin(BASELINES)
     compared = (_listed(sorted(algorithms[own].unique())) for own in (~is_baseline, is_baseline))
     draws = {
         "stratified": "in the classes' proportions",
@@ -174,7 +158,7 @@ def _on_embeddings(corpora: Iterable[dict[str, Any]]) -> list[str]:
 
 
 def _on_tests(content: Content) -> Iterator[str]:
-    yield f"We report test {METRIC_NAMES[content.sweep.metric]} as mean and standard deviation over seeds."
+    yield f"We report test {METRICS[content.sweep.metric]} as mean and standard deviation over seeds."
     if "friedman" in content.tables:
         yield "Methods were compared over data sets with Friedman's test."
     if "paired_tests" in content.tables:

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import METRICS
 from cotrain_analysis.report.content import Content
 from cotrain_analysis.statistics.comparison import CELL
 from cotrain_analysis.statistics.prediction import BEFORE_ANY_RUN
-from cotrain_analysis.sweeps.signals import FORETELLERS, SIGNALS, WINDOWS
+from cotrain_analysis.sweeps.signals import FORECAST_SIGNALS, SIGNALS, WINDOWS
+from cotrain_core.common.metrics import METRICS
 
 MOST_CELLS, MOST_CURVES, MOST_STEPS, MOST_POINTS = 9000, 1500, 16, 4000
 
@@ -60,7 +60,7 @@ def _curves(content: Content, outcomes: pd.DataFrame) -> pd.DataFrame:
         last = int(fits.iterations.to_numpy()[places].max())
         steps = np.unique(np.linspace(0, last, MOST_STEPS).round().astype(int))
         means = {
-            f"mean_{name}": details.matrix(name, places, last + 1)[:, steps].mean(
+            f"mean_{name}": details.curve_matrix(name, places, last + 1)[:, steps].mean(
                 axis=0, dtype=float
             )
             for name in (*METRICS, "ca")
@@ -87,7 +87,7 @@ def _points(content: Content, outcomes: pd.DataFrame) -> pd.DataFrame:
 
 def _predictors(content: Content) -> pd.DataFrame:
     table = content.tables["predictors"].query("target == 'gain' and statistic == 'auc'")
-    names = SIGNALS | FORETELLERS | BEFORE_ANY_RUN
+    names = SIGNALS | FORECAST_SIGNALS | BEFORE_ANY_RUN
     windows = WINDOWS | {"before": "before any run", "end": "at the end"}
     return table.assign(
         predictor=table.predictor.map(lambda own: names.get(own, own)),

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.intervals import SHARE, UNKNOWN, Estimate, Floats, Units
+from cotrain_analysis.intervals import UNKNOWN, ZERO_TO_ONE, Estimate, Floats, Units
 
 MIN_ROWS = 8
 
@@ -85,4 +85,4 @@ def auc(rows: pd.DataFrame, x: str, y: str, within: str | None = None) -> Estima
             float(0.5 + ranks(weight) @ (weight * gains) / pairs.sum()) if pairs.any() else np.nan
         )
 
-    return Units.of(rows).jackknife(area, SHARE)
+    return Units.of(rows).jackknife(area, ZERO_TO_ONE)

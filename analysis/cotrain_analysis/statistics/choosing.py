@@ -5,14 +5,22 @@ from collections.abc import Sequence
 import pandas as pd
 
 from cotrain_analysis.intervals import means_by
-from cotrain_analysis.sweeps.settings import ASKING, BASELINES, LEARNER, SETTINGS, method_names
+from cotrain_analysis.sweeps.settings import (
+    ASKING,
+    BASELINES,
+    LEARNER_COLUMNS,
+    SETTING_COLUMNS,
+    method_names,
+)
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_core.common.errors import InputError, suggestion
 
 # These follow from other axes, or decide which rows are judged.
-FOLLOWERS = {"learner": LEARNER, "algorithm": ["split", "split_params"]}
+FOLLOWERS = {"learner": LEARNER_COLUMNS, "algorithm": ["split", "split_params"]}
 NO_CHOICE = ("dataset", "test", "validation", "method_version", "pickers", "turns", "input_form")
-CHOICES = [name for name in SETTINGS if name not in NO_CHOICE and not name.endswith("_params")]
+CHOICES = [
+    name for name in SETTING_COLUMNS if name not in NO_CHOICE and not name.endswith("_params")
+]
 
 
 def chosen_runs(source: Source, over: str | Sequence[str] = ("m", "k")) -> pd.DataFrame:
@@ -35,7 +43,7 @@ def chosen_runs(source: Source, over: str | Sequence[str] = ("m", "k")) -> pd.Da
     moving = {own for axis in over for own in (axis, f"{axis}_params", *FOLLOWERS.get(axis, ()))}
     fixed = [
         axis
-        for axis in SETTINGS
+        for axis in SETTING_COLUMNS
         if axis not in {*moving, *NO_CHOICE[3:]}
         and rows.groupby("dataset")[axis].nunique().max() > 1
     ]

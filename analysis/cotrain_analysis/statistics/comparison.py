@@ -6,16 +6,22 @@ from typing import Self
 
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import METRICS
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.sweeps import pairing
-from cotrain_analysis.sweeps.settings import LEARNER, PARTITION, PICKING, is_unranked, with_params
+from cotrain_analysis.sweeps.baselines import baseline_values, one_per_outcome
+from cotrain_analysis.sweeps.settings import (
+    LEARNER_COLUMNS,
+    PARTITION_COLUMNS,
+    PICKING_COLUMNS,
+    is_unranked,
+    names_with_params,
+)
 from cotrain_analysis.sweeps.sweep import Source, Sweep
+from cotrain_core.common.metrics import METRICS
 
 CELL = ["size", "dataset", "method"]
 # Chosen on validation, or else averaged over. Any other setting makes a new method.
 TUNED = ["m", "k"]
-OTHERS = [axis for axis in (*LEARNER, *PICKING) if axis not in TUNED]
+OTHERS = [axis for axis in (*LEARNER_COLUMNS, *PICKING_COLUMNS) if axis not in TUNED]
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +32,21 @@ class Outcomes:
 
     @classmethod
     def of(cls, sweep: Sweep) -> Self:
-        runs = pairing.one_per_outcome(sweep.runs)
+        runs = one_per_outcome(sweep.runs)
         rows = pd.concat([sweep.paired, runs[runs.algorithm == "supervised"]], ignore_index=True)
-        plain = pairing.baseline(rows, sweep.pairs, "supervised", "baseline")
+        plain = baseline_values(rows, sweep.pairs, "supervised", "baseline")
         theirs = runs.drop_duplicates("fit_id").set_index("fit_id")[list(METRICS)].reindex(plain)
         rivals = rows[sweep.metric] - rows.self_training
         gains = {f"gain_{own}": rows[own] - theirs[own].to_numpy() for own in METRICS}
         # Names are worked out once for each kind of row.
-        columns = ["dataset", "n_classes", *PARTITION, *LEARNER, *PICKING, "views"]
+        columns = [
+            "dataset",
+            "n_classes",
+            *PARTITION_COLUMNS,
+            *LEARNER_COLUMNS,
+            *PICKING_COLUMNS,
+            "views",
+        ]
         columns += ["algorithm", "algorithm_params", "split", "split_params"]
         measured = [*METRICS, *(f"validation_{own}" for own in METRICS)]
         rows = rows[[*columns, *measured, "run_id", "fit_id", "corpus_id", "origin", "seed"]]
@@ -147,13 +160,15 @@ def _varying(rows: pd.DataFrame, axes: list[str], within: list[pd.Series]) -> pd
 
 
 def _datasets(rows: pd.DataFrame) -> pd.Series:
-    others = [axis for axis in PARTITION if axis != "labelled"]
+    others = [axis for axis in PARTITION_COLUMNS if axis != "labelled"]
     return rows.dataset + _varying(rows, others, [rows.dataset, rows.labelled])
 
 
 def _methods(rows: pd.DataFrame) -> pd.Series:
-    learner = with_params(rows, "learner")
-    names = with_params(rows, "algorithm") + (", " + with_params(rows, "split")).fillna("")
+    learner = names_with_params(rows, "learner")
+    names = names_with_params(rows, "algorithm") + (", " + names_with_params(rows, "split")).fillna(
+        ""
+    )
     names += (" on " + rows.views).fillna("")
     if (learner.groupby(rows.dataset).nunique() > 1).any():
         names += " with " + learner

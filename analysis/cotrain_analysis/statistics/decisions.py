@@ -5,7 +5,14 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.intervals import ANY, POSITIVE, Estimate, Floats, Units, mean_of
+from cotrain_analysis.intervals import (
+    NON_NEGATIVE,
+    UNBOUNDED,
+    Estimate,
+    Floats,
+    Units,
+    mean_interval,
+)
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_sweep.store.derived_measures import NEVER, stopping_iteration
 
@@ -52,7 +59,11 @@ def price_rules(cases: pd.DataFrame) -> pd.DataFrame:
         )
     outcomes["hindsight"] = np.maximum(gain, 0)
     table = [
-        (rule, measure, *mean_of(cases, values, POSITIVE if measure == "regret" else ANY))
+        (
+            rule,
+            measure,
+            *mean_interval(cases, values, NON_NEGATIVE if measure == "regret" else UNBOUNDED),
+        )
         for rule, outcome in outcomes.items()
         for measure, values in (
             ("gain", outcome),
@@ -80,7 +91,9 @@ def _price_stops(sweep: Sweep, cases: pd.DataFrame) -> pd.DataFrame:
     changes, saved = np.zeros((2, len(cases), len(rules) + 1))
     for last, group in cases.groupby("iterations").indices.items():
         places = cases.index.to_numpy()[group]
-        curves = {name: details.matrix(name, places, last + 1) for name in (*NAMES, sweep.metric)}
+        curves = {
+            name: details.curve_matrix(name, places, last + 1) for name in (*NAMES, sweep.metric)
+        }
         accuracy = curves[sweep.metric]
         stops = [stopping_iteration(curves[signal], bar, PATIENCE) for signal, bar in rules]
         at = np.column_stack([*stops, last - accuracy[:, ::-1].argmax(axis=1)])
@@ -89,14 +102,19 @@ def _price_stops(sweep: Sweep, cases: pd.DataFrame) -> pd.DataFrame:
         saved[group] = last - at
     names = [*(f"{NAMES[signal]} < {bar}" for signal, bar in rules), "hindsight"]
     table = [
-        (name, measure, *mean_of(cases, values[:, column], bounds))
+        (name, measure, *mean_interval(cases, values[:, column], bounds))
         for column, name in enumerate(names)
-        for measure, values, bounds in (("change", changes, ANY), ("rounds_saved", saved, POSITIVE))
+        for measure, values, bounds in (
+            ("change", changes, UNBOUNDED),
+            ("rounds_saved", saved, NON_NEGATIVE),
+        )
     ]
     for signal, name in NAMES.items() if len(cases) else ():
         options = changes[:, [n for n, rule in enumerate(rules) if rule[0] == signal]]
         chosen = best_elsewhere(cases, np.column_stack([np.zeros(len(cases)), options]))
-        table.append((f"{name} < the best threshold elsewhere", "change", *mean_of(cases, chosen)))
+        table.append(
+            (f"{name} < the best threshold elsewhere", "change", *mean_interval(cases, chosen))
+        )
     return pd.DataFrame(table, columns=["rule", "measure", *Estimate._fields]).dropna(
         subset="estimate"
     )

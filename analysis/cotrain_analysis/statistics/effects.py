@@ -4,9 +4,15 @@ from collections.abc import Iterator, Sequence
 
 import pandas as pd
 
-from cotrain_analysis.intervals import Estimate, mean_of, means_by
-from cotrain_analysis.sweeps.pairing import OUTCOME
-from cotrain_analysis.sweeps.settings import LEARNER, PARTITION, PICKING, method_names, with_params
+from cotrain_analysis.intervals import Estimate, mean_interval, means_by
+from cotrain_analysis.sweeps.baselines import OUTCOME
+from cotrain_analysis.sweeps.settings import (
+    LEARNER_COLUMNS,
+    PARTITION_COLUMNS,
+    PICKING_COLUMNS,
+    method_names,
+    names_with_params,
+)
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 
 STEPS = [
@@ -22,10 +28,10 @@ AXES = {
     "algorithm": ["split"],
     "split": [],
     "views": [],
-    "learner": LEARNER[2:],
-    **{axis: [] for axis in (*LEARNER[2:], *PICKING)},
+    "learner": LEARNER_COLUMNS[2:],
+    **{axis: [] for axis in (*LEARNER_COLUMNS[2:], *PICKING_COLUMNS)},
     "labels": ["unlabelled"],
-    **{axis: [] for axis in PARTITION if axis not in ("labelled", "test")},
+    **{axis: [] for axis in PARTITION_COLUMNS if axis not in ("labelled", "test")},
     "balanced": ["unlabelled"],
 }
 
@@ -53,7 +59,7 @@ def breakdown(source: Source, by: Sequence[str] = ("method",)) -> pd.DataFrame:
 def controls(source: Source) -> pd.DataFrame:
     """CA and gain by algorithm and split, the `duplicate` and `noise` controls among them."""
     fits = Sweep.of(source).fits
-    fits = fits.assign(algorithm=with_params(fits, "algorithm"))
+    fits = fits.assign(algorithm=names_with_params(fits, "algorithm"))
     return means_by(
         fits[fits.split.notna()], ["algorithm", "split"], ["ca_whole", "gain", "exchange"]
     )
@@ -63,7 +69,7 @@ def axis_effects(source: Source) -> pd.DataFrame:
     """The change in gain from moving one axis off its commonest value, all else held fixed."""
     sweep = Sweep.of(source)
     rows = sweep.paired[sweep.paired.fit_id.isin(sweep.cases.fit_id)]
-    named = {axis: with_params(rows, axis) for axis in ("algorithm", "split", "learner")}
+    named = {axis: names_with_params(rows, axis) for axis in ("algorithm", "split", "learner")}
     rows = rows.assign(
         **named, labels=(rows.labelled / rows.n_classes).round(1), pool=rows.pool.fillna(0)
     )
@@ -89,7 +95,7 @@ def _changes(rows: pd.DataFrame, axis: str) -> Iterator[tuple[object, ...]]:
         change = by_level[level] - by_level[reference]
         if change.count():
             names = (_shown(axis, value) for value in (level, reference))
-            yield axis, *names, *mean_of(cells, change), change.count()
+            yield axis, *names, *mean_interval(cells, change), change.count()
 
 
 def _shown(axis: str, value: object) -> str:

@@ -5,10 +5,10 @@ from functools import partial
 
 import pandas as pd
 
-from cotrain_analysis.intervals import SHARE, UNKNOWN, Estimate, mean_of
+from cotrain_analysis.intervals import UNKNOWN, ZERO_TO_ONE, Estimate, mean_interval
 from cotrain_analysis.statistics.association import auc, rank_correlation
-from cotrain_analysis.sweeps.settings import with_params
-from cotrain_analysis.sweeps.signals import FORETELLERS, SIGNALS, WINDOWS
+from cotrain_analysis.sweeps.settings import names_with_params
+from cotrain_analysis.sweeps.signals import FORECAST_SIGNALS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_core.common.errors import InputError
 
@@ -36,7 +36,7 @@ def race(cases: pd.DataFrame, target: str, measures: Sequence[str] = ()) -> pd.D
         for signal in (*SIGNALS, *measures)
         for window in WINDOWS
     ]
-    entrants += [(name, "end", name) for name in FORETELLERS]
+    entrants += [(name, "end", name) for name in FORECAST_SIGNALS]
     entrants += [(name, "before", name) for name in BEFORE_ANY_RUN]
     table = []
     for predictor, window, column in entrants:
@@ -67,7 +67,7 @@ def _level_and_correlation(rows: pd.DataFrame, signal: str) -> list[tuple[object
         (window, name, *found)
         for window in WINDOWS
         for name, found in (
-            ("mean", mean_of(rows, rows[f"{signal}_{window}"], SHARE)),
+            ("mean", mean_interval(rows, rows[f"{signal}_{window}"], ZERO_TO_ONE)),
             ("across", rank_correlation(rows, f"{signal}_{window}", "gain")),
         )
         if pd.notna(found.estimate)
@@ -85,8 +85,8 @@ def threshold_sensitivity(source: Source) -> pd.DataFrame:
 
 
 def _by_thresholds(stored: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    rows = stored.join(cases[["origin", "seed", "gain"]], on="place", how="inner")
-    n_pairs = rows.groupby("place").alpha1.transform("size")
+    rows = stored.join(cases[["origin", "seed", "gain"]], on="position", how="inner")
+    n_pairs = rows.groupby("position").alpha1.transform("size")
     table = [
         (*alphas, *found)
         for alphas, own in rows[n_pairs == n_pairs.max()].groupby(["alpha1", "alpha2"])
@@ -106,7 +106,7 @@ def _by_learner(cases: pd.DataFrame) -> pd.DataFrame:
     table = [
         (*setting, signal, *found)
         for setting, own in cases.groupby(
-            [with_params(cases, "learner"), "doc_length"], dropna=False
+            [names_with_params(cases, "learner"), "doc_length"], dropna=False
         )
         for signal in ("ca", "quantile_ca", "calibrated_ca", "disagreement")
         for found in _level_and_correlation(own, signal)

@@ -7,9 +7,24 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
+from cotrain_analysis.intervals import Floats
+
 FEWEST_DATASETS = FEWEST_SEEDS = 3
 MOST_METHODS = 40
 PAIR_COLUMNS = ["size", "over", "test", "n", "method", "against", "difference", "p", "p_holm"]
+
+
+def holm_corrected(p_values: Floats) -> Floats:
+    """Return the p-values of a family of tests after Holm's correction, in the same order.
+
+    The smallest of n is multiplied by n, the next by n - 1, and so on. Each is then raised to the
+    one before it, and capped at 1.
+    """
+    order = np.argsort(p_values)
+    multiplied = p_values[order] * np.arange(len(p_values), 0, -1)
+    corrected = np.empty(len(p_values))
+    corrected[order] = np.minimum(np.maximum.accumulate(multiplied), 1)
+    return corrected
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +51,6 @@ class Family:
 
     def pairs(self) -> pd.DataFrame:
         from scipy import stats
-        from statsmodels.stats.multitest import multipletests
 
         names = list(combinations(self.ranks.sort_values(kind="stable").index, 2))
         first, second = (self.values[list(own)].to_numpy() for own in zip(*names, strict=True))
@@ -58,7 +72,7 @@ class Family:
             n=len(leads),
             difference=leads.mean(axis=0),
             p=p,
-            p_holm=multipletests(p, method="holm")[1],
+            p_holm=holm_corrected(p),
         )[PAIR_COLUMNS]
 
 

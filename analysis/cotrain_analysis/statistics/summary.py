@@ -5,7 +5,12 @@ from typing import NamedTuple
 import pandas as pd
 
 from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.sweeps.settings import BASELINES, PARTITION, SETTINGS, is_unranked
+from cotrain_analysis.sweeps.settings import (
+    BASELINES,
+    PARTITION_COLUMNS,
+    SETTING_COLUMNS,
+    is_unranked,
+)
 from cotrain_analysis.sweeps.sweep import Sweep
 
 ALWAYS_APART = ["dataset", "algorithm", "split"]
@@ -28,7 +33,7 @@ def gain_table(sweep: Sweep) -> GainTable:
         paired = sweep.runs.assign(supervised=float("nan"), gain=float("nan"))
     by = ALWAYS_APART + ["labelled"] * (paired.labelled.nunique() > 1)
     averaged_over: list[str] = []
-    for axis in (own for own in SETTINGS if own not in by):
+    for axis in (own for own in SETTING_COLUMNS if own not in by):
         if paired[axis].nunique(dropna=False) < 2:
             continue
         if (paired.groupby(by + averaged_over, dropna=False)[axis].nunique(dropna=False) > 1).any():
@@ -41,7 +46,7 @@ def gain_table(sweep: Sweep) -> GainTable:
 
 def _ranked(table: pd.DataFrame) -> pd.DataFrame:
     """Where there is no room for all, each group keeps its best, and the best and worst that are no baseline."""
-    group = [own for own in ("dataset", *PARTITION) if own in table]
+    group = [own for own in ("dataset", *PARTITION_COLUMNS) if own in table]
     table = table.assign(is_unranked=is_unranked(table), order=-table.accuracy.round(12))
     table = table.sort_values([*group, "is_unranked", "order"], kind="stable")
     if len(table) > MAX_ROWS:

@@ -1,1 +1,1 @@
-"""Stored runs in the shapes that the analyses start from."""
+"""Stored runs, reshaped into the tables that the analyses start from. `Sweep` is the entry point."""

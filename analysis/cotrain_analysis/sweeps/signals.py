@@ -1,4 +1,4 @@
-"""Signals that need no labels, and the stretches of a fit over which each is averaged."""
+"""Signals that need no labels, and the windows of iterations over which each is averaged."""
 
 import numpy as np
 import pandas as pd
@@ -6,6 +6,8 @@ import pandas as pd
 from cotrain_sweep.store.derived_measures import ca_measures
 
 EARLY_ITERATIONS = 10
+
+# Each of these three maps a name in columns to its wording in a sentence.
 WINDOWS = {"start": "at iteration 0", "early": "over the first ten", "whole": "over the whole fit"}
 SIGNALS = {
     "ca": "CA",
@@ -18,8 +20,8 @@ SIGNALS = {
     "certain_1": "view 1's share of certain rows",
     "certain_2": "view 2's share of certain rows",
 }
-# Where a sweep has stored them. They are taken at the fit's end.
-FORETELLERS = {
+# Only a sweep with `forecast = true` has these. They are taken at the end of a fit, in no window.
+FORECAST_SIGNALS = {
     "stay": "stay",
     "cross_validation": "cross-validation",
     "judge": "the judge",
@@ -27,8 +29,8 @@ FORETELLERS = {
 }
 
 
-def from_counts(ca: pd.DataFrame) -> pd.DataFrame:
-    """The signals of rows of the `ca` table, on the confidence scale."""
+def signals_from_counts(ca: pd.DataFrame) -> pd.DataFrame:
+    """Return the signals that follow from rows of the `ca` table, a column for each."""
     measures = ca_measures(ca)
     return pd.DataFrame(
         {
@@ -42,19 +44,25 @@ def from_counts(ca: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def window_sums(values: pd.DataFrame, iteration: pd.Series, keys: list[pd.Series]) -> pd.DataFrame:
-    """Sums and counts by `keys`, which can be added up over the parts of a store."""
-    inside = {
+def window_sums(signals: pd.DataFrame, iteration: pd.Series, keys: list[pd.Series]) -> pd.DataFrame:
+    """Return the sum and the count of each signal in each window, for each group of `keys`.
+
+    Unlike means, these can be added up over the parts of a store, which `window_means` does.
+    """
+    is_in_window = {
         "start": iteration == 0,
         "early": iteration < EARLY_ITERATIONS,
         "whole": iteration >= 0,
     }
-    windows = [values.where(inside[window], axis=0).add_suffix(f"_{window}") for window in WINDOWS]
+    windows = [
+        signals.where(is_in_window[window], axis=0).add_suffix(f"_{window}") for window in WINDOWS
+    ]
     groups = pd.concat(windows, axis=1).groupby(keys)
     return pd.concat({"sum": groups.sum(), "count": groups.count()}, axis=1)
 
 
 def window_means(sums: list[pd.DataFrame]) -> pd.DataFrame:
-    """A column `SIGNAL_WINDOW` for each signal and window."""
-    total = pd.concat(sums).groupby(level=list(range(sums[0].index.nlevels))).sum()
-    return total["sum"] / total["count"].where(total["count"] > 0)
+    """Return each group's means from its `window_sums`, in columns such as `ca_early`."""
+    key_levels = list(range(sums[0].index.nlevels))
+    totals = pd.concat(sums).groupby(level=key_levels).sum()
+    return totals["sum"] / totals["count"].where(totals["count"] > 0)

@@ -1,4 +1,4 @@
-"""The results of one or more folders, in the shapes that the analyses start from."""
+"""`Sweep`: the results of one or more folders, as the tables that the analyses start from."""
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -6,135 +6,171 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import METRICS, comparisons
+from cotrain_analysis.forecast.inputs import comparisons, method_keys
 from cotrain_analysis.forecast.rule import Rule
-from cotrain_analysis.sweeps import pairing
-from cotrain_analysis.sweeps.details import (
-    THRESHOLDS,
-    Details,
-    at_same_budget,
-    comparisons_at_end,
-    read_details,
+from cotrain_analysis.sweeps.baselines import (
+    OUTCOME,
+    baseline_pairs,
+    baseline_values,
+    needs_self_training,
+    one_per_outcome,
+    random_labelling_at_same_budget,
 )
-from cotrain_analysis.sweeps.pairing import OUTCOME
-from cotrain_analysis.sweeps.rivals import gain_from_settings, settings_of, start_of_others
+from cotrain_analysis.sweeps.fit_details import (
+    THRESHOLD_COLUMNS,
+    FitDetails,
+    read_details,
+    read_forecast_signals,
+)
+from cotrain_analysis.sweeps.rival_predictors import (
+    gain_from_settings,
+    setting_numbers,
+    start_of_others,
+)
 from cotrain_analysis.sweeps.settings import (
     BASELINES,
-    COMPONENTS,
     CONTROLS,
-    SETTINGS,
-    is_from_edited_code,
+    SETTING_COLUMNS,
     method_names,
-    superseded,
-    with_params,
+    names_with_params,
 )
+from cotrain_analysis.sweeps.stale_runs import current_runs
 from cotrain_core.common.errors import InputError
+from cotrain_core.common.metrics import METRICS
+from cotrain_core.common.notes import Note
 from cotrain_core.methods.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.results import Results
 from cotrain_sweep.store.survey import last_source_digests
 
-ACTIVE = "co-testing"  # it is given more true labels, so its gain is of another kind
+__all__ = ["METRICS", "Source", "Sweep", "signals_and_gains"]
+
 Source: TypeAlias = "Location | Sequence[Location] | Sweep"
 
 
 class Sweep:
-    """Open it once to run several analyses without reading the folders again."""
+    """The results in one or more folders. Open them once to run several analyses on them.
+
+    Each of its tables is derived from the one before, when it is first used: `runs`, `paired`,
+    `longest_runs`, `fits` and `cases`.
+
+    Attributes:
+        metric: The metric in which gains are measured.
+        stores: The results of each folder.
+        runs: The `runs` tables of all folders without the stale runs. The column `store` holds the
+            number of each run's folder.
+    """
 
     def __init__(self, folders: Location | Sequence[Location], metric: str = "accuracy") -> None:
         if metric not in METRICS:
             raise InputError(f"metric must be one of {', '.join(METRICS)}, got {metric!r}.")
-        listed = (
-            folders if isinstance(folders, Sequence) and not isinstance(folders, str) else [folders]
-        )
-        self.metric, self.stores = metric, [Results(folder) for folder in listed]
+        if isinstance(folders, str) or not isinstance(folders, Sequence):
+            folders = [folders]
+        self.metric = metric
+        self.stores = [Results(folder) for folder in folders]
         if not any(store.survey.n_runs for store in self.stores):
             raise InputError(
-                f"{', '.join(map(str, listed))}: no run has finished yet. Run the sweep first."
+                f"{', '.join(map(str, folders))}: no run has finished yet. Run the sweep first."
             )
-        runs = pd.concat(
-            [s.runs.assign(store=n) for n, s in enumerate(self.stores)], ignore_index=True
+        all_runs = pd.concat(
+            [store.runs.assign(store=number) for number, store in enumerate(self.stores)],
+            ignore_index=True,
         )
         digests = last_source_digests(store.survey for store in self.stores)
-        for axis in COMPONENTS if digests else ():
-            runs = runs[~is_from_edited_code(runs, axis, digests)]
-        self._as_stored = _with_one_name_per_corpus(runs[~superseded(runs)].reset_index(drop=True))
-        # What is left of one setting has one rule for quotas, so the mark sets nothing apart.
-        versions = self._as_stored.method_version.str.removesuffix(VARYING_QUOTAS)
-        self.runs = self._as_stored.assign(method_version=versions)
-        stored_ids = pd.concat([store.runs.run_id for store in self.stores])
-        self._n_superseded = stored_ids.nunique() - self.runs.run_id.nunique()
+        self._runs_as_stored = _with_one_name_per_corpus(current_runs(all_runs, digests))
+        # The remaining runs of a setting share one rule for quotas, so this suffix would only make
+        # equal settings look different.
+        versions = self._runs_as_stored.method_version.str.removesuffix(VARYING_QUOTAS)
+        self.runs = self._runs_as_stored.assign(method_version=versions)
+        self._n_stale_runs = all_runs.run_id.nunique() - self.runs.run_id.nunique()
 
     @classmethod
     def of(cls, source: Source) -> "Sweep":
+        """Return `source` if it is a Sweep, and otherwise open the folders that it names."""
         return source if isinstance(source, Sweep) else cls(source)
 
     @property
-    def notes(self) -> list[str]:
-        """What the analyses leave out."""
-        paired, pairs = self.paired, self.pairs
-        picking = paired[pairing.picks(paired) & paired.gain.notna()]
-        alike = pairs.loc[pairs.role.str.startswith("self-training"), OUTCOME].drop_duplicates()
-        n_unpaired = len(picking) - len(picking.merge(alike))
-        notes = {
-            "runs are left out, as later runs correct them, their code has been edited, "
-            "or their two learners are the same.": self._n_superseded,
-            "runs have no self-training baseline that picks as many rows of each class, and are "
-            "compared with none. `cotrain run` on their spec, with baselines, adds it; "
-            "a split of your own into more than two views must first define n_views.": n_unpaired,
-        }
-        return [f"{count:,} {note}" for note, count in notes.items() if count]
+    def notes(self) -> list[Note]:
+        """Return notes on the runs that the analyses leave out, or cannot compare."""
+        notes = []
+        if self._n_stale_runs:
+            text = (
+                f"{self._n_stale_runs:,} runs are left out, as later runs correct them, their code "
+                "has been edited, or their two learners are the same."
+            )
+            notes.append(Note("stale-runs", text))
+        if n_unpaired := self._count_runs_without_self_training():
+            text = (
+                f"{n_unpaired:,} runs have no self-training baseline that picks as many rows of "
+                "each class, and are compared with none. `cotrain run` on their spec, with "
+                "baselines, adds it; a split of your own into more than two views must first "
+                "define n_views."
+            )
+            notes.append(Note("no-self-training-baseline", text))
+        return notes
+
+    def _count_runs_without_self_training(self) -> int:
+        needing = self.paired[needs_self_training(self.paired) & self.paired.gain.notna()]
+        is_self_training = self.pairs.role.str.startswith("self-training")
+        having = self.pairs.loc[is_self_training, OUTCOME].drop_duplicates()
+        return len(needing) - len(needing.merge(having))
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return pairing.pairs_in(self.stores, self._as_stored, self.metric)
+        """Return a row for each fit, k and baseline, as `baseline_pairs` describes."""
+        return baseline_pairs(self.stores, self._runs_as_stored, self.metric)
 
     @cached_property
     def paired(self) -> pd.DataFrame:
-        """A row for each fit and k of every algorithm but `supervised`, with its baselines."""
-        runs, pairs = pairing.one_per_outcome(self.runs), self.pairs
-        # In format 1 the id of a user's component lacks its defaults, so one fit may have two ids.
-        runs = runs.iloc[
-            runs.fit_id.map(pairs.fit_id.value_counts()).fillna(0).argsort(kind="stable")
-        ]
-        runs = runs.drop_duplicates([*SETTINGS, "seed"], keep="last").sort_values(OUTCOME)
+        """Return a row for each fit and k of every algorithm but `supervised`.
+
+        Each baseline's result is in a column such as `self_training`, and the lead over
+        `supervised` is in `gain`.
+        """
+        runs = one_per_outcome(self.runs)
+        # In format 1 the id of a user's component lacks its defaults, so one fit may be stored
+        # under two ids. The one with more baselines is kept.
+        n_baselines = runs.fit_id.map(self.pairs.fit_id.value_counts()).fillna(0)
+        runs = runs.iloc[n_baselines.argsort(kind="stable")]
+        runs = runs.drop_duplicates([*SETTING_COLUMNS, "seed"], keep="last").sort_values(OUTCOME)
+
         paired = runs[runs.algorithm != "supervised"].reset_index(drop=True)
-        for role in BASELINES[:-1]:
-            paired[role.replace("-", "_")] = pairing.baseline(paired, pairs, role, self.metric)
-        asked = paired[paired.algorithm == ACTIVE]
-        at_random = pairing.baseline(asked, pairs, "random-labelling", "baseline")
-        paired["random_labelling"] = at_same_budget(self.stores, asked, at_random, self.metric)
+        for role in BASELINES:
+            if role == "random-labelling":
+                co_testing = paired[paired.algorithm == "co-testing"]
+                values = random_labelling_at_same_budget(
+                    self.stores, co_testing, self.pairs, self.metric
+                )
+            else:
+                values = baseline_values(paired, self.pairs, role, self.metric)
+            paired[role.replace("-", "_")] = values
         return paired.assign(gain=paired[self.metric] - paired.supervised)
 
     @cached_property
-    def followed(self) -> pd.DataFrame:
-        """A row for each semi-supervised fit, at its longest k, with the thresholds to read it at."""
+    def longest_runs(self) -> pd.DataFrame:
+        """Return the row of `paired` with the largest k for each semi-supervised fit.
+
+        Baselines are left out unless there is nothing else, since their final results suffice.
+        """
         longest = self.paired[self.paired.k.notna()].sort_values("k", kind="stable")
-        longest = longest.drop_duplicates("fit_id", keep="last").drop(
-            columns=[*THRESHOLDS, "store"]
-        )
-        runs = self.runs.merge(longest[["fit_id", "k"]])
-        is_papers = (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6)
-        commonness = runs.groupby(THRESHOLDS, dropna=False).fit_id.transform("size")
-        order = ["is_papers", "n_scales", "commonness", *THRESHOLDS, "store"]
-        ranked = runs.assign(
-            is_papers=is_papers, n_scales=runs[THRESHOLDS].count(axis=1), commonness=commonness
-        )
-        chosen = ranked.sort_values(order).drop_duplicates("fit_id", keep="last")
-        followed = longest.merge(chosen[["fit_id", *THRESHOLDS, "store"]])
-        # Of a baseline that stands beside other algorithms, only the final accuracy is needed.
-        subjects = followed[~followed.algorithm.isin(BASELINES)]
-        return (subjects if len(subjects) else followed).sort_values("fit_id", ignore_index=True)
+        longest = longest.drop_duplicates("fit_id", keep="last")
+        thresholds = _preferred_thresholds(self.runs.merge(longest[OUTCOME]))
+        longest = longest.drop(columns=[*THRESHOLD_COLUMNS, "store"]).merge(thresholds)
+        is_baseline = longest.algorithm.isin(BASELINES)
+        if not is_baseline.all():
+            longest = longest[~is_baseline]
+        return longest.sort_values("fit_id", ignore_index=True)
 
     @cached_property
-    def details(self) -> Details:
-        return read_details(self.stores, self.followed, self.metric)
+    def details(self) -> FitDetails:
+        """Return the curves and signals of `longest_runs`, in the same order."""
+        return read_details(self.stores, self.longest_runs, self.metric)
 
     @cached_property
     def fits(self) -> pd.DataFrame:
-        """`followed`, with its signals, the steps of its gain, and what else might foretell it."""
-        fits = pd.concat([self.followed, self.details.signals, self._foretold()], axis=1)
-        final, start = fits[self.metric], self.details.curves[self.metric][self.details.starts[:-1]]
+        """Return `longest_runs` with each fit's signals, its forecast and the steps of its gain."""
+        fits = pd.concat([self.longest_runs, self.details.signals, self._forecasts()], axis=1)
+        start, final = self.details.at_iteration_zero(self.metric), fits[self.metric]
         return fits.assign(
             method=method_names(fits),
             is_control=fits.split.isin(CONTROLS),
@@ -147,44 +183,95 @@ class Sweep:
             start_of_others=start_of_others(fits),
         )
 
-    def _foretold(self) -> pd.DataFrame:
-        """Where the signals are stored: those for this metric, and the gain that they foretell."""
-        rows = self.followed.join(comparisons_at_end(self.stores, self.followed), how="inner")
-        if rows.empty:
-            return rows[[]]
-        forecast = Rule.load().forecast(rows, "supervised", self.metric)
-        names = {own: f"forecast_{own}" for own in ("low", "high", "chance")}
-        return comparisons(rows, "supervised", self.metric).join(forecast.rename(columns=names))
+    def _forecasts(self) -> pd.DataFrame:
+        """Return the forecast and its three signals, for the fits that have those stored."""
+        stored_signals = read_forecast_signals(self.stores, self.longest_runs)
+        fits = self.longest_runs.join(stored_signals, how="inner")
+        if fits.empty:
+            return pd.DataFrame(index=fits.index)
+        forecasts = Rule.load().forecast(fits, "supervised", self.metric)
+        new_names = {column: f"forecast_{column}" for column in ("low", "high", "chance")}
+        signals = comparisons(fits, "supervised", self.metric)
+        return signals.join(forecasts.rename(columns=new_names))
 
     @cached_property
     def cases(self) -> pd.DataFrame:
-        """The fits that can tell whether CA foresees a gain: paired, of several members, and no control."""
+        """Return the `fits` that can tell whether CA predicts a gain.
+
+        They have several members and a gain, and are no baseline and no control. Co-Testing is left
+        out too, as its gain comes from more true labels. The column `variant` names the algorithm
+        with its parameters, `setting` numbers the settings, and `settings` is the gain to be
+        expected from the setting alone.
+        """
         fits = self.fits
-        cases = fits[
-            ~fits.is_control
-            & ~fits.algorithm.isin([*BASELINES, ACTIVE])
-            & fits.gain.notna()
-            & ~fits.is_alone
-        ]
-        cases = cases.assign(setting=settings_of(cases), variant=with_params(cases, "algorithm"))
-        forecasts = [gain_from_settings(own) for _, own in cases.groupby("variant")]
-        return cases.assign(settings=pd.concat(forecasts) if forecasts else 0.0)
+        is_excluded = (
+            fits.is_control
+            | fits.is_alone
+            | fits.gain.isna()
+            | fits.algorithm.isin([*BASELINES, "co-testing"])
+        )
+        cases = fits[~is_excluded]
+        cases = cases.assign(
+            setting=setting_numbers(cases), variant=names_with_params(cases, "algorithm")
+        )
+        expected_gains = [gain_from_settings(group) for _, group in cases.groupby("variant")]
+        return cases.assign(settings=pd.concat(expected_gains) if expected_gains else 0.0)
 
     def by_algorithm(self, analyse: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
-        """The tables of each algorithm's cases, one below the other.
+        """Return `analyse` of each algorithm's cases in one table, led by the column `algorithm`.
 
-        Pooled, a signal would seem to foretell a gain merely by telling the algorithms apart.
+        If algorithms were pooled, a signal could seem to predict a gain merely by telling them apart.
         """
+        # Without any case, one empty table still gives the result its columns.
         groups = list(self.cases.groupby("variant")) or [("", self.cases)]
-        tables = [analyse(own).assign(algorithm=name) for name, own in groups]
-        table = pd.concat([own for own in tables if len(own)] or tables[:1], ignore_index=True)
-        return table[["algorithm", *table.columns.drop("algorithm")]]
+        tables = [analyse(cases).assign(algorithm=name) for name, cases in groups]
+        filled_tables = [table for table in tables if len(table)]
+        stacked = pd.concat(filled_tables or tables[:1], ignore_index=True)
+        return stacked[["algorithm", *stacked.columns.drop("algorithm")]]
+
+
+def signals_and_gains(source: Source) -> pd.DataFrame:
+    """Return a row for each fit at its largest k, baselines included, with gains in every metric.
+
+    Beside the columns of `runs`, it has:
+
+    - the forecast's signals under their stored names, and the `method` as the forecast names it;
+    - the fit's other signals, as in `Sweep.fits`;
+    - in every metric, the lead over `supervised`, `self-training` and `no-exchange`, in columns
+      such as "macro_f1 over self-training".
+    """
+    sweep = Sweep.of(source)
+    runs = one_per_outcome(sweep.runs).drop_duplicates("fit_id", keep="last")
+    runs = runs.assign(iterations=runs.iterations.fillna(0).astype(int)).reset_index(drop=True)
+    table = runs.join(read_forecast_signals(sweep.stores, runs))
+    table = table.join(sweep.details.signals.set_axis(sweep.longest_runs.fit_id), on="fit_id")
+    leads = {}
+    for metric in METRICS:
+        pairs = baseline_pairs(sweep.stores, sweep.runs, metric)
+        for role in ("supervised", "self-training", "no-exchange"):
+            baseline = baseline_values(table, pairs, role, metric)
+            leads[f"{metric} over {role}"] = table[metric] - baseline
+    return table.assign(method=method_keys(table), **leads)
 
 
 def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:
-    runs[["dataset", "origin"]] = runs.groupby("corpus_id")[["dataset", "origin"]].transform(
-        "first"
-    )
-    shared = runs.groupby("dataset").corpus_id.transform("nunique") > 1
-    runs["dataset"] = runs.dataset.where(~shared, runs.dataset + " " + runs.corpus_id.str[:6])
+    """Give each corpus its first name, and add the start of its id if another has that name too."""
+    names = ["dataset", "origin"]
+    runs[names] = runs.groupby("corpus_id")[names].transform("first")
+    name_is_shared = runs.groupby("dataset").corpus_id.transform("nunique") > 1
+    runs["dataset"] = runs.dataset.mask(name_is_shared, runs.dataset + " " + runs.corpus_id.str[:6])
     return runs
+
+
+def _preferred_thresholds(runs: pd.DataFrame) -> pd.DataFrame:
+    """Return, for each `fit_id`, the thresholds of one of its runs and the `store` of that run.
+
+    The thresholds of Shen et al. come first, then those on the most scales, then the commonest.
+    """
+    preferences = {
+        "is_shens": (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6),
+        "n_thresholds": runs[THRESHOLD_COLUMNS].count(axis=1),
+        "n_runs": runs.groupby(THRESHOLD_COLUMNS, dropna=False).fit_id.transform("size"),
+    }
+    ranked = runs.assign(**preferences).sort_values([*preferences, *THRESHOLD_COLUMNS, "store"])
+    return ranked.drop_duplicates("fit_id", keep="last")[["fit_id", *THRESHOLD_COLUMNS, "store"]]
