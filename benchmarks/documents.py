@@ -5,24 +5,28 @@ from pathlib import Path
 
 import numpy as np
 
-from cotrain_corpus.dataset import Dataset
-from cotrain_corpus.sources import load_raw
+import cotrain
 
+GROUPS = ["comp.graphics", "rec.autos", "sci.med", "talk.politics.guns"]
 WORDS_PER_DOCUMENT = 150
 
 
 def write_documents(path, n_documents, n_words=WORDS_PER_DOCUMENT, n_labelled=None):
-    """Each is a random passage from one of four newsgroups, which is its label."""
-    raw = load_raw(Dataset(source="20newsgroups"), Path())
-    groups = ["comp.graphics", "rec.autos", "sci.med", "talk.politics.guns"]
-    posts = list(zip(raw.labels, raw.views["text"], strict=True))
-    words = {g: " ".join(post for label, post in posts if label == g).split() for g in groups}
+    """Write a CSV file of random passages from four newsgroups, each labelled with its group.
+
+    If `n_labelled` is given, only that many of the first rows have their label.
+    """
+    newsgroups = cotrain.read_dataset({"source": "20newsgroups"})
+    words = {group: [] for group in GROUPS}
+    for group, post in zip(newsgroups.labels, newsgroups.views["text"], strict=True):
+        if group in words:
+            words[group] += post.split()
     random = np.random.default_rng(0)
     with Path(path).open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
         writer.writerow(["label", "text"])
         for number in range(n_documents):
-            group = groups[number % len(groups)]
+            group = GROUPS[number % len(GROUPS)]
             start = random.integers(len(words[group]) - n_words)
-            label = group if number < (n_labelled or n_documents) else ""
+            label = group if n_labelled is None or number < n_labelled else ""
             writer.writerow([label, " ".join(words[group][start : start + n_words])])

@@ -1,4 +1,7 @@
-"""Other libraries are timed in environments of their own, made on first use."""
+"""Other libraries are timed in virtual environments of their own, which are made on first use.
+
+To make one beforehand: python benchmarks/environments.py sslearn|modssc
+"""
 
 import json
 import os
@@ -15,7 +18,8 @@ REQUIREMENTS = {
 }
 
 
-def python_of(name):
+def install(name):
+    """Make a library's environment if it is missing, and return the path of its Python."""
     folder = HERE.parent / f".venv-{name}"
     if not (folder / "installed").exists():
         subprocess.run([sys.executable, "-m", "venv", folder], check=True)
@@ -25,12 +29,14 @@ def python_of(name):
 
 
 def run_in(name, script, *arguments):
-    """Returns the JSON on the script's last line."""
-    command = [python_of(name), "-W", "ignore", HERE / script, *map(str, arguments)]
-    ran = subprocess.run(command, check=True, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD)
-    return json.loads(ran.stdout.splitlines()[-1])
+    """Run a script in a library's environment on one thread, and return the JSON on its last line."""
+    command = [install(name), "-W", "ignore", HERE / script, *map(str, arguments)]
+    process = subprocess.run(
+        command, check=True, stdout=subprocess.PIPE, env=os.environ | ONE_THREAD
+    )
+    return json.loads(process.stdout.splitlines()[-1])
 
 
 if __name__ == "__main__":
     for name in sys.argv[1:]:
-        python_of(name)
+        install(name)

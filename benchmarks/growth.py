@@ -1,4 +1,7 @@
-"""Time and memory of one fit at ten times the rows, the vocabulary and the iterations."""
+"""Time and memory of one fit at ten times the rows, the vocabulary and the iterations.
+
+python benchmarks/growth.py
+"""
 
 import statistics
 import tracemalloc
@@ -9,33 +12,38 @@ from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from speed import TURNS, time_sweep
-from tasks import spec_of
+from tasks import task_spec
 
 BASE = {"rows": 4000, "vocabulary": 5000, "k": 40}
+N_SEEDS = 50
+MIB = 2**20
 
 
-def plan_of(rows, vocabulary, k):
+def synthetic_plan(rows, vocabulary, k):
+    """Return the plan of a sweep on `synthetic` at one size."""
     dataset = {"source": "synthetic", "rows": rows, "vocabulary": vocabulary, "words": 100}
-    return make_plan(read_spec(spec_of({"dataset": dataset, "grid": {"k": k}}, 50)))
+    return make_plan(read_spec(task_spec({"dataset": dataset, "grid": {"k": k}}, N_SEEDS)))
 
 
-def memory_of(plan):
-    """MiB of the shared corpus, and the most that a fit adds to it."""
+def measure_memory(plan):
+    """Return the MiB of the shared corpus, and the most that the plan's first fit adds to it."""
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
     tracemalloc.start()
     Fitter.of(corpus, fit.partition).run(fit)
-    peak = tracemalloc.get_traced_memory()[1]
+    _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     arrays = [*corpus.features.by_row, *corpus.features.by_column, *corpus.features.compact]
-    return sum(array.nbytes for array in arrays) / 2**20, peak / 2**20
+    return sum(array.nbytes for array in arrays) / MIB, peak / MIB
 
 
 if __name__ == "__main__":
+    sizes = {"base": BASE}
+    for key, value in BASE.items():
+        sizes[f"10 × {key}"] = {**BASE, key: 10 * value}
     print("| | ms per fit | corpus, MiB | a fit, MiB |\n|---|---|---|---|")
-    for grown in (None, *BASE):
-        plan = plan_of(**{key: 10 * n if key == grown else n for key, n in BASE.items()})
+    for name, size in sizes.items():
+        plan = synthetic_plan(**size)
         with threadpool_limits(1):
-            seconds = statistics.median(time_sweep(plan)[0] for _ in range(TURNS))
-        shared, own = memory_of(plan)
-        name = f"10 × {grown}" if grown else "base"
-        print(f"| {name} | {1e3 * seconds:.1f} | {shared:.0f} | {own:.1f} |", flush=True)
+            seconds = statistics.median(time_sweep(plan).seconds_per_fit for _ in range(TURNS))
+        corpus_mib, fit_mib = measure_memory(plan)
+        print(f"| {name} | {1e3 * seconds:.1f} | {corpus_mib:.0f} | {fit_mib:.1f} |", flush=True)

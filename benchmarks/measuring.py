@@ -1,4 +1,4 @@
-"""Runs a command, and measures its wall time and peak memory."""
+"""The wall time and the peak memory of a command."""
 
 import os
 import subprocess
@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 
 class Cost(NamedTuple):
+    """The wall time of a command, and the peak memory of its largest process."""
+
     seconds: float
     peak_mib: float
 
@@ -16,7 +18,7 @@ class Cost(NamedTuple):
 
 
 def cost_of(*arguments, **options):
-    """Of `python ARGUMENTS`; the memory is that of its largest process."""
+    """Run `python ARGUMENTS`, and return its Cost. The options are those of `subprocess.Popen`."""
     started = time.perf_counter()
     command = [sys.executable, *map(str, arguments)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, **options)

@@ -11,7 +11,8 @@ from design import SOURCES, specs
 from cotrain import load_results, run_sweep
 
 
-def timed(spec):
+def time_spec(spec):
+    """Run a spec serially, and return the seconds that it took and a row of `runs` for each fit."""
     with tempfile.TemporaryDirectory() as out:
         started = time.perf_counter()
         run_sweep(spec, out, serial=True, progress=False)
@@ -19,13 +20,17 @@ def timed(spec):
 
 
 if __name__ == "__main__":
-    spec = next(specs(SOURCES["explore"]))
-    spec["grid"] = [grid | {"seed": 0} for grid in spec["grid"]]
-    seconds, fits = timed(spec)
-    spent = fits.seconds.sum()
-    print(f"{len(fits):,} fits: {len(fits) / spent:.1f} per core-second;", end=" ")
-    print(f"{len(fits) / seconds:.1f} with reading, planning and writing\n")
+    spec, _ = specs(SOURCES["explore"])
+    spec["grid"] = [{**grid, "seed": 0} for grid in spec["grid"]]
+    wall_seconds, fits = time_spec(spec)
+    fit_seconds = fits.seconds.sum()
+    print(f"{len(fits):,} fits: {len(fits) / fit_seconds:.1f} per core-second;", end=" ")
+    print(f"{len(fits) / wall_seconds:.1f} with reading, planning and writing\n")
     print("| algorithm | learner | fits | ms per fit | share of time |\n|---|---|---|---|---|")
     by_method = fits.groupby(["algorithm", "learner"], observed=True).seconds.agg(["size", "sum"])
-    for (algorithm, learner), (n, own) in by_method.sort_values("sum")[::-1].iterrows():
-        print(f"| {algorithm} | {learner} | {n:.0f} | {1e3 * own / n:.1f} | {own / spent:.0%} |")
+    slowest_first = by_method.sort_values("sum", ascending=False)
+    for (algorithm, learner), (n_fits, seconds) in slowest_first.iterrows():
+        print(
+            f"| {algorithm} | {learner} | {n_fits:.0f} | {1e3 * seconds / n_fits:.1f} | "
+            f"{seconds / fit_seconds:.0%} |"
+        )

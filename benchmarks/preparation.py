@@ -1,4 +1,7 @@
-"""Time and memory from a CSV file to a corpus, first with an empty cache and then again."""
+"""Time and memory from a CSV file to a corpus, first with an empty cache and then again.
+
+python benchmarks/preparation.py
+"""
 
 import os
 import tempfile
@@ -17,7 +20,7 @@ if __name__ == "__main__":
             path = Path(folder, "documents.csv")
             write_documents(path, n_documents)
             env = os.environ | {"COTRAIN_CACHE": folder}
-            first, again = (cost_of("-c", PREPARE, path, env=env) for _ in range(2))
-            print(
-                f"{n_documents:,} documents, {path.stat().st_size / 1e6:.0f} MB: {first}; cached {again}"
-            )
+            first = cost_of("-c", PREPARE, path, env=env)
+            again = cost_of("-c", PREPARE, path, env=env)
+            file_mb = path.stat().st_size / 1e6
+            print(f"{n_documents:,} documents, {file_mb:.0f} MB: {first}; cached {again}")

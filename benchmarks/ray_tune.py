@@ -11,6 +11,7 @@ from cotrain_sweep.store.folder import Folder
 
 
 def time_tune(plan, out):
+    """Return the seconds that Tune takes for the plan's fits, as a trial each."""
     from ray import tune
     from ray.tune.logger import CSVLoggerCallback
 
@@ -34,17 +35,18 @@ def time_tune(plan, out):
     return time.perf_counter() - started
 
 
-def against_tune(plan):
-    """Seconds per fit of Tune and of our sweep, on all cores. Each has a Ray started for it."""
-    seconds = []
-    for side in (time_tune, time_ours):
-        with tempfile.TemporaryDirectory() as out, local_ray(count_cpus()):
-            seconds.append(side(plan, out) / plan.size.fits)
-    return seconds
-
-
 def time_ours(plan, out):
+    """Return the seconds that our sweep takes for the plan, on the Ray that is running."""
     started = time.perf_counter()
     summary = run_plan(plan, Folder(out), open_ray, Listener())
     assert summary.added == plan.size.runs
     return time.perf_counter() - started
+
+
+def against_tune(plan):
+    """Return the seconds per fit of Tune and of our sweep. Each gets a fresh Ray, on all cores."""
+    seconds_per_fit = []
+    for time_side in (time_tune, time_ours):
+        with tempfile.TemporaryDirectory() as out, local_ray(count_cpus()):
+            seconds_per_fit.append(time_side(plan, out) / plan.size.fits)
+    return seconds_per_fit
