@@ -58,10 +58,10 @@ def minus_one_is_ambiguous(labels: Iterable[str | None]) -> bool:
     That is so where it stands beside the classes 0, 1 and so on. The one exception is the common
     scale -1, 0, 1 in a column whose unlabelled rows are blank.
     """
-    distinct = set(labels)
-    if "-1" not in distinct or distinct == {"-1", "0", "1", None}:
+    keys = set(map(class_key, set(labels)))  # a blank's is ""
+    if "-1" not in keys or keys == {"-1", "0", "1", ""}:
         return False
-    others = distinct - {"-1", None}
+    others = keys - {"-1", ""}
     return len(others) >= 2 and others == {str(number) for number in range(len(others))}
 
 
@@ -70,8 +70,9 @@ def check_minus_one(labels: Sequence[str | None], dataset: Dataset) -> None:
     if dataset.unlabelled_mark is not None or _has_alias("-1", dataset):
         return
     if minus_one_is_ambiguous(labels):
+        n_rows = sum(class_key(label) == "-1" for label in labels)
         raise question_with_flags(
-            f'is "-1" ({labels.count("-1"):,} rows) a class?',
+            f'is "-1" ({n_rows:,} rows) a class?',
             {
                 "it means no label": {"unlabelled_mark": -1},
                 "it is a class": {"unlabelled_mark": []},

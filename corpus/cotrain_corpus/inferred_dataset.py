@@ -1,15 +1,19 @@
-"""Opens the data that `init`, `advise` or `label` is pointed at: a data file, or a spec."""
+"""Opens the data that `init`, `advise` or `label` is given, and infers the keys that it lacks.
 
-from collections.abc import Mapping
-from contextlib import suppress
+A spec is taken as it is written. For a bare file, `open_data` builds the [[dataset]] block that the
+user would have had to write: it starts from the source and the flags, and each step adds some keys.
+"""
+
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.notes import Note
 from cotrain_core.common.values import shown
 from cotrain_core.features.corpus import Corpus
+from cotrain_corpus.class_names import check_minus_one
 from cotrain_corpus.dataset import (
     CHARACTER_VIEW,
     EMBEDDING_VIEW,
@@ -24,38 +28,39 @@ from cotrain_corpus.preparation.embeddings import Progress, looks_english
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers import formats
 from cotrain_corpus.readers.files import resolve
-from cotrain_corpus.sources import is_read_from, load_raw, users_data
+from cotrain_corpus.sources import is_read_from, load_raw, raw_from_table
 from cotrain_corpus.tables.added_columns import without_added_columns
 from cotrain_corpus.tables.column_roles import guess_embedding, guess_preparation, has_content
-from cotrain_corpus.tables.columns import taken_by
-from cotrain_corpus.tables.label_column import sure_label
-from cotrain_corpus.tables.label_exports import minus_one_is_no_label
+from cotrain_corpus.tables.columns import VIEW_KEYS, columns_with_roles
+from cotrain_corpus.tables.label_column import guess_label
 from cotrain_corpus.tables.saved_forms import Dialect
 from cotrain_corpus.tables.table import Table
 
-READER_KEYS = {
-    "format",
-    "encoding",
-    "header",
-    "header_rows",
-    "columns",
-    "separator",
-    "quote",
-    "sheet",
-}
-CHARACTERS = [1, 4]  # the n-grams of the second view, where there is no model for the language
+HEADER_KEYS = frozenset({"header", "header_rows", "columns"})
+READER_KEYS = HEADER_KEYS | {"format", "encoding", "separator", "quote", "sheet"}
+CHARACTER_NGRAMS = [1, 4]  # of the second view, where there is no model for the language
 
 
 @dataclass(frozen=True, eq=False)
 class Opened:
-    keys: dict[str, Any]  # of a [[dataset]] block that gives this corpus with no guessing
+    """A data set that has been read and prepared.
+
+    Attributes:
+        keys: The [[dataset]] block that gives this corpus again, with no guessing.
+        raw: The data as it was read.
+        corpus: The data as it was prepared.
+        folder: The folder that the paths in `keys` are relative to.
+        dataset: The parsed block with which the corpus was prepared.
+    """
+
+    keys: dict[str, Any]
     raw: RawData
     corpus: Corpus
-    folder: Path  # that its paths are relative to
+    folder: Path
     dataset: Dataset
 
     def has_the_source(self, path: Path) -> bool:
-        """Whether that one file is all of it."""
+        """Return True if the data set's source is this file alone."""
         source = self.keys["source"]
         return (
             isinstance(source, str)
@@ -63,7 +68,52 @@ class Opened:
         )
 
     def is_read_from(self, path: Path) -> bool:
+        """Return True if this path is among the data set's inputs, or lies inside one."""
         return is_read_from(path, self.dataset, self.folder)
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    """A [[dataset]] block while it is being inferred, with the data that it reads.
+
+    Attributes:
+        keys: The keys so far: the user's, and those that the steps have added.
+        given: The user's keys alone, parsed.
+        raw: The data as `keys` read it.
+        folder: The folder that the paths in `keys` are relative to.
+        for_a_sweep: True if the block is for a sweep, and False if it is for labelling.
+        for_blend: True once the text settings of the blend have been added.
+    """
+
+    keys: dict[str, Any]
+    given: Dataset
+    raw: RawData
+    folder: Path
+    for_a_sweep: bool
+    for_blend: bool = False
+
+    def with_keys(self, **keys: Any) -> Self:
+        return replace(self, keys=self.keys | keys)
+
+    def with_note(self, note: Note) -> Self:
+        return replace(self, raw=replace(self.raw, notes=[*self.raw.notes, note]))
+
+    def with_columns_picked_again(self) -> Self:
+        """Return the draft after a key has given some column another role. No file is read again."""
+        assert self.raw.table
+        return replace(self, raw=raw_from_table(self.raw.table, self.dataset, self.folder))
+
+    @property
+    def dataset(self) -> Dataset:
+        return parse_block(Dataset, "dataset", self.keys)
+
+    @property
+    def all_keys(self) -> dict[str, Any]:
+        """Return `keys`, followed by those that the reader found and that `keys` leave open."""
+        settled = self.raw.settled
+        if VIEW_KEYS & self.keys.keys():
+            settled = _without(settled, VIEW_KEYS)
+        return {"name": self.given.name} | self.keys | _without(settled, frozenset(self.keys))
 
 
 def open_data(
@@ -76,155 +126,209 @@ def open_data(
     for_blend: bool = False,
     embed: str | bool | None = False,
 ) -> Opened:
-    """`overrides` are keys of a [[dataset]] block; they go before those of `spec_block`,
-    which has the keys and the folder of a block that was read from a spec.
+    """Read and prepare a data set, and return it with the keys that describe it.
 
-    `for_a_sweep` keeps official parts apart; labelling learns from all rows. `for_blend` prepares text
-    as suits that algorithm, as is also done for a sweep on partly labelled text. Both join the text
-    columns that stand beside an embedding. `embed` is the model for one more view; None takes the
-    default for English text, if it can be had.
+    Args:
+        data: The source, or the path of the spec. Messages name it.
+        overrides: Keys of a [[dataset]] block, which overrule the spec and every guess.
+        progress: Is told how many texts have been embedded.
+        spec_block: If `data` is a spec, the keys of its data set, and its folder.
+        for_a_sweep: Keep official parts apart. Without it, all rows are pooled for labelling.
+        for_blend: Prepare text as suits the blend. A sweep on partly labelled text does so anyway.
+        embed: The model for one more view: its name, True for the default model, or False for no
+            such view. None takes the default model if the text is English and the model is at hand.
+
+    Raises:
+        Question: If the data can be understood in several ways.
     """
     is_spec = spec_block is not None
     keys, folder = spec_block or ({"source": data}, Path())
-    if {"text", "views"} & overrides.keys():
-        keys = {key: value for key, value in keys.items() if key not in ("text", "views")}
-    # Not in `Dataset`: a spec's default name stands in stored results, and must stay what it was.
-    if not is_spec and "*" in Path(data).name:
-        keys["name"] = Path(data).parent.name.partition(".")[0].strip("*") or "data"
-    keys = {**keys, **overrides}
-    keys, dataset, raw = read_data(
-        keys, folder, may_guess=not is_spec, has_rows_to_label=not for_a_sweep
+    keys, given, raw = read_data(
+        _overridden(keys, overrides),
+        folder,
+        may_guess=not is_spec,
+        has_rows_to_label=not for_a_sweep,
     )
-    may_have_a_mark = not is_spec and "unlabelled_mark" not in keys
-    if (
-        may_have_a_mark
-        and raw.table
-        and minus_one_is_no_label(raw.labels, must_have_unlabelled=not for_a_sweep)
-    ):
-        keys = {**keys, "unlabelled_mark": -1}
-        dataset = parse_block(Dataset, "dataset", keys)
-        raw.table.notes.append(
-            Note(
-                "guessed-unlabelled-mark",
-                "-1 is taken to mean unlabelled. If it is a class, set unlabelled_mark = [].",
-                "warning",
-            )
-        )
-        raw = users_data(raw.table, dataset, folder)
-
-    def picked_anew(block: Dataset) -> RawData:
-        return users_data(raw.table, block, folder)
-
-    def opened(more: Mapping[str, Any]) -> Opened:
-        own = {"name": dataset.name, **keys, **raw.settled, **keys, **more}
-        own = {key: value for key, value in own.items() if key != "text" or "views" not in more}
-        block = parse_block(Dataset, "dataset", {**keys, **more} if "views" not in more else own)
-        read = raw
-        if "views" in more:
-            made_of = {
-                name: view_columns(view).columns for name, view in (block.views or {}).items()
-            }
-            said = "; ".join(f"{name} = {', '.join(map(str, of))}" for name, of in made_of.items())
-            read = replace(picked_anew(block), notes=[*raw.notes, Note("views", f"Views: {said}.")])
-        block = block if for_a_sweep else block.model_copy(update={"part": False})
-        read = read if for_a_sweep else _without_rows_that_lack_text(read)
-        with located(data):
-            return Opened(own, read, prepare(read, block, folder, progress), folder, block)
-
-    if for_a_sweep and "part" not in keys and raw.parts and are_official(raw.parts, raw.labels):
-        keys = {**keys, "part": raw.part_key}
-        if raw.part_key is not True:  # its column is no label
-            raw = picked_anew(parse_block(Dataset, "dataset", keys))
-    texts = [view for view in raw.views.values() if isinstance(view, list)]
+    draft = _Draft(keys, given, raw, folder, for_a_sweep)
     if raw.table and not is_spec:
-        keys |= guess_preparation(texts, dataset)
-    for_blend = bool(texts) and not is_spec and (for_blend or (for_a_sweep and None in raw.labels))
-    if for_blend:
-        keys |= _every_word(dataset, keys)
-    is_joined = for_a_sweep or (for_blend and raw.table is not None and not dataset.views)
-    is_chosen = is_spec or "embed" in keys or (for_a_sweep and dataset.views)
-    if embed is None and (is_chosen or raw.embeddings or not _is_text(raw)):
-        embed = False
-    second = {} if embed is False else _second_view(raw, dataset, embed, is_joined)
-    if embed is None and not second:
-        if for_blend and CHARACTER_VIEW not in raw.views and not _is_english(dataset, texts):
-            keys = {**keys, "character_view": keys.get("character_view", CHARACTERS)}
-        hint = Note(
-            "no-embedding",
-            "No embedding: the default model is for English. --embed MODEL names another.",
-        )
-        raw = replace(raw, notes=[*raw.notes, hint] if raw.table else raw.notes)
-    try:
-        return opened(second)
-    except ModelUnavailable as error:
-        if embed is not None or dataset.embed or raw.embeddings:
-            raise
-        raw = replace(
-            raw,
-            notes=[
-                *raw.notes,
-                Note(
-                    "model-unavailable",
-                    f"Going on with words alone: {str(error).partition(': ')[2]}",
-                ),
-            ],
-        )
-        return opened({})
+        check_minus_one(raw.labels, given)
+    if for_a_sweep:
+        draft = _with_official_parts(draft)
+    if not is_spec:
+        draft = _with_text_settings(draft, for_blend)
+
+    embeds_by_default = embed is None and not is_spec and _may_embed_by_default(draft)
+    if embeds_by_default:
+        final_draft = _with_default_second_view(draft)
+    elif embed:
+        final_draft = _with_requested_embedding(draft, embed)
+    else:
+        final_draft = draft
+
+    with located(data):
+        try:
+            return _prepared(final_draft, progress)
+        except ModelUnavailable as error:
+            if not embeds_by_default:
+                raise
+            note = Note("model-unavailable", f"Going on with words alone: {error}")
+            return _prepared(draft.with_note(note), progress)
 
 
-def read_data(
-    keys: dict[str, Any], folder: Path, *, may_guess: bool, has_rows_to_label: bool
-) -> tuple[dict[str, Any], Dataset, RawData]:
-    """Return the keys that were used, their block, and the data. `may_guess` is about the label."""
-    if keys.keys() & READER_KEYS and (output := read_as_output(keys, folder)):
-        keys = output[0]
-    dataset = parse_block(Dataset, "dataset", keys)
-
-    def with_label(table: Table) -> Table:
-        if not may_guess or dataset.label or "label" in table.settled:
-            return table
-        place = sure_label(table, taken_by(dataset, table), has_rows_to_label=has_rows_to_label)
-        label = table.reference(place)
-        note = Note("guessed-label", f"The labels are taken to be in {shown(label)}.")
-        return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
-
-    return keys, dataset, load_raw(dataset, folder, with_label)
+def _overridden(keys: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the keys with the overrides applied. Either of `text` and `views` replaces both."""
+    if VIEW_KEYS & overrides.keys():
+        keys = _without(keys, VIEW_KEYS)
+    return {**keys, **overrides}
 
 
-def read_as_output(keys: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], Table] | None:
-    """If the source is an output of `label`, return the keys that read it, and its table.
+def _without(keys: Mapping[str, Any], unwanted: frozenset[str]) -> dict[str, Any]:
+    return {key: value for key, value in keys.items() if key not in unwanted}
 
-    Those may be fewer than the first input needed: an output has a header, and may have another
-    format or have been saved again.
-    """
-    if not isinstance(keys["source"], str):
-        return None
-    layout = {"header", "header_rows", "columns"}
-    choices = [READER_KEYS, READER_KEYS - {"encoding"}, layout, set()]
-    for dropped in dict.fromkeys(frozenset(choice & keys.keys()) for choice in choices):
-        fewer = {key: value for key, value in keys.items() if key not in dropped}
-        with suppress(InputError):
-            dataset = parse_block(Dataset, "dataset", fewer)
-            table = formats.read([keys["source"]], dataset, folder)
-            if (
-                isinstance(table, Table)
-                and (table := without_added_columns(table, dataset.column_names)).earlier
-            ):
-                saved_as = table.saved_as
-                is_unicode = not isinstance(saved_as, Dialect) or saved_as.encoding.startswith(
-                    "utf"
-                )
-                if is_unicode or "encoding" not in dropped:
-                    return fewer, table
-    return None
+
+def _with_official_parts(draft: _Draft) -> _Draft:
+    """Add `part`, if the data has official parts and the user has not decided on them."""
+    raw = draft.raw
+    if "part" in draft.keys or not (raw.parts and are_official(raw.parts, raw.labels)):
+        return draft
+    draft = draft.with_keys(part=raw.part_key)
+    is_a_column = raw.part_key is not True
+    return draft.with_columns_picked_again() if is_a_column else draft
+
+
+def _with_text_settings(draft: _Draft, for_blend: bool) -> _Draft:
+    """Add the keys by which the texts are best prepared. What the user has set stays."""
+    texts = list(draft.raw.text_views.values())
+    if not texts:
+        return draft
+    if draft.raw.table:
+        draft = draft.with_keys(**guess_preparation(texts, draft.given))
+    is_partly_labelled = None in draft.raw.labels
+    if for_blend or (draft.for_a_sweep and is_partly_labelled):
+        return _with_blend_settings(draft)
+    return draft
+
+
+def _with_blend_settings(draft: _Draft) -> _Draft:
+    """Keep nearly every word: small ones carry sentiment and style, and rare ones link neighbours."""
+    if "stop_words" not in draft.keys and "language" not in draft.keys:
+        draft = draft.with_keys(stop_words=False)
+    if "min_df" not in draft.keys:
+        draft = draft.with_keys(min_df=2)
+    return replace(draft, for_blend=True)
+
+
+def _may_embed_by_default(draft: _Draft) -> bool:
+    """Return True if the data is all text, and the user has left its second view open."""
+    is_decided = "embed" in draft.keys or (draft.for_a_sweep and bool(draft.given.views))
+    return draft.raw.is_all_text and not draft.raw.embeddings and not is_decided
+
+
+def _with_default_second_view(draft: _Draft) -> _Draft:
+    """Add the first to be had of: the file's vectors, the default model's, and character n-grams."""
+    raw = draft.raw
+    if (vectors := _column_of_vectors(draft)) is not None:
+        return _with_embedding_view(draft, vectors)
+    is_english = _is_english(draft)
+    # A sweep sets the embedding beside one view of words, and only a table's texts can be joined.
+    can_have_one_word_view = raw.table is not None or len(raw.text_views) == 1
+    if is_english and (can_have_one_word_view or not draft.for_a_sweep):
+        return _with_model(draft, True)
+
+    has_characters = CHARACTER_VIEW in raw.views or "character_view" in draft.keys
+    if draft.for_blend and not is_english and not has_characters:
+        draft = draft.with_keys(character_view=CHARACTER_NGRAMS)
+    if raw.table:
+        hint = "No embedding: the default model is for English. --embed MODEL names another."
+        draft = draft.with_note(Note("no-embedding", hint))
+    return draft
+
+
+def _with_requested_embedding(draft: _Draft, embed: str | bool) -> _Draft:
+    """Add the embedding that the user asked for. True is content with one that the data has."""
+    if embed is True:
+        if draft.raw.embeddings or draft.given.embed:
+            return draft
+        if not _joins_texts(draft) and (vectors := _column_of_vectors(draft)) is not None:
+            return _with_embedding_view(draft, vectors)
+    return _with_model(draft, embed)
+
+
+def _is_english(draft: _Draft) -> bool:
+    return (
+        draft.given.language.strip().casefold() in ("en", "english")
+        and draft.given.characters is None
+        and all(map(looks_english, draft.raw.text_views.values()))
+    )
+
+
+def _may_rewrite_views(draft: _Draft) -> bool:
+    """Return True if the data is a table with text, whose `views` the user has not named."""
+    return bool(draft.raw.table and draft.raw.text_views and not draft.given.views)
+
+
+def _joins_texts(draft: _Draft) -> bool:
+    """Return True if all the columns of text are to make one view beside an embedding."""
+    return draft.for_a_sweep or draft.for_blend
+
+
+def _column_of_vectors(draft: _Draft) -> str | int | None:
+    """Return the column in which the table has an embedding of its own, if that may be added."""
+    table = draft.raw.table
+    return guess_embedding(table) if table and _may_rewrite_views(draft) else None
+
+
+def _with_model(draft: _Draft, model: str | bool) -> _Draft:
+    """Add a view in which this model embeds all the text of each row."""
+    if _may_rewrite_views(draft) and _joins_texts(draft):
+        columns = _columns_in(_word_views(draft))
+        return _with_embedding_view(draft, {"columns": columns, "embed": model})
+    return draft.with_keys(embed=model)
+
+
+def _word_views(draft: _Draft) -> Mapping[str, Any]:
+    """Return the table's views so far, in the form of the key `views`."""
+    settled = draft.raw.settled
+    return {"text": settled["text"]} if "text" in settled else dict(settled["views"])
+
+
+def _columns_in(views: Mapping[str, Any]) -> list[str | int]:
+    return [column for view in views.values() for column in view_columns(view).columns]
+
+
+def _with_embedding_view(draft: _Draft, embedding: Any) -> _Draft:
+    """Write out `views` as the words and this embedding, and say so in a note."""
+    words = _word_views(draft)
+    if _joins_texts(draft):
+        words = {"words": _columns_in(words)}
+    views = {**words, EMBEDDING_VIEW: embedding}
+    keys = _overridden(draft.all_keys, {"views": views})
+    raw = replace(draft, keys=keys).with_columns_picked_again().raw
+
+    description = "; ".join(
+        f"{name} = {', '.join(map(str, view_columns(view).columns))}"
+        for name, view in views.items()
+    )
+    # The notes of the first reading stay, since they tell what was guessed.
+    notes = [*draft.raw.notes, Note("views", f"Views: {description}.")]
+    return replace(draft, keys=keys, raw=replace(raw, notes=notes))
+
+
+def _prepared(draft: _Draft, progress: Progress | None) -> Opened:
+    dataset, raw = draft.dataset, draft.raw
+    if not draft.for_a_sweep:
+        dataset = dataset.model_copy(update={"part": False})
+        raw = _without_rows_that_lack_text(raw)
+    corpus = prepare(raw, dataset, draft.folder, progress)
+    return Opened(draft.all_keys, raw, corpus, draft.folder, dataset)
 
 
 def _without_rows_that_lack_text(raw: RawData) -> RawData:
-    """Such a row has nothing to learn from, and any label for it would be made up."""
-    if not _is_text(raw):
+    """Skip such rows: they have nothing to learn from, and any label for them would be made up."""
+    if not raw.is_all_text:
         return raw
-    rows = zip(*raw.views.values(), strict=True)
-    skipped = {row for row, texts in enumerate(rows) if not any(map(has_content, texts))}
+    texts_by_row = zip(*raw.views.values(), strict=True)
+    skipped = {row for row, texts in enumerate(texts_by_row) if not any(map(has_content, texts))}
     if not 0 < len(skipped) < len(raw.labels):
         return raw
     note = Note(
@@ -234,51 +338,74 @@ def _without_rows_that_lack_text(raw: RawData) -> RawData:
     return replace(raw, skipped=skipped, notes=[*raw.notes, note])
 
 
-def n_answered(raw: RawData, since: int = 1) -> int:
-    passes = raw.table.asked if raw.table else ()
-    return sum(
-        own >= since and label is not None for own, label in zip(passes, raw.labels, strict=False)
-    )
+def read_data(
+    keys: dict[str, Any], folder: Path, *, may_guess: bool, has_rows_to_label: bool
+) -> tuple[dict[str, Any], Dataset, RawData]:
+    """Read a data set without preparing it.
+
+    Args:
+        keys: A [[dataset]] block.
+        folder: The folder that its paths are relative to.
+        may_guess: Guess the column of labels, if neither the keys nor the format name it.
+        has_rows_to_label: Expect that column to have blanks.
+
+    Returns:
+        The keys that were used, the same keys parsed, and the data. The keys may be fewer than
+        those given, if the source is an output of `label`.
+    """
+    for fewer_keys in _with_fewer_reader_keys(keys):
+        if _read_output(fewer_keys, keys, folder):
+            keys = fewer_keys
+            break
+    dataset = parse_block(Dataset, "dataset", keys)
+
+    def with_guessed_label(table: Table) -> Table:
+        if not may_guess or dataset.label or "label" in table.settled:
+            return table
+        taken = columns_with_roles(table, dataset)
+        label = table.reference(guess_label(table, taken, has_rows_to_label=has_rows_to_label))
+        note = Note("guessed-label", f"The labels are taken to be in {shown(label)}.")
+        return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
+
+    return keys, dataset, load_raw(dataset, folder, with_guessed_label)
 
 
-def _every_word(dataset: Dataset, keys: Mapping[str, Any]) -> dict[str, Any]:
-    """Small words carry sentiment and style, and rare ones join neighbours. What the user set stays."""
-    given = dataset.model_fields_set
-    return ({} if {"stop_words", "language"} & given else {"stop_words": False}) | (
-        {} if "min_df" in keys else {"min_df": 2}
-    )
+def read_as_output(keys: Mapping[str, Any], folder: Path) -> tuple[dict[str, Any], Table] | None:
+    """Return the keys that read the source, and its table, if it is an output of `label`."""
+    for attempt in (*_with_fewer_reader_keys(keys), dict(keys)):
+        if table := _read_output(attempt, keys, folder):
+            return attempt, table
+    return None
 
 
-def _is_english(dataset: Dataset, texts: list[list[str]]) -> bool:
-    return (
-        dataset.language.strip().casefold() in ("en", "english")
-        and "characters" not in dataset.model_fields_set
-        and all(map(looks_english, texts))
-    )
+def _with_fewer_reader_keys(keys: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """Yield the block without some of its reader keys, the fewest kept first. Most blocks have none.
+
+    Users repeat the flags of their first input when they go on with an output of `label`. But an
+    output always has a header, and may have another format or have been saved again.
+    """
+    given = READER_KEYS.intersection(keys)
+    for dropped in dict.fromkeys([given, given - {"encoding"}, given & HEADER_KEYS]):
+        if dropped:
+            yield _without(keys, dropped)
 
 
-def _is_text(raw: RawData) -> bool:
-    return all(isinstance(view, list) for view in raw.views.values())
-
-
-def _second_view(
-    raw: RawData, dataset: Dataset, embed: str | bool | None, is_joined: bool
-) -> dict[str, Any]:
-    """The keys that set words beside an embedding: the file's own, or a model's."""
-    texts = [name for name, view in raw.views.items() if isinstance(view, list)]
-    if (raw.embeddings or dataset.embed) and embed is True:
-        return {}
-    can_be_added = raw.table is not None or len(texts) == 1 or not is_joined
-    is_english = can_be_added and _is_english(dataset, [raw.views[name] for name in texts])
-    by_key = {"embed": embed or True} if embed or is_english else {}
-    if raw.table is None or dataset.views or not texts:
-        return by_key
-    own = {texts[0]: raw.settled["text"]} if "text" in raw.settled else raw.settled["views"]
-    columns = [column for view in own.values() for column in view_columns(view).columns]
-    words = {"words": columns} if is_joined else own
-    is_open = embed is None or (embed is True and not is_joined)
-    if is_open and (vectors := guess_embedding(raw.table)) is not None:
-        return {"views": {**words, EMBEDDING_VIEW: vectors}}
-    if by_key and is_joined:
-        return {"views": {**words, EMBEDDING_VIEW: {"columns": columns, **by_key}}}
-    return by_key
+def _read_output(
+    keys: Mapping[str, Any], given_keys: Mapping[str, Any], folder: Path
+) -> Table | None:
+    """Return the source's table if `keys`, which are among `given_keys`, read an output of `label`."""
+    if not isinstance(keys["source"], str):
+        return None
+    try:
+        dataset = parse_block(Dataset, "dataset", keys)
+        table = formats.read([keys["source"]], dataset, folder)
+        if not isinstance(table, Table):
+            return None
+        table = without_added_columns(table, dataset.column_names)
+    except InputError:
+        return None
+    # Unicode is recognised for certain. Any other guess must not overrule the user's encoding.
+    encoding = table.saved_as.encoding if isinstance(table.saved_as, Dialect) else "utf-8"
+    if "encoding" in given_keys.keys() - keys.keys() and not encoding.startswith("utf"):
+        return None
+    return table if table.earlier else None

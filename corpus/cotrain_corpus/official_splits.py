@@ -7,29 +7,43 @@ from typing import Any
 from cotrain_core.common.labels import identity
 from cotrain_core.features.corpus import TEST, TRAIN, VALIDATION
 
+# The part that each word names
 WORDS = {
-    **dict.fromkeys(
-        ["train", "training", "unlabelled", "unlabeled", "unsup", "unsupervised"], TRAIN
-    ),
-    **dict.fromkeys(["validation", "valid", "val", "dev", "development"], VALIDATION),
-    **dict.fromkeys(["test", "testing"], TEST),
+    "train": TRAIN,
+    "training": TRAIN,
+    "unlabelled": TRAIN,
+    "unlabeled": TRAIN,
+    "unsup": TRAIN,
+    "unsupervised": TRAIN,
+    "validation": VALIDATION,
+    "valid": VALIDATION,
+    "val": VALIDATION,
+    "dev": VALIDATION,
+    "development": VALIDATION,
+    "test": TEST,
+    "testing": TEST,
 }
 
 
 def part_in(path: str) -> int | None:
-    """The one that a file's name tells, as `news_train.csv` does, or else its nearest folder's."""
+    """Return the part that a file's name tells, as `news_train.csv` does, or else its nearest folder's.
+
+    Return None if no name tells a part, or if the nearest that does tells several.
+    """
     for name in reversed(identity(path).split("/")):
-        if named := {WORDS[word] for word in re.findall(r"[a-z]+", name) if word in WORDS}:
-            return named.pop() if len(named) == 1 else None
+        parts = {WORDS[word] for word in re.findall(r"[a-z]+", name) if word in WORDS}
+        if parts:
+            return parts.pop() if len(parts) == 1 else None
     return None
 
 
-def parts_of(cells: Sequence[Any]) -> list[int | None]:
-    known = {cell: WORDS.get(identity(cell)) for cell in set(map(str, cells))}
-    return [known[str(cell)] for cell in cells]
+def parts_in_column(cells: Sequence[Any]) -> list[int | None]:
+    """Return the part that each cell names, or None where it names none."""
+    part_by_text = {text: WORDS.get(identity(text)) for text in set(map(str, cells))}
+    return [part_by_text[str(cell)] for cell in cells]
 
 
 def are_official(parts: Sequence[int | None], labels: Sequence[Any]) -> bool:
-    """Every labelled row is in a part, and both train and test have some."""
-    named = {part for part, label in zip(parts, labels, strict=True) if label is not None}
-    return {TRAIN, TEST} <= named and None not in named
+    """Return True if every labelled row is in a part, and both train and test have some."""
+    labelled_parts = {part for part, label in zip(parts, labels, strict=True) if label is not None}
+    return {TRAIN, TEST} <= labelled_parts and None not in labelled_parts

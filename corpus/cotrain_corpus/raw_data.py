@@ -1,4 +1,4 @@
-"""A data set as a source gives it, before any preparation."""
+"""A data set as its source gives it, before any preparation."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,23 +11,51 @@ from cotrain_corpus.tables.table import Table
 
 @dataclass(frozen=True, eq=False)
 class RawData:
-    views: Mapping[str, Any]  # each a list of texts, or a matrix with a row per example
-    labels: Sequence[str | None]  # None for an unlabelled row
-    word_counts: bool = False  # its matrices count words, so they are treated like text
-    # The views that are embeddings: each with the model for its texts, or None if it has vectors
+    """The views and labels of a data set, with a row for each row of the source.
+
+    Attributes:
+        views: Each view by its name: a list of texts, or a matrix of shape (n_rows, n_features).
+        labels: Each row's class, or None if it is unlabelled.
+        word_counts: True if the matrices count words, and so are treated like text.
+        embeddings: The views that are embeddings, each with the model that is to embed its texts,
+            or with None if it holds vectors already.
+        class_numbers: The number of each class, where the file stores numbers and names them.
+        origin: The collection that the data comes from, if the source knows it.
+        is_built_in: True for built-in data, which keeps the preparation of the papers that used it.
+        repeats: The rows that only repeat an earlier row, each with that row.
+        typed: The rows whose label stands only in the column `predicted` of an output of `label`.
+        skipped: The rows that have nothing to learn from or to label.
+        column_names: The names of the columns that each view is made of.
+        notes: What the user should know of how the data was read.
+        table: The table that the views and labels were picked from, if there is one.
+        parts: Each row's official part, or None for a row in no part. Empty if nothing tells them.
+        part_key: The value of the key `part` that would keep these parts apart.
+        settled: Keys that read the data in the same way again, with no guessing.
+    """
+
+    views: Mapping[str, Any]
+    labels: Sequence[str | None]
+    word_counts: bool = False
     embeddings: Mapping[str, Embed | None] = field(default_factory=dict)
-    class_numbers: Mapping[str, str] = field(
-        default_factory=dict
-    )  # where a file numbers its classes
+    class_numbers: Mapping[str, str] = field(default_factory=dict)
     origin: str | None = None
-    is_built_in: bool = False  # it keeps the preparation of the papers that used it
-    repeats: Mapping[int, int] = field(default_factory=dict)  # rows that only repeat an earlier one
-    typed: Collection[int] = frozenset()  # rows whose label stands only in the column `predicted`
-    skipped: Collection[int] = frozenset()  # rows with nothing to learn from or to label
-    column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by view
-    notes: Sequence[Note] = ()  # what the user should know of the reading
-    table: Table | None = None  # that it was picked out of
-    # Each row's official part, if it seems to have one, and the `part` that would ask for these
+    is_built_in: bool = False
+    repeats: Mapping[int, int] = field(default_factory=dict)
+    typed: Collection[int] = frozenset()
+    skipped: Collection[int] = frozenset()
+    column_names: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    notes: Sequence[Note] = ()
+    table: Table | None = None
     parts: Sequence[int | None] = ()
     part_key: str | int | bool = True
-    settled: Mapping[str, Any] = field(default_factory=dict)  # spec keys that it was read with
+    settled: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def text_views(self) -> dict[str, list[str]]:
+        """Return the views that hold texts, by name."""
+        return {name: view for name, view in self.views.items() if isinstance(view, list)}
+
+    @property
+    def is_all_text(self) -> bool:
+        """Return True if every view holds texts."""
+        return len(self.text_views) == len(self.views)

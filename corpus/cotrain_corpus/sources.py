@@ -1,10 +1,11 @@
-"""Finds and loads what a [[dataset]] block names."""
+"""Loads the source of a [[dataset]] block: a built-in, a loader, files, or data in memory."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from cotrain_core.common.errors import InputError, located, suggestion
 from cotrain_core.features.corpus import Corpus
@@ -16,102 +17,125 @@ from cotrain_corpus.preparation.corpus_builder import prepare
 from cotrain_corpus.preparation.embeddings import Progress
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers.files import resolve
+from cotrain_corpus.tables.added_columns import without_added_columns
+from cotrain_corpus.tables.columns import pick_columns
+from cotrain_corpus.tables.label_exports import with_nested_fields
 from cotrain_corpus.tables.table import ARRAY, Table
 
-Edit: TypeAlias = Callable[[Table], Table]
-LOADER = re.compile(r"[\w.]+:[\w.]+")
+LOADER = re.compile(r"[\w.]+:[\w.]+")  # module:function
+BARE_NAME = re.compile(r"[\w-]+")
 
 
 def load_corpus(dataset: Dataset, folder: Path, progress: Progress | None = None) -> Corpus:
+    """Return the data set, read and prepared. Its paths are relative to `folder`."""
     with located(f'data set "{dataset.name}"'):
         return prepare(load_raw(dataset, folder), dataset, folder, progress)
 
 
-def load_raw(dataset: Dataset, folder: Path, edit: Edit = lambda table: table) -> RawData:
-    """`edit` sees a source that is a table, before its columns are picked."""
-    source = dataset.source
-    name = source.strip().casefold() if isinstance(source, str) else ""
-    is_loader = bool(LOADER.fullmatch(name)) and not (folder / source).exists()
-    unfit = dataset.model_fields_set & (DIALS if is_loader else DIALS | LOADER_KEYS)
+def load_raw(
+    dataset: Dataset, folder: Path, edit: Callable[[Table], Table] | None = None
+) -> RawData:
+    """Return the data set's views and labels, before any preparation.
+
+    Args:
+        dataset: The [[dataset]] block.
+        folder: The folder that its paths are relative to.
+        edit: If the source is a table, this may change it before its columns are picked.
+    """
+    name = dataset.source.strip().casefold() if isinstance(dataset.source, str) else ""
     if name in BUILT_IN:
-        unfit = dataset.model_fields_set - COMMON_KEYS - BUILT_IN[name].keys
-    for key in sorted(unfit):
-        raise InputError(f"dataset.{key} does not apply to this source. Remove it.")
-    if name in BUILT_IN:
-        return replace(BUILT_IN[name].load(dataset), origin=BUILT_IN[name].origin, is_built_in=True)
-    if re.fullmatch(r"[\w-]+", name) and not (folder / source).exists():
+        built_in = BUILT_IN[name]
+        _refuse_keys(dataset.model_fields_set - COMMON_KEYS - built_in.keys)
+        return replace(built_in.load(dataset), origin=built_in.origin, is_built_in=True)
+
+    if LOADER.fullmatch(name) and not (folder / dataset.source).exists():
+        _refuse_keys(dataset.model_fields_set & DIALS)
+        source = _call_loader(dataset, folder)
+    else:
+        _refuse_keys(dataset.model_fields_set & (DIALS | LOADER_KEYS))
+        source = dataset.source
+        if BARE_NAME.fullmatch(name) and not (folder / source).exists():
+            raise InputError(
+                f'dataset.source: "{source}" is no file and no built-in. {suggestion(name, BUILT_IN)}'
+            )
+
+    content = _read(source, dataset, folder)
+    if isinstance(content, RawData):
+        if not isinstance(dataset.part, bool):
+            raise InputError(
+                "dataset.part names a column, but this source is no table. Try part = true."
+            )
+        return replace(content, labels=with_aliases(content.labels, dataset.aliases))
+    if content.names == [ARRAY]:
         raise InputError(
-            f'dataset.source: "{source}" is no file and no built-in. {suggestion(name, BUILT_IN)}'
+            "dataset.source: a .npy file has no labels. Name the file that has, and add "
+            'views.meaning = { source = "....npy" }.'
         )
-    source = _call_loader(dataset, folder) if is_loader else source
-    return users_data(source, dataset, folder, edit)
+    table = with_nested_fields(without_added_columns(content, dataset.column_names))
+    return raw_from_table(edit(table) if edit else table, dataset, folder)
+
+
+def raw_from_table(table: Table, dataset: Dataset, folder: Path) -> RawData:
+    """Return the views and labels that the block picks from a table that has been read already."""
+    return pick_columns(table, dataset, partial(_read_joined_file, folder=folder))
 
 
 def is_read_from(path: Path, dataset: Dataset, folder: Path) -> bool:
-    source = dataset.source
-    sources = [*(source if isinstance(source, list) else [source]), dataset.path]
+    """Return True if `path` is one of the block's inputs, lies inside one, or fits its pattern."""
+    sources = list(dataset.source) if isinstance(dataset.source, list) else [dataset.source]
+    sources.append(dataset.path)
     sources += [view_columns(view).source for view in (dataset.views or {}).values()]
     inputs = [
-        Path(resolve(str(own), folder)).resolve() for own in sources if isinstance(own, str | Path)
+        Path(resolve(str(source), folder)).resolve()
+        for source in sources
+        if isinstance(source, str | Path)
     ]
-    return any(
-        path.resolve().is_relative_to(own) or path.resolve().match(str(own)) for own in inputs
-    )
+    path = path.resolve()
+    return any(path.is_relative_to(source) or path.match(str(source)) for source in inputs)
+
+
+def _refuse_keys(keys: Set[str]) -> None:
+    if keys:
+        raise InputError(f"dataset.{min(keys)} does not apply to this source. Remove it.")
 
 
 def _call_loader(dataset: Dataset, folder: Path) -> Any:
+    """Return what the user's function `module:function` returns."""
     with located("dataset.source"):
         loader = import_attribute(dataset.source.strip(), str(folder))
     arguments = [resolve(dataset.path, folder)] if dataset.path else []
     try:
         return loader(*arguments, **dataset.params)
-    except Exception as error:  # the user's code
+    except Exception as error:  # the user's code may raise anything
         raise InputError(
             f'dataset.source: "{dataset.source}" failed ({type(error).__name__}: {error}).'
         ) from error
 
 
-def users_data(
-    source: Any, dataset: Dataset, folder: Path, edit: Edit = lambda table: table
-) -> RawData:
+def _read(source: Any, dataset: Dataset, folder: Path) -> Table | RawData:
+    """Return a table, or raw data if the source has its views and labels apart already."""
+    # The readers are slow to import, and built-in data does without them.
     from cotrain_corpus.readers import formats, frames, matrices
-    from cotrain_corpus.tables.added_columns import without_added_columns
-    from cotrain_corpus.tables.columns import from_table
-    from cotrain_corpus.tables.label_exports import with_fields
 
-    def read_other(path: str, options: Dataset) -> Table:
-        if path.lower().endswith(".npy"):  # whatever the source's own format
-            options = options.model_copy(update={"format": None})
-        other = formats.read([path], options, folder)
-        if not isinstance(other, Table):
-            raise InputError(f"dataset.views: {path} must be a table to be joined.")
-        return other
+    if frames.is_frame(source):
+        return frames.read_frame(source)
+    paths = source if isinstance(source, list) else [source]
+    if paths and all(isinstance(path, str | Path) for path in paths):
+        return formats.read(list(map(str, paths)), dataset, folder)
+    if isinstance(source, tuple) and len(source) == 2:
+        views, labels = source
+        return matrices.from_arrays(views, labels, dataset)
+    raise InputError(
+        "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame, a Dataset or a "
+        f"pair (views, labels), got {type(source).__name__}."
+    )
 
-    paths = [source] if isinstance(source, str | Path) else source
-    if isinstance(source, Table):
-        found: Table | RawData = source
-    elif frames.is_frame(source):
-        found = frames.read_frame(source)
-    elif isinstance(paths, list) and paths and all(isinstance(path, str | Path) for path in paths):
-        found = formats.read(list(map(str, paths)), dataset, folder)
-    elif isinstance(source, tuple) and len(source) == 2:
-        found = matrices.from_arrays(source[0], source[1], dataset)
-    else:
-        raise InputError(
-            "dataset.source: expected a built-in's name, a path, a list of paths, a DataFrame, a Dataset or a "
-            f"pair (views, labels), got {type(source).__name__}."
-        )
-    if not isinstance(found, Table) and not isinstance(dataset.part, bool):
-        raise InputError(
-            "dataset.part names a column, but this source is no table. Try part = true."
-        )
-    if isinstance(found, Table) and found.names == [ARRAY]:
-        raise InputError(
-            "dataset.source: a .npy file has no labels. Name the file that has, and add "
-            'views.meaning = { source = "....npy" }.'
-        )
-    if not isinstance(found, Table):
-        return replace(found, labels=with_aliases(found.labels, dataset.aliases))
-    if found is not source:
-        found = edit(with_fields(without_added_columns(found, dataset.column_names)))
-    return from_table(found, dataset, read_other)
+
+def _read_joined_file(path: str, dataset: Dataset, folder: Path) -> Table:
+    """Return the table of a file that a view names as its `source`."""
+    if path.lower().endswith(".npy"):  # `format` is meant for the main source
+        dataset = dataset.model_copy(update={"format": None})
+    table = _read(path, dataset, folder)
+    if not isinstance(table, Table):
+        raise InputError(f"dataset.views: {path} must be a table to be joined.")
+    return table

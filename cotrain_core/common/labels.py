@@ -1,5 +1,13 @@
-"""Labels and names as people type them: case and stray spaces make no difference."""
+"""Compares labels and names as people type them, so that case and stray spaces do not count.
 
+There are three forms of a cell, each coarser than the one before:
+
+    cell       tidy     identity    class_key
+    " Q02 "    "Q02"    "q02"       "q2"
+    "+1.0"     "+1.0"   "1"         "1"
+"""
+
+import math
 import re
 import unicodedata
 from collections import Counter
@@ -12,34 +20,35 @@ import numpy as np
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import ERROR_VALUES, printable
 
-INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u2060"))
+# A table for `str.translate` that deletes the byte-order mark and zero-width characters
+INVISIBLE = str.maketrans("", "", "\ufeff\u200b\u2060")
 LEADING_ZEROS = re.compile(r"(?<![\d.,])0+(?=\d)")
 WHOLE_NUMBER = re.compile(r"\+?(-?\d+)(?:[.,]0*)?")
 
 
 def tidy(cell: Any) -> str:
-    """A cell as text; empty if it is blank."""
-    if cell is None or (isinstance(cell, float) and cell != cell):
+    """Return a cell as printable text with single spaces, or "" if it is None or NaN."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return ""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
-    return _spaced(str(cell))
+    return _tidy_text(str(cell))
 
 
 @lru_cache(maxsize=1024)  # a column of labels has few spellings
-def _spaced(text: str) -> str:
+def _tidy_text(text: str) -> str:
     return printable(" ".join(text.translate(INVISIBLE).split()))
 
 
 def identity(cell: Any) -> str:
-    """Equal for spellings of one thing: `Spam` and ` spam`, or `1`, `+1` and `1.0`."""
+    """Return a key that is equal for spellings of one thing: "Spam" and " spam", or 1 and "+1.0"."""
     text = unicodedata.normalize("NFKC", tidy(cell)).casefold()
     number = WHOLE_NUMBER.fullmatch(text)
     return number[1] if number else text
 
 
 def class_key(cell: Any) -> str:
-    """Equal for spellings of one class: as `identity`, and `01` is `1`."""
+    """Return a key that is equal for spellings of one class: `identity` without leading zeros."""
     return LEADING_ZEROS.sub("", identity(cell))
 
 
@@ -48,36 +57,60 @@ def is_one_to_one(pairs: set[tuple[str, str]]) -> bool:
     return all(len(set(side)) == len(pairs) for side in zip(*pairs, strict=True))
 
 
-class NoClass(InputError):
-    def __init__(self, row: int, why: str) -> None:
-        super().__init__(f"dataset.label: row {row + 1} {why}")
-        self.row, self.why = row, why
+class NotOneClass(InputError):
+    """A cell holds something other than one class, such as several classes or a span.
+
+    Attributes:
+        row: The cell's row, from 0.
+        cell: What it holds.
+    """
+
+    def __init__(self, row: int, cell: Any) -> None:
+        self.row, self.cell = row, cell
+        super().__init__(self.message(f"row {row + 1}", "COLUMN"))
+
+    def message(self, place: str, column: str) -> str:
+        """Return the message, for a caller that knows the row's place and the column's name."""
+        content = str(self.cell)[:80]
+        if isinstance(self.cell, dict):
+            field = f"{column}.{next(iter(self.cell))}"
+            cause = f"has fields and no class, {content}. Name one, as in {field}."
+        elif len(self.cell) == 1:
+            content = str(next(iter(self.cell)))[:80]
+            cause = f"marks a span, {content}. A label must be of the whole text."
+        else:
+            cause = f"has several labels, {content}. Keep one for each row."
+        return f"dataset.label: {place} {cause}"
 
 
-def _one_class(row: int, cell: Any) -> Any:
+def _single_label(row: int, cell: Any) -> Any:
+    """Return the label in a cell, which may be wrapped in a list, or None if there is none."""
+    label = cell
     if isinstance(cell, list | tuple | set | np.ndarray):
         if len(cell) > 1:
-            raise NoClass(row, f"has several labels, {str(cell)[:80]}. Keep one for each row.")
-        cell = next(iter(cell), None)
-    if isinstance(cell, dict) and cell:
-        raise NoClass(
-            row,
-            f"has fields and no class, {str(cell)[:80]}. Name one, as in COLUMN.{next(iter(cell))}.",
-        )
-    if isinstance(cell, list) and cell:
-        raise NoClass(row, f"marks a span, {str(cell)[:80]}. A label must be of the whole text.")
-    return None if isinstance(cell, dict | list) else cell
+            raise NotOneClass(row, cell)
+        label = next(iter(cell), None)
+    if not isinstance(label, dict | list):
+        return label
+    if label:
+        raise NotOneClass(row, label if isinstance(label, dict) else cell)
+    return None
 
 
 def unify(cells: Sequence[Any], marks: Iterable[Any] = ()) -> list[str | None]:
-    """Each label in its commonest spelling; None for blanks, a spreadsheet's errors and `marks`."""
-    spelt = [
-        tidy(own if isinstance(own, str) else _one_class(row, own)) for row, own in enumerate(cells)
+    """Return each cell's label, in the commonest spelling of its class.
+
+    The label is None for a blank, for a spreadsheet's error value, and for any of `marks`.
+
+    Raises:
+        NotOneClass: If a cell holds several labels, or a structure.
+    """
+    spellings = [
+        tidy(cell if isinstance(cell, str) else _single_label(row, cell))
+        for row, cell in enumerate(cells)
     ]
-    spellings = Counter(spelt)
-    chosen: dict[str, str | None] = dict.fromkeys(["", *ERROR_VALUES, *map(class_key, marks)])
-    unified = {
-        spelling: chosen.setdefault(class_key(spelling), spelling)
-        for spelling, _ in spellings.most_common()
-    }
-    return [unified[spelling] for spelling in spelt]
+    label_by_key: dict[str, str | None] = dict.fromkeys(["", *ERROR_VALUES, *map(class_key, marks)])
+    label_by_spelling = {}
+    for spelling, _ in Counter(spellings).most_common():
+        label_by_spelling[spelling] = label_by_key.setdefault(class_key(spelling), spelling)
+    return [label_by_spelling[spelling] for spelling in spellings]

@@ -4,15 +4,19 @@ import json
 import re
 import tomllib
 import unicodedata
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
 import cotrain
+from cotrain_core.common.errors import Question
 from cotrain_core.common.labels import unify
+from cotrain_corpus import diagnostics
 from cotrain_corpus.class_names import check_classes
 from cotrain_corpus.dataset import Dataset
+from cotrain_corpus.inferred_dataset import open_data
 from making import cli, read_raw, tickets
 
 
@@ -234,3 +238,41 @@ def test_the_estimator_reads_classes_as_the_command_does():
     assert model.fit(frame.text, names).classes_.tolist() == ["bar", "café"]
     with pytest.raises(ValueError, match="blank"):
         cotrain.SelfTrainingClassifier().fit(np.eye(4), ["a", "b", "", ""])
+
+
+def n_unlabelled_in(codes, **keys):
+    """Return how many rows are unlabelled when `init` opens a file with these labels."""
+    tickets(40)[0].assign(label=codes).to_csv("in.csv", index=False)
+    return open_data("in.csv", keys, for_a_sweep=True).corpus.n_unlabelled
+
+
+@pytest.mark.parametrize(
+    "codes",
+    [
+        [0, 1] * 14 + [-1] * 12,
+        [0, 1, -1, 2] * 10,
+        [0, 1, -1, 2, 3] * 8,
+        [-1, 0, -1, 1, -1, 2, -1, -1] * 5,
+        [0, 1, -1, 1] * 10,
+        [1] * 14 + [0] * 14 + [-1] * 12,
+        [0, 1, -1, 2, None] * 8,
+    ],
+)
+def test_minus_one_beside_numbered_classes_is_asked_about(codes):
+    with pytest.raises(Question, match="unlabelled_mark=-1") as asked:
+        n_unlabelled_in(codes)
+    as_a_mark, as_a_class = asked.value.choices.values()
+    assert n_unlabelled_in(codes, **as_a_mark) == codes.count(None) + codes.count(-1)
+    assert n_unlabelled_in(codes, **as_a_class) == codes.count(None)
+
+
+@pytest.mark.parametrize("codes", [[-1, 0, 1, None] * 10, [-1, 1] * 20, [-2, -1, 0, 1, 2] * 8])
+def test_minus_one_on_an_evident_scale_is_a_class(codes):
+    assert n_unlabelled_in(codes) == codes.count(None)
+
+
+def test_a_spec_takes_minus_one_for_a_class_and_warns():
+    tickets(40)[0].assign(label=[0, 1, -1, 2] * 10).to_csv("in.csv", index=False)
+    corpus = open_data("a.toml", {}, spec_block=({"source": "in.csv"}, Path())).corpus
+    assert "-1" in corpus.classes
+    assert "minus-one-class" in [note.code for note in diagnostics.warnings(corpus)]

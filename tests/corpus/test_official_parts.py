@@ -1,5 +1,6 @@
 """Official parts, the validation set, and choosing on it."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -75,7 +76,8 @@ def test_init_writes_the_key_and_plan_and_run_say_when_parts_are_pooled(tmp_path
     assert len(pd.read_csv("out.csv").predicted.dropna()) == 120
     Path("sweep.toml").write_text(spec.replace('part = "split"', ""))
     for output in (cli("plan").stdout, cli("run", "--serial").stderr):
-        assert 'set part = "split"' in output and "Warning: Duplicate documents" in output
+        assert 'set part = "split"' in output
+        assert re.search("Warning: (pets: )?Duplicate documents", output)
 
 
 @pytest.mark.parametrize(

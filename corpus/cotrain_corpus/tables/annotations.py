@@ -1,4 +1,4 @@
-"""Settles each row's label where a table has more than its column of labels says."""
+"""Settles the labels of rows that were annotated more than once: by several people, or in `predicted`."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -13,70 +13,85 @@ from cotrain_corpus.tables.table import Table
 
 
 def with_each_text_once(raw: RawData, table: Table) -> RawData:
-    """Labelling tools export a text once for each annotator, under one id. Count it once.
+    """Return the data with the rows that repeat an id and its text marked as repeats.
 
-    A text on which the annotators differ is unlabelled.
+    Labelling tools export a text once for each annotator. All its rows get the label on which the
+    annotators agree, or no label if they differ.
     """
-    texts = [view for view in raw.views.values() if isinstance(view, list)]
-    if not texts or not (ids := table.matches("id") or table.matches("_input_hash")):  # Prodigy's
+    groups = _repeated_rows(raw, table)
+    if not groups:
         return raw
-    copies = defaultdict(list)
-    for row, id_ in enumerate(map(identity, table.columns[ids[0]])):
-        if id_:
-            copies[
-                id_, raw.parts[row] if raw.parts else None, *(view[row] for view in texts)
-            ].append(row)
-    if not (repeated := [rows for rows in copies.values() if len(rows) > 1]):
-        return raw
-    labels, disputed = list(raw.labels), []
-    for rows in repeated:
+    labels = list(raw.labels)
+    disputed_rows = []
+    for rows in groups:
         given = {labels[row] for row in rows} - {None}
-        disputed += rows[:1] * (len(given) > 1)
+        if len(given) > 1:
+            disputed_rows.append(rows[0])
         agreed = given.pop() if len(given) == 1 else None
         for row in rows:
             labels[row] = agreed
-    repeats = {row: rows[0] for rows in repeated for row in rows[1:]}
-    notes = [
-        Note(
-            "repeated-ids",
-            f"Ids come again with their texts, so {len(labels):,} rows count as {len(labels) - len(repeats):,}.",
+
+    repeats = {row: rows[0] for rows in groups for row in rows[1:]}
+    n_distinct = len(labels) - len(repeats)
+    text = f"Ids come again with their texts, so {len(labels):,} rows count as {n_distinct:,}."
+    notes = [*raw.notes, Note("repeated-ids", text)]
+    if disputed_rows:
+        text = (
+            f"{len(disputed_rows):,} rows have several labels and are unlabelled, the first at "
+            f"{table.place(disputed_rows[0])}."
         )
-    ]
-    if disputed:
-        notes.append(
-            Note(
-                "conflicting-labels",
-                f"{len(disputed):,} rows have several labels and are unlabelled, the first at "
-                f"{table.place(disputed[0])}.",
-                "warning",
-            )
-        )
-    return replace(raw, labels=labels, repeats=repeats, notes=[*raw.notes, *notes])
+        notes.append(Note("conflicting-labels", text, "warning"))
+    return replace(raw, labels=labels, repeats=repeats, notes=notes)
+
+
+def _repeated_rows(raw: RawData, table: Table) -> list[list[int]]:
+    """Return each group of two or more rows that have the same id, part and texts."""
+    text_views = raw.text_views.values()
+    id_columns = table.matches("id") or table.matches("_input_hash")  # the latter is Prodigy's
+    if not text_views or not id_columns:
+        return []
+    groups = defaultdict(list)
+    for row, row_id in enumerate(map(identity, table.columns[id_columns[0]])):
+        if row_id:
+            part = raw.parts[row] if raw.parts else None
+            texts = tuple(view[row] for view in text_views)
+            groups[row_id, part, texts].append(row)
+    return [rows for rows in groups.values() if len(rows) > 1]
 
 
 def with_typed_labels(raw: RawData, table: Table, dataset: Dataset) -> RawData:
-    """What the user has typed into the column `predicted` of an earlier output is a label."""
-    typed = table.earlier.typed if table.earlier else {}
-    if not typed:
+    """Return the data with what the user typed into `predicted`, in an output of `label`, as labels.
+
+    Raises:
+        InputError: If a row's column of labels has another class than was typed.
+    """
+    typed_cells = table.earlier.typed if table.earlier else {}
+    if not typed_cells:
         return raw
-    names = {number: name for name, number in raw.class_numbers.items()}
-    cells = unify(
-        [names.get(tidy(cell), cell) for cell in typed.values()], dataset.unlabelled_mark or ()
-    )
-    labels, only_there = list(raw.labels), set[int]()
-    for row, label in zip(typed, with_aliases(cells, dataset.aliases), strict=True):
-        given = labels[first := raw.repeats.get(row, row)]
-        if given == "-1" and label not in (None, "-1"):  # it may yet turn out to mean unlabelled
-            given, only_there = None, only_there | {row}
-        if label and given and class_key(label) != class_key(given):
+    class_by_number = {number: name for name, number in raw.class_numbers.items()}
+    cells = [class_by_number.get(tidy(cell), cell) for cell in typed_cells.values()]
+    typed_labels = with_aliases(unify(cells, dataset.unlabelled_mark or ()), dataset.aliases)
+
+    labels = list(raw.labels)
+    only_typed = set()
+    for row, typed in zip(typed_cells, typed_labels, strict=True):
+        if typed is None:
+            continue
+        first_row = raw.repeats.get(row, row)
+        given = labels[first_row]
+        # -1 may yet turn out to mean unlabelled, so it gives way to what was typed.
+        gives_way = class_key(given) == "-1" and class_key(typed) != "-1"
+        if gives_way or not given:
+            labels[first_row] = typed
+        elif class_key(typed) != class_key(given):
             raise InputError(
-                f'{table.place(row)} has the label "{given}", and "{label}" is typed into "predicted". '
+                f'{table.place(row)} has the label "{given}", and "{typed}" is typed into "predicted". '
                 "Make the two agree, or clear one."
             )
-        labels[first] = given or label
-        only_there |= {row} if label and not raw.labels[first] else set()
+        if gives_way or not raw.labels[first_row]:
+            only_typed.add(row)
     note = Note(
         "typed-labels",
-        f'{len(typed):,} values that were typed into "predicted" count as your labels.',
+        f'{len(typed_cells):,} values that were typed into "predicted" count as your labels.',
     )
-    return replace(raw, labels=unify(labels), typed=only_there, notes=[*raw.notes, note])
+    return replace(raw, labels=unify(labels), typed=only_typed, notes=[*raw.notes, note])

@@ -1,4 +1,8 @@
-"""Guesses which columns of a table hold the text or the measurements, and which the parts."""
+"""Guesses which columns of a table hold the text, the measurements, an embedding or the parts.
+
+The views are all the columns of text; or, if there are none, all the columns of numbers together;
+or else the columns of vectors. Ids, row numbers and leaks are never part of a guessed view.
+"""
 
 import re
 from collections.abc import Sequence
@@ -13,53 +17,69 @@ from cotrain_core.common.labels import identity, tidy
 from cotrain_core.features.corpus import TEST, TRAIN
 from cotrain_corpus.class_names import question_with_flags
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
-from cotrain_corpus.official_splits import parts_of
+from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.tables.label_exports import holds_records
 from cotrain_corpus.tables.leaks import UNLIKE, find_leaks
-from cotrain_corpus.tables.numbers import MISSING, holds_numbers
+from cotrain_corpus.tables.numbers import (
+    MISSING,
+    evenly_spaced,
+    holds_numbers,
+    holds_vectors,
+    read_vectors,
+)
 from cotrain_corpus.tables.table import Table
-from cotrain_corpus.tables.vectors import holds_vectors, vectors_in
 
+# The names of ids and row numbers, such as "", "No.", "user_id" and "userId", and pandas' for its index
 ID_NAME = re.compile(
     r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
 )
-NARROWEST_EMBEDDING = 16
-# Thai, Lao, Myanmar, Khmer, kana and Han
+# A character of a script without spaces: Thai, Lao, Myanmar, Khmer, kana and Han
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
+WORD = re.compile(r"[^\W\d_]\S+")
+
+MIN_WORDS_PER_TEXT = 2.5  # on average
+MIN_ROWS_PER_CATEGORY = 4  # values that repeat this often on average are categories, and no text
+MAX_FILLER_LENGTH = 20
+MIN_ROWS_FOR_A_PATTERN = 10  # in fewer rows, numbers may count up or follow a class by chance
+MIN_EMBEDDING_LENGTH = 16  # shorter vectors are more likely positions or scores
+MIN_UNSPACED_SHARE = 0.3  # of the characters, for a text to be cut into character n-grams
 
 
 def _sample(cells: Sequence[Any]) -> list[str]:
+    """Return a few hundred of a column's values as texts, or none if it holds vectors or records."""
     if holds_vectors(cells) or holds_records(cells):
         return []
-    return [text for text in map(tidy, cells[:: max(len(cells) // 300, 1)]) if text]
+    return [text for text in map(tidy, evenly_spaced(cells, 300)) if text]
+
+
+def _are_categories(sample: Sequence[str]) -> bool:
+    return len(sample) >= MIN_ROWS_PER_CATEGORY * len(set(sample))
 
 
 def has_content(text: str) -> bool:
     """Return False for a blank, and for a filler such as "-" or "n/a"."""
     text = text.strip()
-    return len(text) > 20 or identity(text).strip("-–—_.?* ") not in MISSING
+    return len(text) > MAX_FILLER_LENGTH or identity(text).strip("-–—_.?* ") not in MISSING
 
 
 def holds_text(name: str, cells: Sequence[Any]) -> bool:
-    texts = _sample(cells)
-    if not texts or holds_numbers(cells):
+    """Return True if a column is named like text, or its values have several words and seldom repeat."""
+    sample = _sample(cells)
+    if not sample or holds_numbers(cells):
         return False
-    words = sum(len(re.findall(r"[^\W\d_]\S+", t)) + len(UNSPACED.findall(t)) / 2 for t in texts)
-    return identity(name) in TEXT_NAMES or (
-        words > 2.5 * len(texts) and len(set(texts)) > len(texts) / 4
-    )
+    if identity(name) in TEXT_NAMES:
+        return True
+    # In a script without spaces, a word has about two characters.
+    n_words = sum(len(WORD.findall(text)) + len(UNSPACED.findall(text)) / 2 for text in sample)
+    return n_words > MIN_WORDS_PER_TEXT * len(sample) and not _are_categories(sample)
 
 
-def guess_part(table: Table) -> int | None:
-    """A column that only says train, test and the like."""
-    for place, cells in enumerate(table.columns):
-        if (
-            (sample := parts_of(_sample(cells)))
-            and None not in sample
-            and {TRAIN, TEST} <= set(parts_of(cells))
-        ):
-            return place
-    return None
+def counts_rows(cells: Sequence[Any]) -> bool:
+    """Return True for row numbers, from 0 or 1. In a file that is sorted by class they tell the label."""
+    first = tidy(cells[0])
+    if first not in ("0", "1") or len(cells) < MIN_ROWS_FOR_A_PATTERN:
+        return False
+    return all(tidy(cell) == str(number) for number, cell in enumerate(cells, int(first)))
 
 
 def repeats_labels(
@@ -67,150 +87,191 @@ def repeats_labels(
     labels: Sequence[str | None],
     rows: Sequence[int] | None = None,
     *,
-    recoded: bool = True,
+    or_as_numbers: bool = True,
 ) -> bool:
-    """Whether a column is a copy of the labels or, if `recoded`, a number for each class.
+    """Return True if a column is a copy of the labels, on all the rows that have one.
 
-    `rows` has the column's row for each label.
+    Args:
+        cells: The column.
+        labels: Each row's label, or None.
+        rows: For each label, its row in the column. By default they are in the same order.
+        or_as_numbers: Also return True for a column that has a number of its own for each class.
     """
     if holds_vectors(cells):
         return False
-    meaning: dict[str, str] = {}
-    n_rows = 0
-    for row, label in zip(range(len(labels)) if rows is None else rows, labels, strict=True):
-        if label is not None:
-            n_rows += 1
-            if meaning.setdefault(label, cell := identity(cells[row])) != cell:
-                return False
-    if len(meaning) < 2 or n_rows < 2 * len(meaning):
+    if rows is None:
+        rows = range(len(labels))
+    value_by_class: dict[str, str] = {}
+    n_labelled = 0
+    for row, label in zip(rows, labels, strict=True):
+        if label is None:
+            continue
+        n_labelled += 1
+        value = identity(cells[row])
+        if value_by_class.setdefault(label, value) != value:
+            return False
+
+    n_classes = len(value_by_class)
+    if n_classes < 2 or n_labelled < 2 * n_classes:
         return False
-    is_a_code = len(set(meaning.values())) == len(meaning) <= n_rows / 10 and holds_numbers(cells)
-    return (recoded and is_a_code) or all(
-        identity(label) == cell for label, cell in meaning.items()
+    if all(identity(label) == value for label, value in value_by_class.items()):
+        return True
+    return (
+        or_as_numbers
+        and len(set(value_by_class.values())) == n_classes
+        and n_labelled >= MIN_ROWS_FOR_A_PATTERN * n_classes
+        and holds_numbers(cells)
     )
 
 
-def guess_vectors(table: Table, taken: set[int]) -> dict[str, Any]:
-    """Each column of embeddings as a view. Lists of whole numbers are more likely tokens."""
-    return {
-        str(table.reference(place)): table.reference(place)
-        for place, cells in enumerate(table.columns)
-        if place not in taken
-        and holds_vectors(cells)
-        and any(isinstance(x, float | np.floating) for x in next(c for c in cells if c is not None))
-    }
-
-
-def guess_embedding(table: Table) -> Any:
-    """The first column of vectors that is whole, and wider than a position or a one-hot label."""
-    for reference in guess_vectors(table, set()).values():
-        with suppress(InputError):
-            vectors = vectors_in(table, table.find(reference, "views"))
-            if vectors.shape[1] >= NARROWEST_EMBEDDING and len(np.unique(vectors[:100])) > 2:
-                return reference
+def guess_part(table: Table) -> int | None:
+    """Return the first column that only says train, test and the like, if there is one."""
+    for column, cells in enumerate(table.columns):
+        sampled_parts = parts_in_column(_sample(cells))
+        only_names_parts = bool(sampled_parts) and None not in sampled_parts
+        if only_names_parts and {TRAIN, TEST} <= set(parts_in_column(cells)):
+            return column
     return None
 
 
-def _free_columns(table: Table, taken: set[int]) -> list[int]:
+def guess_embedding(table: Table) -> str | int | None:
+    """Return the reference of the first column that holds an embedding for every row, if any does."""
+    for column in _vector_columns(table, set()):
+        with suppress(InputError):
+            vectors = read_vectors(table, column)
+            is_one_hot = len(np.unique(vectors[:100])) <= 2
+            if vectors.shape[1] >= MIN_EMBEDDING_LENGTH and not is_one_hot:
+                return table.reference(column)
+    return None
+
+
+def _vector_columns(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns with lists of floats. Lists of whole numbers are more likely tokens."""
+    columns = []
+    for column, cells in enumerate(table.columns):
+        if column not in taken and holds_vectors(cells):
+            first_vector = next(cell for cell in cells if cell is not None)
+            if any(isinstance(value, float | np.floating) for value in first_vector):
+                columns.append(column)
+    return columns
+
+
+def _feature_candidates(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns that are not taken, hold plain values, and are neither ids nor row numbers."""
     return [
-        place
-        for place, name in enumerate(table.names)
-        if place not in taken
+        column
+        for column, (name, cells) in enumerate(zip(table.names, table.columns, strict=True))
+        if column not in taken
         and not ID_NAME.fullmatch(tidy(name))
-        and _sample(table.columns[place])
-        and not counts_rows(table.columns[place])
+        and _sample(cells)
+        and not counts_rows(cells)
     ]
 
 
-def counts_rows(cells: Sequence[Any]) -> bool:
-    """Return True for row numbers, from 0 or 1. In a file that is sorted by class they tell the label."""
-    first = tidy(cells[0])
-    numbers = enumerate(cells, int(first)) if first in ("0", "1") and len(cells) >= 10 else None
-    return numbers is not None and all(tidy(cell) == str(number) for number, cell in numbers)
+def _text_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    return [column for column in columns if holds_text(table.names[column], table.columns[column])]
+
+
+def _numeric_columns(table: Table, columns: Sequence[int]) -> list[int]:
+    return [column for column in columns if holds_numbers(table.columns[column])]
 
 
 def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[int]:
-    """Return the columns of text or numbers that were filled in along with the labels, or ask."""
-    free = {place: table.columns[place] for place in _free_columns(table, taken)}
-    texts = {p: cells for p, cells in free.items() if holds_text(table.names[p], cells)}
-    numbers = {p: cells for p, cells in free.items() if p not in texts and holds_numbers(cells)}
-    sure, possible = find_leaks(texts | numbers, is_labelled)
-    if texts.keys() - set(sure):  # beside a text, numbers are not used in any case
-        sure, possible = (
-            [place for place in places if place in texts] for places in (sure, possible)
-        )
-        usable = [place for place in texts if place not in sure]
-    else:
-        usable = [place for place in numbers if place not in sure]
-    if not possible or len(possible) == len(usable):
-        return sure
-    without = [table.reference(place) for place in usable if place not in possible]
-    names = ", ".join(f'"{table.names[place]}"' for place in possible)
-    choices = {
-        answer: {"text": columns} if usable[0] in texts else {"views": {"all": columns}}
-        for answer, columns in (
-            ("it was: leave it out", without),
-            ("it was there before: use it", list(map(table.reference, usable))),
-        )
-    }
-    raise question_with_flags(f"{names} {UNLIKE}. Was it filled in while labelling?", choices)
+    """Return the columns that a guessed view must leave out, as they were filled in while labelling.
+
+    Raises:
+        Question: If only the user can tell whether a column was.
+    """
+    candidates = _feature_candidates(table, taken)
+    texts, numbers = _text_columns(table, candidates), _numeric_columns(table, candidates)
+    leaks = find_leaks({column: table.columns[column] for column in texts + numbers}, is_labelled)
+
+    # As long as a text is left, numbers are not used, and so it does not matter whether they leak.
+    uses_text = any(column not in leaks.sure for column in texts)
+    dropped = [column for column in leaks.sure if column in texts or not uses_text]
+    used = [column for column in (texts if uses_text else numbers) if column not in leaks.sure]
+    doubtful = [column for column in used if column in leaks.possible]
+    if not doubtful or doubtful == used:
+        return dropped
+
+    def keys_for(columns: Sequence[int]) -> dict[str, Any]:
+        references = list(map(table.reference, columns))
+        return {"text": references} if uses_text else {"views": {"all": references}}
+
+    names = ", ".join(f'"{table.names[column]}"' for column in doubtful)
+    raise question_with_flags(
+        f"{names} {UNLIKE}. Was it filled in while labelling?",
+        {
+            "it was: leave it out": keys_for([column for column in used if column not in doubtful]),
+            "it was there before: use it": keys_for(used),
+        },
+    )
 
 
 def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
-    """`text` or `views`, as a spec would give them."""
-    free = _free_columns(table, taken)
-    texts = [place for place in free if holds_text(table.names[place], table.columns[place])]
-    if own := [
-        place for place in texts if place < table.n_own
-    ]:  # nested fields are mostly about the row
-        texts = own
-    if not texts and any(place < table.n_own for place in free):
-        free = [place for place in free if place < table.n_own]
-    for name in () if texts else table.names:
-        if identity(name) == "text" and not any(map(tidy, table.columns[table.names.index(name)])):
+    """Return the key `text` or `views`, as a spec would give it, from the columns not in `taken`."""
+    candidates = _feature_candidates(table, taken)
+    if texts := _text_columns(table, candidates):
+        return _keys_for_texts(table, _stored_if_any(table, texts))
+
+    _check_text_is_filled(table)
+    candidates = _stored_if_any(table, candidates)
+    if numbers := _numeric_columns(table, candidates):
+        return _keys_for_numbers(table, numbers)
+    if vectors := _vector_columns(table, taken):
+        return _keys_for_separate_views(table, vectors)
+    if not candidates:
+        raise InputError("no column holds text or numbers. Set dataset.text, or dataset.separator.")
+
+    # What is left are categories, and texts of a word or two.
+    short_texts = [
+        column for column in candidates if not _are_categories(_sample(table.columns[column]))
+    ]
+    if not short_texts and len(candidates) > 1:
+        raise InputError(
+            f"{', '.join(table.names[column] for column in candidates[:8])} hold categories (nominal "
+            "values), which cannot be features. Give each category a column of 0 and 1."
+        )
+    return {"text": table.reference((short_texts or candidates)[-1])}
+
+
+def _stored_if_any(table: Table, columns: list[int]) -> list[int]:
+    """Prefer the file's own columns to nested fields, which are mostly data about the row."""
+    return [column for column in columns if column < table.n_own] or columns
+
+
+def _check_text_is_filled(table: Table) -> None:
+    for name, cells in zip(table.names, table.columns, strict=True):
+        if identity(name) == "text" and not any(map(tidy, cells)):
             raise InputError(
                 f'every text in "{name}" is empty. Name the column of texts in dataset.text.'
             )
-    numbers = [place for place in free if holds_numbers(table.columns[place])]
-    if not texts and not numbers and (vectors := guess_vectors(table, taken)):
-        return {"views": vectors}
-    if not texts and not numbers:
-        if len(free) > 1 and all(map(_holds_categories, (table.columns[p] for p in free))):
-            raise InputError(
-                f"{', '.join(table.names[place] for place in free[:8])} hold categories (nominal "
-                "values), which cannot be features. Give each category a column of 0 and 1."
-            )
-        texts = [place for place in free if not _holds_categories(table.columns[place])][
-            -1:
-        ] or free
-    if len(texts) == 1:
-        return {"text": table.reference(texts[0])}
-    if texts:
-        return {"views": {str(table.reference(place)): table.reference(place) for place in texts}}
-    if not numbers:
-        raise InputError("no column holds text or numbers. Set dataset.text, or dataset.separator.")
-    first, last = map(table.reference, (numbers[0], numbers[-1]))
-    is_a_run = numbers[-1] - numbers[0] + 1 == len(numbers)
-    return {
-        "views": {
-            "all": {"first": first, "last": last}
-            if is_a_run
-            else list(map(table.reference, numbers))
-        }
-    }
 
 
-def _holds_categories(cells: Sequence[Any]) -> bool:
-    sample = _sample(cells)
-    return 4 * len(set(sample)) <= len(sample)
+def _keys_for_texts(table: Table, columns: list[int]) -> dict[str, Any]:
+    if len(columns) == 1:
+        return {"text": table.reference(columns[0])}
+    return _keys_for_separate_views(table, columns)
 
 
-def guess_preparation(views: Sequence[Sequence[str]], dataset: Dataset) -> dict[str, Any]:
-    """Settings without which these texts would leave few words or none."""
-    sample = "".join(text[:500] for texts in views for text in _sample(texts))
-    guessed: dict[str, Any] = {}
-    if len(UNSPACED.findall(sample)) > 0.3 * len(sample):
-        guessed["characters"] = [1, 2]
-    if views and len(views[0]) < 500:
-        guessed["min_df"] = 1 if len(views[0]) < 100 else 2
-    return {key: value for key, value in guessed.items() if key not in dataset.model_fields_set}
+def _keys_for_separate_views(table: Table, columns: list[int]) -> dict[str, Any]:
+    return {"views": {str(reference): reference for reference in map(table.reference, columns)}}
+
+
+def _keys_for_numbers(table: Table, columns: list[int]) -> dict[str, Any]:
+    first, last = columns[0], columns[-1]
+    if columns == list(range(first, last + 1)):
+        return {"views": {"all": {"first": table.reference(first), "last": table.reference(last)}}}
+    return {"views": {"all": list(map(table.reference, columns))}}
+
+
+def guess_preparation(text_views: Sequence[Sequence[str]], dataset: Dataset) -> dict[str, Any]:
+    """Return the keys without which these texts would leave few words or none, unless they are set."""
+    sample = "".join(text[:500] for texts in text_views for text in _sample(texts))
+    keys: dict[str, Any] = {}
+    if len(UNSPACED.findall(sample)) > MIN_UNSPACED_SHARE * len(sample):
+        keys["characters"] = [1, 2]
+    n_rows = len(text_views[0])
+    if n_rows < 500:
+        keys["min_df"] = 1 if n_rows < 100 else 2
+    return {key: value for key, value in keys.items() if key not in dataset.model_fields_set}

@@ -1,10 +1,12 @@
-"""Picks the labels and the views out of a table, joining other files where views lie there."""
+"""Picks the labels, the views and the official parts out of a table's columns."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
 
 import numpy as np
 
+from cotrain_core.arrays import Bools
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.escaping import ERROR_VALUES
 from cotrain_core.common.labels import identity, tidy
@@ -13,7 +15,7 @@ from cotrain_core.common.values import shown
 from cotrain_corpus import limits
 from cotrain_corpus.class_names import with_aliases
 from cotrain_corpus.dataset import Dataset, Embed, ViewColumns, view_columns
-from cotrain_corpus.official_splits import parts_of
+from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.tables.annotations import with_each_text_once, with_typed_labels
 from cotrain_corpus.tables.column_roles import (
@@ -22,104 +24,65 @@ from cotrain_corpus.tables.column_roles import (
     leaking_columns,
     repeats_labels,
 )
-from cotrain_corpus.tables.label_column import possible_labels, which_label
-from cotrain_corpus.tables.label_exports import labels_in, read_for_labels
+from cotrain_corpus.tables.joins import matching_rows
+from cotrain_corpus.tables.label_column import label_question, possible_labels
+from cotrain_corpus.tables.label_exports import Labels, columns_behind_labels, read_labels
 from cotrain_corpus.tables.leaks import LEAK, find_leaks
-from cotrain_corpus.tables.numbers import holds_numbers, numbers_in
-from cotrain_corpus.tables.stacking import FILE
+from cotrain_corpus.tables.numbers import holds_numbers, holds_vectors, read_numbers, read_vectors
+from cotrain_corpus.tables.stacking import FILE_NAME_COLUMN
 from cotrain_corpus.tables.table import ARRAY, Table
-from cotrain_corpus.tables.vectors import holds_vectors, vectors_in
+
+FileReader: TypeAlias = Callable[[str, Dataset], Table]
+VIEW_KEYS = frozenset({"text", "views"})  # a block has one or the other
+MAX_UNUSED_LISTED = 12
 
 
-def from_table(
-    table: Table, dataset: Dataset, read_other: Callable[[str, Dataset], Table]
-) -> RawData:
-    notes, taken = list(table.notes), taken_by(dataset, table)
-    if not (reference := dataset.label or table.settled.get("label")):
-        if len(called_label := table.matches("label")) != 1:
-            raise which_label(table, possible_labels(table, taken), in_a_spec=True)
-        reference = table.reference(called_label[0])
-    label = table.find(reference, "label")
-    labels, class_numbers, more = labels_in(table, label, dataset.unlabelled_mark or ())
-    asked, about_columns = _views_asked(table, dataset, {label, *taken}, labels)
-    roles, notes = {"label": reference, **asked}, notes + more + about_columns
-    views, names = {}, {}
-    embeddings: dict[str, Embed | None] = {}
-    for view, given in (roles.get("views") or {"text": roles["text"]}).items():
-        key, wanted = "text" if "text" in roles else f"views.{view}", view_columns(given)
-        own, rows = table, None
+@dataclass(frozen=True, eq=False)
+class _View:
+    """One view, as it was read from its columns."""
+
+    values: Any  # a list of texts, or a matrix of shape (n_rows, n_features)
+    column_names: list[str]
+    is_embedding: bool = False
+    model: Embed | None = None  # of an embedding whose values are still texts
+    notes: Sequence[Note] = ()
+
+
+def pick_columns(table: Table, dataset: Dataset, read_file: FileReader) -> RawData:
+    """Return the labels and views that a block names in a table. Views that it leaves open are guessed.
+
+    Args:
+        table: The table of the block's source.
+        dataset: The block.
+        read_file: Returns the table of another file, for a view that has a `source` of its own.
+    """
+    taken = columns_with_roles(table, dataset)
+    label_reference = _label_reference(table, dataset, taken)
+    labels = read_labels(table, table.find(label_reference, "label"), dataset.unlabelled_mark or ())
+    view_keys, leak_notes = _view_keys(table, dataset, labels, taken)
+
+    views = {}
+    for name, view in (view_keys.get("views") or {"text": view_keys["text"]}).items():
+        key = "text" if "text" in view_keys else f"views.{name}"
+        wanted = view_columns(view)
         if wanted.source:
-            named = {"label": None, "text": wanted.columns or None, "views": None, "part": False}
-            own = read_other(wanted.source, dataset.model_copy(update=named))
-            notes += [note.about(wanted.source) for note in own.notes]
-            with located(wanted.source):
-                rows = _matching_rows(table, own, dataset)
-        places = (
-            [0] if own is not table and own.names == [ARRAY] else _places(own, wanted, dataset, key)
-        )
-        for place in list(places):
-            name, cells = own.names[place], own.columns[place]
-            if rows is not None and not wanted.columns and not wanted.first:  # all of a joined file
-                is_namesake = identity(name) == identity(table.names[label])
-                if is_namesake or repeats_labels(cells, labels, rows):
-                    places.remove(place)
-                    notes.append(
-                        Note(
-                            "copy-of-labels",
-                            f'{wanted.source}: "{name}" repeats the labels, and is left out.',
-                        )
-                    )
-            elif (
-                place == label
-                if rows is None
-                else repeats_labels(cells, labels, rows, recoded=False)
-            ):
-                raise InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
-        for name in own.lacking.keys() & {own.names[place] for place in places}:
-            raise InputError(
-                f'dataset.{key}: {own.lacking[name]} has no column "{name}". Name the files to read.'
-            )
-        if not places:
-            raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
-        if any(holds_vectors(own.columns[place]) for place in places):
-            if len(places) > 1 or wanted.embed:
-                raise InputError(
-                    f"dataset.{key} holds vectors, and must be that column alone, without `embed`."
-                )
-            with located(wanted.source or f"dataset.{key}"):
-                values: Any = vectors_in(own, places[0])
-            embeddings[view] = None
+            views[name] = _joined_view(table, labels, wanted, key, dataset, read_file)
         else:
-            values = _values(
-                own, places, dataset, key, is_text="text" in roles or bool(wanted.embed)
-            )
-            embeddings |= {view: wanted.embed} if wanted.embed else {}
-        if rows is not None and rows != range(len(values)):
-            values = [values[row] for row in rows] if isinstance(values, list) else values[rows]
-        views[view] = values
-        names[view] = [own.names[place] for place in places]
+            views[name] = _local_view(table, labels, wanted, key, dataset)
+
+    roles = {"label": label_reference, **view_keys}
+    notes = [*table.notes, *labels.notes, *leak_notes]
+    notes += [note for view in views.values() for note in view.notes]
     if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
-        used = read_for_labels(table, label).union(*names.values())
-        used |= {name.partition(".")[0] for name in used - set(table.names[: table.n_own])}
-        unused = [name for name in table.names[: table.n_own] if name and name not in used]
-        notes.append(
-            Note(
-                "guessed-columns",
-                f"Likely columns: {', '.join(f'{key} = {shown(roles[key])}' for key in sorted(guessed))}."
-                + (
-                    f" Not used: {', '.join(unused[:12])}{', ...' * (len(unused) > 12)}."
-                    if unused
-                    else ""
-                ),
-            )
-        )
-    parts, part_key = _parts(table, dataset)
+        guesses = {key: roles[key] for key in sorted(guessed)}
+        notes.append(_note_on_guesses(table, guesses, labels, views))
+    parts, part_key = _official_parts(table, dataset)
     raw = RawData(
-        views,
-        with_aliases(labels, dataset.aliases),
-        embeddings=embeddings,
-        class_numbers=class_numbers,
-        column_names=names,
+        views={name: view.values for name, view in views.items()},
+        labels=with_aliases(labels.by_row, dataset.aliases),
+        embeddings={name: view.model for name, view in views.items() if view.is_embedding},
+        class_numbers=labels.class_numbers,
+        column_names={name: view.column_names for name, view in views.items()},
         notes=notes,
         table=table,
         parts=parts,
@@ -129,138 +92,240 @@ def from_table(
     return with_typed_labels(with_each_text_once(raw, table), table, dataset)
 
 
-def _parts(table: Table, dataset: Dataset) -> tuple[Sequence[int | None], str | int | bool]:
+def columns_with_roles(table: Table, dataset: Dataset) -> set[int]:
+    """Return the columns to which the block gives a role other than holding the labels."""
+    references = dataset.column_references
+    return {table.find(reference, key) for key, reference in references if key != "label"}
+
+
+def _label_reference(table: Table, dataset: Dataset, taken: set[int]) -> str | int:
+    """Return the column of labels: the block's, or the format's, or the one called `label`."""
+    if reference := dataset.label or table.settled.get("label"):
+        return reference
+    called_label = table.matches("label")
+    if len(called_label) != 1:
+        raise label_question(table, possible_labels(table, taken), in_a_spec=True)
+    return table.reference(called_label[0])
+
+
+def _official_parts(
+    table: Table, dataset: Dataset
+) -> tuple[Sequence[int | None], str | int | bool]:
+    """Return each row's part, and the value of the key `part` that gives these."""
     if not isinstance(dataset.part, bool):
-        return parts_of(table.columns[table.find(dataset.part, "part")]), dataset.part
-    if dataset.part or (place := guess_part(table)) is None:
-        return table.parts, True
-    return parts_of(table.columns[place]), table.reference(place)
+        return parts_in_column(table.columns[table.find(dataset.part, "part")]), dataset.part
+    if not dataset.part and (column := guess_part(table)) is not None:
+        return parts_in_column(table.columns[column]), table.reference(column)
+    return table.parts, True
 
 
-def taken_by(dataset: Dataset, table: Table) -> set[int]:
-    """The columns that the block gives another job than holding labels."""
-    return {table.find(column, key) for key, column in dataset.column_references if key != "label"}
-
-
-def _views_asked(
-    table: Table, dataset: Dataset, taken: set[int], labels: Sequence[str | None]
+def _view_keys(
+    table: Table, dataset: Dataset, labels: Labels, taken: set[int]
 ) -> tuple[dict[str, Any], list[Note]]:
-    """`text` or `views`: from the spec, else from the reader, else guessed. With notes."""
-    is_labelled = np.array([label is not None for label in labels])
-    given = {key: getattr(dataset, key) for key in ("text", "views") if getattr(dataset, key)}
-    if roles := given or {
-        key: table.settled[key] for key in ("text", "views") if key in table.settled
-    }:
-        named = {
-            table.find(column, key)
-            for key, column in dataset.column_references
-            if key.startswith(("text", "views"))
-        }
-        columns = {
-            p: table.columns[p] for p in sorted(named) if not holds_vectors(table.columns[p])
-        }
-        leaks = find_leaks(columns, is_labelled).sure
-        return roles, [
-            Note(
-                "leaking-column",
-                f'"{table.names[place]}" {LEAK}, so it flatters every estimate. Leave it out.',
-                "warning",
-            )
-            for place in leaks
-        ]
-    copies = {n for n, cells in enumerate(table.columns) if repeats_labels(cells, labels)}
-    unfit = {
-        place for name in (*table.lacking, *table.ignored, FILE) for place in table.matches(name)
-    }
-    leaks = leaking_columns(table, taken | copies | unfit, is_labelled)
+    """Return the key `text` or `views`: the block's, or the format's, or a guess. Also notes on leaks."""
+    is_labelled = np.array([label is not None for label in labels.by_row])
+    given = {key: getattr(dataset, key) for key in VIEW_KEYS if getattr(dataset, key)}
+    settled = {key: table.settled[key] for key in VIEW_KEYS if key in table.settled}
+    if given or settled:
+        return given or settled, _warnings_of_leaks(table, dataset, is_labelled)
+
+    excluded = {labels.column, *taken}
+    for column, cells in enumerate(table.columns):
+        if repeats_labels(cells, labels.by_row):
+            excluded.add(column)
+    for name in (*table.lacking, *table.ignored, FILE_NAME_COLUMN):
+        excluded.update(table.matches(name))
+    leaks = leaking_columns(table, excluded, is_labelled)
     notes = [
-        Note("leaking-column-dropped", f'"{table.names[place]}" {LEAK}, and is left out.')
-        for place in leaks
+        Note("leaking-column-dropped", f'"{table.names[column]}" {LEAK}, and is left out.')
+        for column in leaks
     ]
-    return guess_views(table, {*taken, *copies, *unfit, *leaks}), notes
+    return guess_views(table, excluded.union(leaks)), notes
 
 
-def _places(table: Table, wanted: ViewColumns, dataset: Dataset, key: str) -> list[int]:
-    if wanted.columns:
-        return [table.find(column, key) for column in wanted.columns]
-    if wanted.first and wanted.last:
-        first, last = table.find(wanted.first, key), table.find(wanted.last, key)
-        if first > last:
-            raise InputError(f"dataset.{key}: `first` lies after `last`. Swap them.")
-        return list(range(first, last + 1))
-    others = {table.find(dataset.id, "id")} if dataset.id else set()
+def _warnings_of_leaks(table: Table, dataset: Dataset, is_labelled: Bools) -> list[Note]:
+    """Return a warning for each column that the block names in a view, and that is a leak."""
+    named = {
+        table.find(reference, key)
+        for key, reference in dataset.column_references
+        if key.startswith(("text", "views"))
+    }
+    cells_by_column = {
+        column: table.columns[column]
+        for column in sorted(named)
+        if not holds_vectors(table.columns[column])
+    }
+    return [
+        Note(
+            "leaking-column",
+            f'"{table.names[column]}" {LEAK}, so it flatters every estimate. Leave it out.',
+            "warning",
+        )
+        for column in find_leaks(cells_by_column, is_labelled).sure
+    ]
+
+
+def _note_on_guesses(
+    table: Table, guesses: Mapping[str, Any], labels: Labels, views: Mapping[str, _View]
+) -> Note:
+    """Return a note that gives the guessed keys, and the columns that nothing uses."""
+    used = columns_behind_labels(table, labels.column)
+    used.update(name for view in views.values() for name in view.column_names)
+    # The use of a nested field, such as `data.text`, is a use of its column.
+    used |= {name.partition(".")[0] for name in used.difference(table.stored_names)}
+    unused = [name for name in table.stored_names if name and name not in used]
+    if len(unused) > MAX_UNUSED_LISTED:
+        unused = [*unused[:MAX_UNUSED_LISTED], "..."]
+
+    assignments = ", ".join(f"{key} = {shown(value)}" for key, value in guesses.items())
+    text = f"Likely columns: {assignments}."
+    if unused:
+        text += f" Not used: {', '.join(unused)}."
+    return Note("guessed-columns", text)
+
+
+def _local_view(
+    table: Table, labels: Labels, wanted: ViewColumns, key: str, dataset: Dataset
+) -> _View:
+    """Return a view that is made of the main table's columns. `key` is its key in the block."""
+    columns = _named_columns(table, wanted, key)
+    if labels.column in columns:
+        raise _label_in_view(key, table.names[labels.column])
+    return _read_view(table, columns, wanted, key, dataset)
+
+
+def _joined_view(
+    main: Table,
+    labels: Labels,
+    wanted: ViewColumns,
+    key: str,
+    dataset: Dataset,
+    read_file: FileReader,
+) -> _View:
+    """Return a view that lies in another file, with its rows in the order of the main table's."""
+    assert wanted.source
+    # The reader expects to find the columns that the block names, so name only this file's.
+    roles = {"label": None, "text": wanted.columns or None, "views": None, "part": False}
+    other = read_file(wanted.source, dataset.model_copy(update=roles))
+    notes = list(other.notes)
+    with located(wanted.source):
+        rows = matching_rows(main, other, dataset.id)
+
+    if other.names == [ARRAY]:
+        columns = [0]
+    elif wanted.columns or wanted.first:
+        columns = _named_columns(other, wanted, key)
+        for column in columns:
+            if repeats_labels(other.columns[column], labels.by_row, rows, or_as_numbers=False):
+                raise _label_in_view(key, other.names[column])
+    else:
+        columns = []
+        for column in _columns_without_roles(other, key, dataset):
+            name = other.names[column]
+            is_namesake = identity(name) == identity(main.names[labels.column])
+            if is_namesake or repeats_labels(other.columns[column], labels.by_row, rows):
+                notes.append(
+                    Note("copy-of-labels", f'"{name}" repeats the labels, and is left out.')
+                )
+            else:
+                columns.append(column)
+        if not columns:
+            raise InputError(f"dataset.{key}: {wanted.source} has no column but ids and labels.")
+
+    view = _read_view(other, columns, wanted, key, dataset)
+    notes = [note.about(wanted.source) for note in notes]
+    return replace(view, values=_take_rows(view.values, rows), notes=notes)
+
+
+def _label_in_view(key: str, name: str) -> InputError:
+    return InputError(f'dataset.{key} takes in the label column "{name}". Leave it out.')
+
+
+def _take_rows(values: Any, rows: Sequence[int]) -> Any:
+    if rows == range(len(values)):  # a large matrix need not be copied
+        return values
+    return [values[row] for row in rows] if isinstance(values, list) else values[rows]
+
+
+def _named_columns(table: Table, wanted: ViewColumns, key: str) -> list[int]:
+    """Return the columns that a view lists, or those from its `first` to its `last`."""
+    if not (wanted.first and wanted.last):
+        return [table.find(reference, key) for reference in wanted.columns]
+    first, last = table.find(wanted.first, key), table.find(wanted.last, key)
+    if first > last:
+        raise InputError(f"dataset.{key}: `first` lies after `last`. Swap them.")
+    return list(range(first, last + 1))
+
+
+def _columns_without_roles(table: Table, key: str, dataset: Dataset) -> list[int]:
+    """Return all of a joined file's columns, but for its ids, labels and parts."""
+    excluded = {table.find(dataset.id, "id")} if dataset.id else set()
     if isinstance(dataset.label, int):
         raise InputError(
             f"dataset.{key}: say which columns to take, as the labels may be among them."
         )
-    others.update(table.matches(dataset.label or "label"))
-    others.update(table.matches(dataset.part) if isinstance(dataset.part, str) else ())
-    return [place for place in range(table.n_own) if place not in others]
+    excluded.update(table.matches(dataset.label or "label"))
+    if isinstance(dataset.part, str):
+        excluded.update(table.matches(dataset.part))
+    return [column for column in range(table.n_own) if column not in excluded]
 
 
-def _values(table: Table, places: list[int], dataset: Dataset, key: str, *, is_text: bool) -> Any:
-    is_number = [not is_text and holds_numbers(table.columns[place]) for place in places]
-    if places and all(is_number):
-        return np.column_stack([numbers_in(table, place, dataset) for place in places])
-    filled = [
-        p for p, n in zip(places, is_number, strict=True) if n and any(map(tidy, table.columns[p]))
+def _read_view(
+    table: Table, columns: list[int], wanted: ViewColumns, key: str, dataset: Dataset
+) -> _View:
+    """Return these columns as vectors, as a matrix of numbers or as texts, whichever they hold."""
+    names = [table.names[column] for column in columns]
+    for name in names:
+        if name in table.lacking:
+            raise InputError(
+                f'dataset.{key}: {table.lacking[name]} has no column "{name}". Name the files to read.'
+            )
+
+    if any(holds_vectors(table.columns[column]) for column in columns):
+        if len(columns) > 1 or wanted.embed:
+            raise InputError(
+                f"dataset.{key} holds vectors, and must be that column alone, without `embed`."
+            )
+        with located(wanted.source or f"dataset.{key}"):
+            return _View(read_vectors(table, columns[0]), names, is_embedding=True)
+    if wanted.embed:
+        return _View(_read_texts(table, columns), names, is_embedding=True, model=wanted.embed)
+    if key == "text":
+        return _View(_read_texts(table, columns), names)
+
+    text_names = [
+        table.names[column] for column in columns if not holds_numbers(table.columns[column])
     ]
-    if filled or not places:
-        text = [table.names[p] for p, n in zip(places, is_number, strict=True) if not n]
+    if not text_names:
+        numbers = [read_numbers(table, column, dataset) for column in columns]
+        return _View(np.column_stack(numbers), names)
+    if len(text_names) < len(columns):
         raise InputError(
-            f"dataset.{key} must hold either numbers or text. These columns are text: {', '.join(text[:5])}."
+            f"dataset.{key} must hold either numbers or text. These columns are text: "
+            f"{', '.join(text_names[:5])}."
         )
-    for place in places:
-        _check_cells(table, place)
-    cells = zip(*(table.columns[place] for place in places), strict=True)
-    return ["\n".join(map(_text, row)) for row in cells]
+    return _View(_read_texts(table, columns), names)
 
 
-def _text(cell: Any) -> str:
+def _read_texts(table: Table, columns: list[int]) -> list[str]:
+    """Return each row's text: its cells in these columns, with line breaks between them."""
+    for column in columns:
+        _check_lengths(table, column)
+    rows = zip(*(table.columns[column] for column in columns), strict=True)
+    return ["\n".join(map(_as_text, cells)) for cells in rows]
+
+
+def _as_text(cell: Any) -> str:
     if not isinstance(cell, str):
         return tidy(cell)
-    return "" if cell[:1] == "#" and cell.lower() in ERROR_VALUES else cell
+    is_an_error_value = cell.startswith("#") and cell.lower() in ERROR_VALUES
+    return "" if is_an_error_value else cell
 
 
-def _check_cells(table: Table, place: int) -> None:
-    for row, cell in enumerate(table.columns[place]):
+def _check_lengths(table: Table, column: int) -> None:
+    for row, cell in enumerate(table.columns[column]):
         if isinstance(cell, str) and len(cell) > limits.MAX_FIELD_CHARACTERS:
             raise InputError(
-                f"{table.place(row)} has more than {limits.MAX_FIELD_CHARACTERS:,} characters in a field, the limit."
+                f"{table.place(row)} has more than {limits.MAX_FIELD_CHARACTERS:,} characters in a "
+                "field, the limit."
             )
-
-
-def _matching_rows(table: Table, other: Table, dataset: Dataset) -> Sequence[int]:
-    """For each row of `table`, that of `other`."""
-    if other.names == [ARRAY] and len(other.places) != len(table.places):
-        raise InputError(
-            f"it has {len(other.places):,} rows, and dataset.source has {len(table.places):,}."
-        )
-    if dataset.id is None or other.names == [ARRAY]:
-        if table.matches("id") and other.matches("id"):
-            raise InputError(
-                'both files have an id column. Set dataset.id = "id" to join them by it.'
-            )
-        if len(other.places) != len(table.places):
-            raise InputError(
-                f"it has {len(other.places):,} rows, and dataset.source has {len(table.places):,}. "
-                "Set dataset.id to the column that joins them."
-            )
-        return range(len(table.places))
-    ours, theirs = (_rows_by_id(own, own.find(dataset.id, "id")) for own in (table, other))
-    if unmatched := sorted(ours.keys() ^ theirs.keys()):
-        raise InputError(
-            f'dataset.id: {len(unmatched):,} ids, such as "{unmatched[0]}", are in only one of this '
-            "file and dataset.source. Add or remove those rows."
-        )
-    return [theirs[id_] for id_ in ours]
-
-
-def _rows_by_id(table: Table, place: int) -> dict[str, int]:
-    rows: dict[str, int] = {}
-    for row, id_ in enumerate(map(identity, table.columns[place])):
-        if rows.setdefault(id_, row) != row:
-            raise InputError(
-                f'dataset.id: "{id_}" is at both {table.place(rows[id_])} and {table.place(row)}. Ids must be unique.'
-            )
-    return rows

@@ -1,6 +1,10 @@
-"""Which column holds the labels, where nobody has said."""
+"""Guesses which column holds the labels, and asks if more than one could.
+
+A column could hold the labels because of its name, or because it has a few repeated values.
+"""
 
 import re
+import shlex
 from collections import Counter
 from collections.abc import Sequence
 from typing import Any
@@ -9,195 +13,235 @@ from cotrain_core.common.errors import InputError, Question
 from cotrain_core.common.labels import identity, is_one_to_one, tidy, unify
 from cotrain_core.common.values import shown
 from cotrain_corpus import limits
-from cotrain_corpus.official_splits import parts_of
+from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.tables.column_roles import holds_text
 from cotrain_corpus.tables.label_exports import holds_records
-from cotrain_corpus.tables.numbers import MISSING, holds_numbers
+from cotrain_corpus.tables.numbers import MISSING, holds_numbers, holds_vectors
 from cotrain_corpus.tables.table import Table
-from cotrain_corpus.tables.vectors import holds_vectors
 
-# The first of these that any column's name matches decides.
-TELLING = [
-    re.compile(names)
-    for names in (
-        "label",
-        "labels|class|target|y",
-        r"category|sentiment|topic|intent|emotion|polarity|(.*[ ._])?(label|class)",
-    )
-]
-BOOKKEEPING = re.compile(
+# The names of columns of labels, from the most telling to the least
+LABEL_NAME_TIERS = (
+    re.compile("label"),
+    re.compile("labels|class|target|y"),
+    re.compile(r"category|sentiment|topic|intent|emotion|polarity|(.*[ ._])?(label|class)"),
+)
+# These columns have a few repeated values too, but say who labelled a row, or when or how.
+BOOKKEEPING_NAME = re.compile(
     r"\b(split|part|partition|subset|set|fold|batch|annotator|annotated|labell?er|labell?ed|rater|reviewer|"
     r"worker|coder|user|by|notes?|comments?|remarks?|date|time|id|hash|session|confidence)"
     r"\W*(name|email|number|no|at|on)?$"
 )
-BY_A_MODEL = re.compile(r"\b(pred(s|icted|ictions?)?|model|auto|machine|pseudo|weak|suggested)\b")
-MOST_LISTED = 8
+PREDICTION_NAME = re.compile(
+    r"\b(pred(s|icted|ictions?)?|model|auto|machine|pseudo|weak|suggested)\b"
+)
+MAX_CLASS_NAME_LENGTH = 30
+MAX_SPELLINGS = 5000  # a column with more holds no classes, so it is not worth normalising them
+MAX_COLUMNS_LISTED, MAX_CLASSES_LISTED = 8, 4
 
 
-def which_label(table: Table, places: Sequence[int], *, in_a_spec: bool = False) -> InputError:
-    """Return the error that lists these columns, for the user to choose the one with the labels."""
-    if not places:
-        return InputError(
-            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
-            f"{', '.join(table.names[:20])}."
-        )
-    listed = {table.reference(p): _described(table.columns[p]) for p in places[:MOST_LISTED]}
-    lines = [
-        f"  {f'label = {shown(name)}' if in_a_spec else f'--label {_quoted(name)}'}   {values}"
-        for name, values in listed.items()
-    ]
-    lines += [f"  and {len(places) - MOST_LISTED:,} more"] * (len(places) > MOST_LISTED)
-    if sum(_classes(table.columns[p]).keys() <= {"0", "1", "true", "false"} for p in places) > 1:
-        lines.append(
-            "If each class has a column of its own, join those into one column of names first."
-        )
-    head = "dataset.label is missing: " * in_a_spec + "which column holds the labels?"
-    return Question(
-        "\n".join([f"{head} Say so with one of these:", *lines]),
-        "which column holds the labels?",
-        {f"{name}: {values}": {"label": name} for name, values in listed.items()},
-    )
+def guess_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int:
+    """Return the column of labels: the likeliest one, provided that it has no rival.
 
+    Args:
+        table: The table.
+        taken: The columns that have another role.
+        has_rows_to_label: Expect the column of labels to have blanks.
 
-def _quoted(name: str | int) -> str:
-    return (
-        str(name)
-        if re.fullmatch(r"[\w.]+", str(name))
-        else "'" + str(name).replace("'", "'\\''") + "'"
-    )
+    Raises:
+        InputError: If no column could hold the labels, or a Question if several could.
+    """
+    likeliest, possible = likeliest_labels(table, taken), possible_labels(table, taken)
+    if len(likeliest) != 1 or _holds_predictions(table, likeliest[0]):
+        raise label_question(table, possible)
+    best = likeliest[0]
+    name = identity(table.names[best])
+    rivals = [column for column in possible[1:] if _is_a_rival(table, column, best)]
 
+    if has_rows_to_label and not _has_blanks(table.columns[best]):
+        # A full column leaves nothing to label. So it needs a telling name, and even a column that
+        # is otherwise passed over, such as a note, is its rival if it has blanks.
+        passed_over = [
+            column for column in _with_few_values(table, taken) if column not in possible
+        ]
+        if name == "label":
+            rivals = _with_blanks(table, rivals)
+        rivals += _with_blanks(table, passed_over)
+        is_certain = not rivals and any(tier.fullmatch(name) for tier in LABEL_NAME_TIERS)
+    else:
+        if has_rows_to_label:  # a full column is no rival of a partly filled one
+            rivals = _with_blanks(table, rivals)
+        is_certain = not rivals or name == "label"
 
-def _classes(cells: Sequence[Any]) -> Counter[str]:
-    """Empty where cells hold more than a class can be."""
-    if holds_vectors(cells) or holds_records(cells):
-        return Counter()
-    spellings = Counter(str(cell) for cell in cells if cell is not None)
-    del spellings["[]"]
-    classes: Counter[str] = Counter()
-    for spelling, count in spellings.items():
-        classes[identity(spelling) if len(spellings) < 5000 else spelling] += count
-    del classes[""]
-    return classes
-
-
-def _described(cells: Sequence[Any]) -> str:
-    classes = Counter(filter(None, unify([str(own) for own in cells if own is not None], ["[]"])))
-    described = [f"{name[:30]} ({count:,})" for name, count in classes.most_common(4)]
-    described += [f"{len(classes) - 4:,} more"] * (len(classes) > 4)
-    n_blank = len(cells) - classes.total()
-    return ", ".join(described + [f"{n_blank:,} blank"] * (n_blank > 0))
-
-
-def _candidates(table: Table, taken: set[int], *, or_sparse: bool = False) -> list[int]:
-    """The likeliest first. `or_sparse`: also short entries in so few rows that they seldom repeat."""
-    ranked = []
-    for place, cells in enumerate(table.columns):
-        classes = Counter() if place in taken else _classes(cells)
-        is_full = classes.total() == len(cells)  # blanks are what partly labelled data has
-        is_sparse = (
-            or_sparse and 2 * classes.total() < len(cells) and all(len(own) < 30 for own in classes)
-        )
-        if 2 <= len(classes) <= limits.MAX_CLASSES and (
-            2 * len(classes) <= classes.total() or is_sparse
-        ):
-            at_an_end = place in (0, table.n_own - 1)
-            ranked.append((is_full, holds_numbers(cells), not at_an_end, len(classes), -place))
-    return [-own[-1] for own in sorted(ranked)]
-
-
-def _words(name: str) -> str:
-    return re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-
-
-def _is_bookkeeping(table: Table, place: int) -> bool:
-    name = _words(table.names[place])
-    return bool(BOOKKEEPING.search(name)) or None not in parts_of(
-        list(_classes(table.columns[place]))
-    )
-
-
-def _is_by_a_model(table: Table, place: int) -> bool:
-    return bool(BY_A_MODEL.search(_words(table.names[place])))
-
-
-def _is_partly_filled(cells: Sequence[Any]) -> bool:
-    classes = _classes(cells)
-    return classes.total() < len(cells) or not classes.keys().isdisjoint({"-1", *MISSING})
-
-
-def _named_like_labels(table: Table, taken: set[int]) -> list[list[int]]:
-    """Return the columns with each kind of telling name, the most telling kind first."""
-    free = [p for p in range(len(table.names)) if p not in taken and not _is_by_a_model(table, p)]
-    named = ([p for p in free if names.fullmatch(identity(table.names[p]))] for names in TELLING)
-    return [[place for place in places if _classes(table.columns[place])] for places in named]
-
-
-def _valued_like_labels(table: Table, taken: set[int]) -> list[int]:
-    return [
-        place
-        for place in _candidates(table, taken, or_sparse=True)
-        if not _is_bookkeeping(table, place)
-        and not holds_text(table.names[place], table.columns[place])
-    ]
-
-
-def _blank_labels(table: Table, taken: set[int]) -> list[int]:
-    """Return the columns called `label` in which nobody has begun to label."""
-    free = (place for place in table.matches("label") if place not in taken)
-    return [place for place in free if not any(map(tidy, table.columns[place]))]
+    if not is_certain:
+        raise label_question(table, [best, *rivals])
+    return best
 
 
 def likeliest_labels(table: Table, taken: set[int]) -> list[int]:
     """Return the columns with the most telling name, or else those whose values could be labels."""
-    for places in _named_like_labels(table, taken):
-        if places:
-            return places
-    return _blank_labels(table, taken) or _valued_like_labels(table, taken)
+    for columns in _named_like_labels(table, taken):
+        if columns:
+            return columns
+    return _empty_label_columns(table, taken) or _valued_like_labels(table, taken)
 
 
 def possible_labels(table: Table, taken: set[int]) -> list[int]:
     """Return every column that could hold the labels, the likeliest first."""
-    named = [place for places in _named_like_labels(table, taken) for place in places]
-    found = [*(named or _blank_labels(table, taken)), *_valued_like_labels(table, taken)]
-    return list(dict.fromkeys(found)) or _candidates(table, taken)
+    named = [column for columns in _named_like_labels(table, taken) for column in columns]
+    named = named or _empty_label_columns(table, taken)
+    valued = _valued_like_labels(table, taken)
+    return list(dict.fromkeys(named + valued)) or _with_few_values(table, taken)
 
 
-def sure_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> int:
-    """Return the column of labels, or ask where more than one could be it.
+def label_question(table: Table, columns: Sequence[int], *, in_a_spec: bool = False) -> InputError:
+    """Return the error that lists these columns, for the user to choose the one with the labels.
 
-    With `has_rows_to_label`, that column is expected to have blanks.
+    Each is listed as a flag, or as a key if `in_a_spec`.
     """
-    likeliest, possible = likeliest_labels(table, taken), possible_labels(table, taken)
-    if len(likeliest) != 1 or _is_by_a_model(table, likeliest[0]):
-        raise which_label(table, possible)
-    best = likeliest[0]
-    name, has_blanks = identity(table.names[best]), _is_partly_filled(table.columns[best])
-    rivals = [place for place in possible[1:] if _is_a_rival(table, place, best)]
-    lacks_blanks = has_rows_to_label and not has_blanks
-    if lacks_blanks:  # then any column with blanks is likelier, whatever its name
-        rivals += [
-            p
-            for p in _candidates(table, taken)
-            if p not in possible and _is_partly_filled(table.columns[p])
+    if not columns:
+        return InputError(
+            "dataset.label is missing, and no column looks like labels. Name it; the columns are "
+            f"{', '.join(table.names[:20])}."
+        )
+    prompt = "which column holds the labels?"
+    heading = f"dataset.label is missing: {prompt}" if in_a_spec else prompt
+    lines = [f"{heading} Say so with one of these:"]
+    choices = {}
+    for column in columns[:MAX_COLUMNS_LISTED]:
+        reference, values = table.reference(column), _describe_values(table.columns[column])
+        if in_a_spec:
+            lines.append(f"  label = {shown(reference)}   {values}")
+        else:
+            lines.append(f"  --label {shlex.quote(str(reference))}   {values}")
+        choices[f"{reference}: {values}"] = {"label": reference}
+    if len(columns) > MAX_COLUMNS_LISTED:
+        lines.append(f"  and {len(columns) - MAX_COLUMNS_LISTED:,} more")
+    if sum(_is_binary(table.columns[column]) for column in columns) > 1:
+        lines.append(
+            "If each class has a column of its own, join those into one column of names first."
+        )
+    return Question("\n".join(lines), prompt, choices)
+
+
+def _describe_values(cells: Sequence[Any]) -> str:
+    """Return a column's commonest values with their counts, as in "wet (8), dry (8), 16 blank"."""
+    labels = unify([str(cell) for cell in cells if cell is not None], marks=["[]"])
+    sizes = Counter(label for label in labels if label is not None)
+    pieces = [
+        f"{name[:MAX_CLASS_NAME_LENGTH]} ({size:,})"
+        for name, size in sizes.most_common(MAX_CLASSES_LISTED)
+    ]
+    if len(sizes) > MAX_CLASSES_LISTED:
+        pieces.append(f"{len(sizes) - MAX_CLASSES_LISTED:,} more")
+    if sizes.total() < len(cells):
+        pieces.append(f"{len(cells) - sizes.total():,} blank")
+    return ", ".join(pieces)
+
+
+def _value_counts(cells: Sequence[Any]) -> Counter[str]:
+    """Return how often each value occurs, without blanks. Vectors and records have no such values."""
+    if holds_vectors(cells) or holds_records(cells):
+        return Counter()
+    spellings = Counter(str(cell) for cell in cells if cell is not None)
+    del spellings["[]"]  # an empty list of labels
+    counts: Counter[str] = Counter()
+    for spelling, count in spellings.items():
+        counts[identity(spelling) if len(spellings) < MAX_SPELLINGS else spelling] += count
+    del counts[""]
+    return counts
+
+
+def _is_binary(cells: Sequence[Any]) -> bool:
+    return _value_counts(cells).keys() <= {"0", "1", "true", "false"}
+
+
+def _has_blanks(cells: Sequence[Any]) -> bool:
+    """Return True if some cell is blank, or has what may be a mark for no label."""
+    counts = _value_counts(cells)
+    return counts.total() < len(cells) or not counts.keys().isdisjoint({"-1", *MISSING})
+
+
+def _with_blanks(table: Table, columns: Sequence[int]) -> list[int]:
+    return [column for column in columns if _has_blanks(table.columns[column])]
+
+
+def _with_few_values(table: Table, taken: set[int], *, or_sparse: bool = False) -> list[int]:
+    """Return the columns whose values come twice or more on average, the likeliest labels first.
+
+    With `or_sparse`, also return those with short values in so few rows that they seldom repeat.
+    """
+    ranks = {}
+    for column, cells in enumerate(table.columns):
+        if column in taken:
+            continue
+        counts = _value_counts(cells)
+        if not 2 <= len(counts) <= limits.MAX_CLASSES:
+            continue
+        n_filled = counts.total()
+        is_sparse = n_filled < len(cells) / 2 and max(map(len, counts)) < MAX_CLASS_NAME_LENGTH
+        if n_filled >= 2 * len(counts) or (or_sparse and is_sparse):
+            # Labels tend to have blanks, to be names, to stand at an edge, and to have few classes.
+            is_full = n_filled == len(cells)
+            is_inner = column not in (0, table.n_own - 1)
+            ranks[column] = (is_full, holds_numbers(cells), is_inner, len(counts), -column)
+    return sorted(ranks, key=lambda column: ranks[column])
+
+
+def _words_in(name: str) -> str:
+    """Return a name such as "annotator_id" or "annotatorId" as lower-case words."""
+    return re.sub(r"[_.]|(?<=[a-z])(?=[A-Z])", " ", name).casefold()
+
+
+def _is_bookkeeping(table: Table, column: int) -> bool:
+    """Return True if a column has a name such as "annotator", or only says train, test and the like."""
+    if BOOKKEEPING_NAME.search(_words_in(table.names[column])):
+        return True
+    return None not in parts_in_column(list(_value_counts(table.columns[column])))
+
+
+def _holds_predictions(table: Table, column: int) -> bool:
+    return bool(PREDICTION_NAME.search(_words_in(table.names[column])))
+
+
+def _named_like_labels(table: Table, taken: set[int]) -> list[list[int]]:
+    """Return, for each tier of telling names, the columns that have such a name and some values."""
+    return [
+        [
+            column
+            for column, name in enumerate(table.names)
+            if tier.fullmatch(identity(name))
+            and column not in taken
+            and not _holds_predictions(table, column)
+            and _value_counts(table.columns[column])
         ]
-    with_blanks = [place for place in rivals if _is_partly_filled(table.columns[place])]
-    if name == "label":
-        rivals = with_blanks if lacks_blanks else []
-    elif has_rows_to_label and has_blanks:
-        rivals = with_blanks
-    is_telling = any(names.fullmatch(name) for names in TELLING)
-    if rivals or (lacks_blanks and not is_telling):
-        raise which_label(table, [best, *rivals])
-    return best
+        for tier in LABEL_NAME_TIERS
+    ]
 
 
-def _is_a_rival(table: Table, place: int, best: int) -> bool:
-    """A model's guesses are none, nor the same labels in other words, nor a table's measurements."""
-    cells = table.columns[place]
-    if _is_by_a_model(table, place):
-        return False
+def _valued_like_labels(table: Table, taken: set[int]) -> list[int]:
+    return [
+        column
+        for column in _with_few_values(table, taken, or_sparse=True)
+        if not _is_bookkeeping(table, column)
+        and not holds_text(table.names[column], table.columns[column])
+    ]
+
+
+def _empty_label_columns(table: Table, taken: set[int]) -> list[int]:
+    """Return the columns called `label` in which nobody has begun to label."""
+    return [
+        column
+        for column in table.matches("label")
+        if column not in taken and not any(map(tidy, table.columns[column]))
+    ]
+
+
+def _is_a_rival(table: Table, column: int, best: int) -> bool:
+    """Return False for a model's predictions, for `best` under other names, and for a measurement."""
+    cells = table.columns[column]
     pairs = set(zip(map(str, cells), map(str, table.columns[best]), strict=True))
-    if is_one_to_one(pairs):
+    if _holds_predictions(table, column) or is_one_to_one(pairs):
         return False
-    is_measured = holds_numbers(cells) and _classes(cells).total() == len(cells)
-    return not is_measured or any(map(holds_text, table.names, table.columns))
+    # In a table without text, a full column of numbers is a feature.
+    is_full_of_numbers = holds_numbers(cells) and _value_counts(cells).total() == len(cells)
+    return not is_full_of_numbers or any(map(holds_text, table.names, table.columns))
