@@ -31,3 +31,11 @@ def test_links_lead_somewhere(page):
         name, _, anchor = link.partition("#")
         target = page.parent / name if name else page
         assert target.exists() and (not anchor or anchor in anchors(target)), link
+
+
+def test_the_page_of_notes_lists_every_code_and_no_other():
+    sources = [*ROOT.glob("cotrain*/**/*.py"), *ROOT.glob("*/cotrain_*/**/*.py")]
+    text = "".join(path.read_text(encoding="utf-8") for path in sources)
+    used = set(re.findall(r'\bNote\(\s*"([a-z-]+)"', text))
+    first_cells = re.findall(r"^\| (`[^|]*)", (ROOT / "docs/notes.md").read_text(), re.MULTILINE)
+    assert set(re.findall("`(.*?)`", " ".join(first_cells))) == used

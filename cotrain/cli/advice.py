@@ -6,9 +6,7 @@ import click
 
 from cotrain.cli.output import interval, points, print_table
 from cotrain_core.common.metrics import METRICS
-from cotrain_labelling.advisor import Advice, RankedCandidate, describe_advice, rank_candidates
-
-advice_for = rank_candidates
+from cotrain_labelling.advisor import Advice, RankedCandidate, describe_advice
 
 HEADER = (
     "candidate",

@@ -57,12 +57,13 @@ def advise(
     data: str, keys: dict[str, Any], embed: str | bool | None, metric: str, seed: int, as_json: bool
 ) -> None:
     """Which way to learn from the partly labelled DATA (a file or a spec) should gain most?"""
-    from cotrain.cli.advice import advice_for, print_advice
+    from cotrain.cli.advice import print_advice
+    from cotrain_labelling.advisor import rank_candidates
 
     corpus = opened_data(data, keys, embed=embed).corpus
     corpus = corpus.without_embeddings() if embed is False else corpus
     print_corpus(corpus, err=True)
-    advice = advice_for(corpus, seed, metric, embed if isinstance(embed, str) else None)
+    advice = rank_candidates(corpus, seed, metric, embed if isinstance(embed, str) else None)
     (print_json if as_json else print_advice)(advice)
 
 

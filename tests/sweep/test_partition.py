@@ -1,11 +1,13 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 
+import cotrain
 from cotrain_core.quotas import sainte_lague
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.sources import load_corpus
@@ -88,3 +90,16 @@ def test_a_random_l_varies_as_a_simple_random_sample_does_and_grows_by_adding_ro
     assert all(
         set(rows(seed, 5, 0, draw="random").labelled) < set(drawn[seed]) for seed in range(30)
     )
+
+
+def test_a_validation_part_serves_where_the_chosen_classes_have_no_test_part():
+    frame = pd.DataFrame(
+        {
+            "label": ["cats", "dogs"] * 40 + ["fish"] * 10,
+            "part": ["train"] * 60 + ["dev"] * 20 + ["test"] * 10,
+            "text": "some words",
+        }
+    )
+    block = {"source": frame, "text": "text", "part": "part", "classes": ["cats", "dogs"]}
+    sizes = resolve_sizes(cotrain.load_corpus(block), 6, 20, None, False, "part")
+    assert (sizes.validation, sizes.test) == (20, 34)

@@ -53,7 +53,7 @@ def _combine(kinds: Ints, class_rows: Floats, n_unlabelled: int, scores: Floats)
 
 @inner
 def _mean_probability(scores: Floats) -> None:
-    """As `committee.mean_probability`, but for a constant in each row."""
+    """As `committee.log_mean_probability`, but for a constant in each row."""
     n_members, n_scores = len(scores) - 1, scores.shape[1]
     logs, totals = np.zeros((n_members, max(n_scores, 2))), np.empty(n_members)
     n_classes, sums = logs.shape[1], np.empty(2 * logs.shape[1])

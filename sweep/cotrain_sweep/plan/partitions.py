@@ -72,7 +72,9 @@ def resolve_sizes(
 ) -> Sizes:
     """Return the sizes that a point of the grid asks for, or raise InputError if rows are lacking."""
     official_counts = _count_official_sets(corpus, test, validation)
-    asked = _fill_in_defaults(corpus, labelled, unlabelled, test, has_parts=bool(official_counts))
+    asked = _fill_in_defaults(
+        corpus, labelled, unlabelled, test, has_parts="test" in official_counts
+    )
     if validation:
         asked["validation"] = validation
 
