@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 from itertools import product
 
 import numpy as np
@@ -45,6 +46,16 @@ def data(n_classes=2, n_labelled=8, n_rows=80):
 def test_scikit_learns_checks(estimator):
     checks = check_estimator(estimator, expected_failed_checks=EXCEPTIONS, on_skip=None)
     assert sum(check["status"] == "passed" for check in checks) > 40
+
+
+@pytest.mark.parametrize("cls", ESTIMATORS)
+def test_the_docstring_defines_every_parameter_and_fitted_attribute(cls):
+    X, y, truth = data()
+    oracle = {"oracle": truth.take} if cls is cotrain.CoTestingClassifier else {}
+    fitted = cls(k=0, random_state=0, **oracle).fit(pd.DataFrame(X).add_prefix("x"), y)
+    attributes = {name for name in vars(fitted) if name.endswith("_")}
+    defined = re.findall(r"^(\w+) : .+\n    \S", cls.__doc__, re.MULTILINE)
+    assert sorted(defined) == sorted({*fitted.get_params(), *attributes})
 
 
 @pytest.mark.parametrize("model", [MultinomialNB, BernoulliNB])
