@@ -11,7 +11,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import accuracy_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.utils import check_scalar, get_tags
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    check_non_negative,
+    validate_data,
+)
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import NO_CHANGE, Algorithm
@@ -100,6 +105,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         algorithm = self._make_algorithm(facts)
         task = self._make_task(features, has_label, labels)
         self._check_refusals(algorithm, task.learner, facts)
+        self._check_signs(X)
         if hasattr(self, "views"):
             column_names = getattr(self, "feature_names_in_", None)
             task = replace(task, views=to_views(self.views, task, facts, column_names))
@@ -175,18 +181,16 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return StopRule(self.stop_on, self.stop_threshold, self.patience) if self.stop_on else None
 
     def _validate_rows(self, X: Any, *, reset: bool) -> Matrix:
-        tags = get_tags(self).input_tags
+        finite = "allow-nan" if get_tags(self).input_tags.allow_nan else True
+        return validate_data(self, X, reset=reset, accept_sparse="csr", ensure_all_finite=finite)
+
+    def _check_signs(self, X: Matrix) -> None:
+        """Raise ValueError if X has a negative value that the base learner cannot take."""
         # Members that draw their columns at random might all miss a negative one, so the learner's
         # check is not enough. Views that the user lists may leave such a column out on purpose.
         uses_all_columns = isinstance(getattr(self, "views", ""), str)
-        return validate_data(
-            self,
-            X,
-            reset=reset,
-            accept_sparse="csr",
-            ensure_all_finite="allow-nan" if tags.allow_nan else True,
-            ensure_non_negative=reset and tags.positive_only and uses_all_columns,
-        )
+        if uses_all_columns and get_tags(self).input_tags.positive_only:
+            check_non_negative(X, f"X in {type(self).__name__}")
 
     def _make_algorithm(self, facts: DataFacts) -> Algorithm:
         """Return the algorithm with this estimator's parameters. None stands for the default."""
