@@ -15,7 +15,7 @@ install: .venv/installed
 # Tests download nothing, and RUN may give them another home folder.
 export HF_HOME ?= $(HOME)/.cache/huggingface
 models: install
-	$(BIN)/python -c "from cotrain_corpus.preparation.embedding_models import *; embedder_for(True, Path()).embed(['a'])"
+	$(BIN)/python -c "from cotrain_corpus.preparation.embedding_models import *; make_embedder(True, Path()).embed(['a'])"
 
 demo: install
 	$(RUN) $(BIN)/cotrain demo

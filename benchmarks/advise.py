@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from measuring import cost_of
+from command_cost import cost_of
 
 CORPORA = ("airline-tweets", "legal-roles", "liar", "sst5", "subj")
 N_LABELLED = 100

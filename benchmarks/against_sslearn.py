@@ -10,8 +10,8 @@ import numpy as np
 from scipy import stats
 from threadpoolctl import threadpool_limits
 
-from cotrain_core.features.views import Form
-from cotrain_sweep.plan.partitions import partition
+from cotrain_core.features.features import Form
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from environments import run_in
@@ -25,9 +25,9 @@ def save_task(path):
     """Save the short task's features, labels and partitions, for both libraries to read."""
     plan = make_plan(read_spec(task_spec(SHORT, N_SEEDS)))
     (corpus,), (block,) = plan.corpora.values(), plan.blocks
-    partitions = [partition(corpus, block.sizes, seed) for seed in block.seeds]
+    partitions = [draw_partition(corpus, block.sizes, seed) for seed in block.seeds]
     all_rows = np.arange(len(corpus.labels))
-    X = corpus.features.select(all_rows, corpus.features.columns_of(0), Form("mean"))
+    X = corpus.features.select(all_rows, corpus.features.view_columns(0), Form("mean"))
     np.savez(
         path,
         X=X.toarray(),

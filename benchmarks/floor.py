@@ -22,7 +22,7 @@ def main():
     """Run the fit, and print its counts."""
     plan = make_plan(read_spec(task_spec(LONG, 1)))
     (corpus,), (fit,) = plan.corpora.values(), plan.missing({})
-    task = Fitter.of(corpus, fit.partition).task(fit.method, fit.work.k)
+    task = Fitter.for_partition(corpus, fit.partition).task(fit.method, fit.work.k)
     blocks = list(trajectory(fit.method.algorithm.component, task))
     n_taught_by_iteration = np.concatenate([block.n_taught for block in blocks])
     new_rows_by_round = [task.labelled, *np.split(blocks[-1].rows, n_taught_by_iteration)[1:-1]]

@@ -29,7 +29,7 @@ def measure_memory(plan):
     """Return the MiB of the shared corpus, and the most that the plan's first fit adds to it."""
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
     tracemalloc.start()
-    Fitter.of(corpus, fit.partition).run(fit)
+    Fitter.for_partition(corpus, fit.partition).run(fit)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     arrays = [*corpus.features.by_row, *corpus.features.by_column, *corpus.features.compact]

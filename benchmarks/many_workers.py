@@ -20,7 +20,7 @@ from cotrain_sweep.execution.driver import Listener, run_plan
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
-from cotrain_sweep.store.parts import Part, part_name
+from cotrain_sweep.store.part_files import StorePart, part_name
 
 FITS_PER_SEED = 5  # co-training and its baselines
 SMALL_BATCH, LARGE_BATCH = 10, 210  # the real batches from which the sizes of files are inferred
@@ -53,7 +53,9 @@ class SleepingWorkers:
             table: bytes(int(fixed + per_fit * n_fits))
             for table, (fixed, per_fit) in self.file_sizes.items()
         }
-        part = Part(part_name(batch.fits[0].id.encode()), files, self.seal._replace(n_runs=n_fits))
+        part = StorePart(
+            part_name(batch.fits[0].id.encode()), files, self.seal._replace(n_runs=n_fits)
+        )
         costs = dict.fromkeys(map(cost_class, batch.fits[:FITS_PER_SEED]), self.seconds_per_fit)
         return Outcome(n_fits, part, seconds_per_fit=costs)
 
@@ -119,7 +121,7 @@ def main(n_workers, seconds_per_fit, minutes, seconds_per_write=0.0):
         print(
             f"{n_workers:,} workers, {plan.size.fits:,} fits of {seconds_per_fit:g} s, writes of "
             f"{seconds_per_write:g} s: {busy_share:.1%} busy over {seconds:.0f} s, start and end "
-            f"included; {len(folder.parts('runs')):,} parts; the driver used {driver_share:.0%} of a core"
+            f"included; {len(folder.part_file_stamps('runs')):,} parts; the driver used {driver_share:.0%} of a core"
         )
 
 

@@ -7,8 +7,8 @@ import os
 import tempfile
 from pathlib import Path
 
+from command_cost import cost_of
 from documents import write_documents
-from measuring import cost_of
 
 PREPARE = (
     "import sys; from cotrain_corpus.inferred_dataset import open_data; open_data(sys.argv[1], {})"

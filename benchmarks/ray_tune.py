@@ -17,7 +17,7 @@ def time_tune(plan, out):
 
     def trial(config, corpus, fits):
         fit = fits[config["number"]]
-        curves = Fitter.of(corpus, fit.partition).run(fit)[0].curves
+        curves = Fitter.for_partition(corpus, fit.partition).run(fit)[0].curves
         for row in zip(*(curve.tolist() for curve in curves.values()), strict=True):
             tune.report(dict(zip(curves, row, strict=True)))
 

@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from measuring import cost_of
+from command_cost import cost_of
 
 DATASET = """
 [[dataset]]

@@ -20,12 +20,12 @@ import psutil
 from scipy import sparse
 
 import cotrain
+from command_cost import cost_of
 from cotrain_cluster.launch import open_ray
 from cotrain_sweep.execution.driver import Listener, run_plan
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
-from measuring import cost_of
 from tasks import LONG, task_spec
 
 TINY_SPEC = """
@@ -60,7 +60,7 @@ def more_workers(folder):
         print(
             f"{n_workers} workers: {seconds[n_workers]:.1f} s; the driver took "
             f"{driver_seconds:.2f} s of CPU, {driver_seconds / (driver_seconds + fit_seconds):.1%}, "
-            f"for {plan.size.fits:,} fits in {len(out.parts('runs'))} batches"
+            f"for {plan.size.fits:,} fits in {len(out.part_file_stamps('runs'))} batches"
         )
     print(f"speed-up {seconds[1] / seconds[2]:.2f}")
 
@@ -142,7 +142,7 @@ def larger_corpus(folder):
                 "corpus MB": X.nnz * BYTES_PER_ENTRY / 1e6,
                 "worker MiB": round(max(samples)),
                 "crossed MB": round((loopback_bytes() - bytes_before) / 1e6),
-                "batches": len(Folder(out).parts("runs")),
+                "batches": len(Folder(out).part_file_stamps("runs")),
             }
             print(json.dumps(figures))
 

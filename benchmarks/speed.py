@@ -26,7 +26,7 @@ from threadpoolctl import threadpool_limits
 from cotrain_sweep.execution.driver import Listener, run_plan
 from cotrain_sweep.execution.executor import open_serial
 from cotrain_sweep.execution.fitter import Fitter
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
@@ -67,7 +67,7 @@ def time_sweep(plan):
 def rival_problem(plan, fit):
     """Return the views, the partition and the settings of one of the sweep's fits, for a rival."""
     corpus, method = plan.corpora[fit.partition.corpus_id], fit.method
-    task = Fitter.of(corpus, fit.partition).task(method, fit.work.k)
+    task = Fitter.for_partition(corpus, fit.partition).task(method, fit.work.k)
     all_rows = np.arange(len(corpus.labels))
     views = [
         role.learner.prepare(
@@ -75,7 +75,7 @@ def rival_problem(plan, fit):
         )
         for role in method.algorithm.component.teaching_plan(task).roles
     ]
-    labelled, unlabelled, _, test = partition(corpus, fit.partition.sizes, fit.partition.seed)
+    labelled, unlabelled, _, test = draw_partition(corpus, fit.partition.sizes, fit.partition.seed)
     is_sequential = method.algorithm.name == "co-training-sequential"
     return Problem(views, corpus.labels, labelled, unlabelled, test, task.m, task.k, is_sequential)
 

@@ -6,7 +6,7 @@ python benchmarks/vectors.py [loading] [graph]
 import sys
 import tempfile
 
-from measuring import cost_of
+from command_cost import cost_of
 
 N_ROWS, N_COLUMNS = 20_000, 384
 VECTORS_MIB = N_ROWS * N_COLUMNS * 4 / 2**20

@@ -27,7 +27,7 @@ _MODULE_BY_NAME = {
     "Measure": "cotrain_core.measures.base",
     "Split": "cotrain_core.splits.base",
     "View": "cotrain_core.features.task",
-    **{f"{name}Classifier": "cotrain_core.estimators.family" for name in _ESTIMATORS},
+    **{f"{name}Classifier": "cotrain_core.estimators.classifiers" for name in _ESTIMATORS},
     "LabelledKFold": "cotrain_core.estimators.folds",
     "TextLabeller": "cotrain_labelling.text_labeller",
     "Candidate": "cotrain_labelling.candidates",

@@ -54,7 +54,7 @@ def run_sweep(
     # Imported here, so that `load_results` need not wait for numba and scikit-learn.
     from cotrain.progress import ProgressBar
     from cotrain_cluster.launch import open_ray
-    from cotrain_cluster.remote_cluster import check_form
+    from cotrain_cluster.remote_cluster import check_join_address
     from cotrain_sweep.execution.driver import run_plan
     from cotrain_sweep.execution.executor import open_serial
     from cotrain_sweep.plan.plan import make_plan
@@ -62,7 +62,7 @@ def run_sweep(
 
     if serial and (workers is not None or address is not None):
         raise InputError("--serial runs without Ray. Drop it, or drop --workers and --address.")
-    check_form(address or "")
+    check_join_address(address or "")
     if workers is not None and workers < 1:
         raise InputError(f"--workers must be 1 or more, got {workers}.")
     if timeout is not None and not 0 < timeout < 1e8:

@@ -33,7 +33,7 @@ def sainte_lague(total: int, weights: Ints, *, at_least: int = 0, room: Ints | N
     return np.bincount(bidders[winning_bids], minlength=len(weights))
 
 
-class Picks(NamedTuple):
+class PickSettings(NamedTuple):
     """The settings that decide how many rows of each class one classifier picks in a round.
 
     A baseline such as self-training must pick exactly as many rows of each class as all the
@@ -90,7 +90,7 @@ class Picks(NamedTuple):
         n_rows = self._rows_per_picker(len(weights), n_unlabelled)
         return self.pickers // self.turns * _shares_of_at_least_one(n_rows, weights)
 
-    def taken(self, class_sizes: Ints, n_unlabelled: int, k: int) -> list[list[int]]:
+    def rows_picked(self, class_sizes: Ints, n_unlabelled: int, k: int) -> list[list[int]]:
         """Return the rows of each class that a fit of `k` rounds picks under fixed quotas.
 
         The first list is for a full round, and the second for the last round, in which U runs out.
@@ -110,7 +110,7 @@ class Picks(NamedTuple):
             picked_from(n_left if k > n_full_rounds else 0),
         ]
 
-    def standing_in(self, pickers: int, turns: int) -> "tuple[Picks, Picks]":
+    def for_baseline(self, pickers: int, turns: int) -> "tuple[PickSettings, PickSettings]":
         """Return two settings for a baseline that must pick as many rows as `pickers` classifiers.
 
         The first only multiplies m, which often comes to the same picks. The second is exact: it

@@ -31,7 +31,7 @@ def private_environment(tmp_path_factory):
 def model():
     """The real default model. Tests download nothing, so `make models` must have fetched it."""
     try:
-        embedding_models.embedder_for(True, Path()).embed(["at hand"])
+        embedding_models.make_embedder(True, Path()).embed(["at hand"])
     except embedding_models.ModelUnavailable:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(
             "needs the default model: make models"

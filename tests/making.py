@@ -15,8 +15,8 @@ from scipy import sparse
 
 import cotrain
 from cotrain.cli import main
+from cotrain_core.features.features import Features
 from cotrain_core.features.task import Task, View
-from cotrain_core.features.views import Features
 from cotrain_core.learners.naive_bayes import Multinomial
 from cotrain_corpus.inferred_dataset import read_data
 from cotrain_sweep.store import schema
@@ -60,7 +60,7 @@ def tickets(n_rows=90, n_labelled=30, signal=0.6, seed=0):
 
 def make_task(views, y, n_labelled, n_unlabelled, learner=None, seed=0, **settings):
     features = Features.of([sparse.csr_array(view) for view in views])
-    natural = tuple(View(features.columns_of(view)) for view in range(len(views)))
+    natural = tuple(View(features.view_columns(view)) for view in range(len(views)))
     return Task(
         features=features,
         source_rows=np.arange(len(y)),

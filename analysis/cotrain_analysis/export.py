@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from cotrain_core.common.escaping import inert
+from cotrain_core.common.escaping import escape_formula
 
 LATEX_ESCAPES = str.maketrans(
     {
@@ -26,7 +26,9 @@ MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~]")
 
 def csv_text(table: pd.DataFrame) -> str:
     """Return the table as CSV, in which no cell would run as a spreadsheet's formula."""
-    return str(table.map(inert).to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+    return str(
+        table.map(escape_formula).to_csv(index=False, float_format="%.6g", lineterminator="\n")
+    )
 
 
 def latex_text(table: pd.DataFrame) -> str:

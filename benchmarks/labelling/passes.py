@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from command_cost import cost_of
 from documents import write_documents
-from measuring import cost_of
 
 if __name__ == "__main__":
     for n_rows in map(int, sys.argv[1:] or (20_000, 200_000)):

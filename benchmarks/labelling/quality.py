@@ -15,8 +15,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score
 
 from cotrain import TextLabeller
-from cotrain_corpus.preparation.embedding_models import embedder_for
-from cotrain_corpus.preparation.embeddings import embedded
+from cotrain_corpus.preparation.embedding_models import make_embedder
+from cotrain_corpus.preparation.embeddings import embed_texts
 
 N_SEEDS = 5
 N_PASSES = 4
@@ -81,7 +81,7 @@ def measure_first_pass(texts, y, draw, is_english):
 
     The rival is logistic regression on the embedding for English, and otherwise words alone.
     """
-    vectors = embedded(texts, embedder_for(True, Path())).vectors if is_english else None
+    vectors = embed_texts(texts, make_embedder(True, Path())).vectors if is_english else None
     for per_class in (5, 20):
         for seed in range(N_SEEDS):
             labelled = draw_labelled(y, per_class, seed, draw)

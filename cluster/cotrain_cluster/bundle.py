@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.methods.user_code import OUR_PACKAGES, source_files
-from cotrain_corpus.corpus_file import pack
+from cotrain_corpus.corpus_file import write_corpus
 from cotrain_corpus.uris import is_uri
 from cotrain_sweep.plan.plan import Plan
 
@@ -82,7 +82,7 @@ def _add_corpora(plan: Plan, folder: Path) -> None:
     read_by_the_job = {dataset.name for dataset in plan.spec.datasets if is_uri(dataset.source)}
     for corpus in plan.corpora.values():
         if corpus.name not in read_by_the_job:
-            pack(corpus, folder / f"{corpus.id}.npz")
+            write_corpus(corpus, folder / f"{corpus.id}.npz")
 
 
 def _copy_into(path: Path, folder: Path) -> None:

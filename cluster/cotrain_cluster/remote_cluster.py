@@ -25,7 +25,7 @@ CONNECT_ATTEMPTS = 4
 RAYLET_WAIT_SECONDS = 3  # A head node that has just started answers before its raylet is there.
 
 
-def check_form(address: str) -> None:
+def check_join_address(address: str) -> None:
     """Raise InputError if the address of a cluster to join holds a secret, or is a dashboard's."""
     check_no_secret(address)
     if address.lower().startswith(("http://", "https://")):

@@ -70,13 +70,13 @@ def write_entries(database: str, entries: Mapping[str, bytes]) -> None:
                 path.unlink()
 
 
-def recall(name: str) -> bytes | None:
+def read_entry(name: str) -> bytes | None:
     """Return the value of one entry, named as "database/key", or None if it is missing."""
     database, _, key = name.rpartition("/")
     return read_entries(database, [key]).get(key)
 
 
-def keep(name: str, value: bytes) -> None:
+def write_entry(name: str, value: bytes) -> None:
     """Write one entry, named as "database/key"."""
     database, _, key = name.rpartition("/")
     write_entries(database, {key: value})

@@ -14,7 +14,7 @@ from typing import Any
 
 from cotrain_core.common.errors import Question
 from cotrain_core.common.labels import class_key, unify
-from cotrain_core.common.values import toml
+from cotrain_core.common.values import toml_value
 from cotrain_corpus.dataset import Dataset
 
 # How R and pandas write a blank
@@ -88,7 +88,7 @@ def question_with_flags(prompt: str, choices: Mapping[str, Mapping[str, Any]]) -
         choices: For each answer, the keys of a [[dataset]] block that give it.
     """
     flags = [
-        f"  --set {shlex.quote(f'{key}={toml(value)}')}   {answer}"
+        f"  --set {shlex.quote(f'{key}={toml_value(value)}')}   {answer}"
         for answer, keys in choices.items()
         for key, value in keys.items()
     ]

@@ -16,12 +16,12 @@ from scipy import sparse
 from cotrain_core.arrays import Matrix
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import TRAIN, Corpus
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 
 CSR_ARRAYS = ("data", "indices", "indptr")
 
 
-def pack(corpus: Corpus, path: Path) -> None:
+def write_corpus(corpus: Corpus, path: Path) -> None:
     """Write the corpus to the file `path`."""
     arrays: dict[str, Any] = {}
     plain_fields: dict[str, Any] = {}
@@ -47,7 +47,7 @@ def pack(corpus: Corpus, path: Path) -> None:
     np.savez_compressed(path, about=about, **arrays)
 
 
-def unpack(path: Path) -> Corpus:
+def read_corpus(path: Path) -> Corpus:
     """Return the corpus that was written to the file `path`."""
     with np.load(path, allow_pickle=False) as arrays:
         plain_fields, shapes, embeddings = json.loads(str(arrays["about"]))

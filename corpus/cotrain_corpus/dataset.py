@@ -32,7 +32,9 @@ TEXT_KEYS = frozenset(
     {"language", "stem", "stop_words", "ngrams", "characters", "html", "min_df", "max_features"}
 )
 LOADER_KEYS = frozenset({"path", "params"})
-DIALS = frozenset({"rows", "n_classes", "vocabulary", "words", "signal", "dependence", "imbalance"})
+SYNTHETIC_KEYS = frozenset(
+    {"rows", "n_classes", "vocabulary", "words", "signal", "dependence", "imbalance"}
+)
 
 SHORT_LIST = "short"  # the value of `stop_words` that asks for the short English list
 EMBEDDING_VIEW = "meaning"  # the name of the view that the key `embed` adds
@@ -63,7 +65,7 @@ class ViewColumns(NamedTuple):
     embed: Embed = False
 
 
-def view_columns(value: Any) -> ViewColumns:
+def parse_view(value: Any) -> ViewColumns:
     """Return an entry of the key `views` as `ViewColumns`, or raise InputError if it is invalid."""
     if not isinstance(value, Mapping):
         return ViewColumns(_check_columns(value))
@@ -120,7 +122,7 @@ def _check_views(value: Any) -> dict[str, Any]:
     if not isinstance(views, Mapping) or not views:
         raise values.expected('a table such as { title = "headline", body = "story" }', value)
     for view in views.values():
-        view_columns(view)
+        parse_view(view)
     return dict(views)
 
 
@@ -149,7 +151,7 @@ def _check_classes(value: Any) -> list[str]:
 
 
 def _check_ngram_range(value: Any) -> tuple[int, int]:
-    check_length = values.whole(1, MAX_NGRAM)
+    check_length = values.whole_number(1, MAX_NGRAM)
     lengths = [check_length(length) for length in (value if values.is_list(value) else (1, value))]
     if len(lengths) != 2 or lengths[0] > lengths[1]:
         raise values.expected("the longest n-gram, or [shortest, longest]", value)
@@ -157,7 +159,7 @@ def _check_ngram_range(value: Any) -> tuple[int, int]:
 
 
 def _check_header(value: Any) -> Any:
-    return value if isinstance(value, bool) else values.whole(1)(value)
+    return value if isinstance(value, bool) else values.whole_number(1)(value)
 
 
 def _check_character(value: Any) -> str:
@@ -299,7 +301,7 @@ class Dataset(BaseModel):
         for column in self.text or ():
             yield "text", column
         for name, entry in (self.views or {}).items():
-            view = view_columns(entry)
+            view = parse_view(entry)
             if not view.source:
                 for column in filter(None, (*view.columns, view.first, view.last)):
                     yield f"views.{name}", column
@@ -356,4 +358,4 @@ def parse_block(
         raise InputError(f"{place} is missing. Add it.")
     if error["type"] == "value_error":  # raised by one of our own checks
         raise InputError(f"{place}: {error['ctx']['error']}")
-    raise InputError(f"{place}: {error['msg'].lower()}, got {values.shown(error['input'])}.")
+    raise InputError(f"{place}: {error['msg'].lower()}, got {values.format_value(error['input'])}.")

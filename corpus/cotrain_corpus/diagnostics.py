@@ -22,7 +22,7 @@ MAX_NAME_LENGTH = 40
 MAX_FEATURES_SHOWN = 5
 
 
-def facts(corpus: Corpus) -> dict[str, Any]:
+def describe_corpus(corpus: Corpus) -> dict[str, Any]:
     """Return the numbers of rows, the classes with their sizes and the views with their widths.
 
     The result is ready for JSON. It has "parts" and "embeddings" only if the corpus has those.
@@ -41,7 +41,7 @@ def facts(corpus: Corpus) -> dict[str, Any]:
     return summary
 
 
-def warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
+def find_warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
     """Return the warnings about a corpus.
 
     Tiny classes and duplicate rows spoil a test set, so they are reported only `for_a_study`.
@@ -148,7 +148,7 @@ def _check_features_for_label(corpus: Corpus) -> Iterator[Note]:
     """Warn of single features from which the label, or one class, can be read off."""
     features = corpus.features
     dense_views = [
-        view for view in range(len(corpus.view_names)) if features.kind_of(view) == "dense"
+        view for view in range(len(corpus.view_names)) if features.view_kind(view) == "dense"
     ]
     given_away = {
         column: f'the class "{corpus.classes[label]}"'
@@ -159,7 +159,7 @@ def _check_features_for_label(corpus: Corpus) -> Iterator[Note]:
             given_away[column] = "the label"
     for column, what in list(given_away.items())[:MAX_FEATURES_SHOWN]:
         text = (
-            f"The feature {corpus.feature_name(column)} gives {what} away. "
+            f"The feature {corpus.describe_feature(column)} gives {what} away. "
             "Is it a copy of the label?"
         )
         yield Note("label-in-features", text, "warning")
@@ -188,5 +188,5 @@ def _find_separating_columns(corpus: Corpus, view: int) -> Ints:
     by_class = [values[corpus.labels == label] for label in range(len(corpus.classes))]
     lowest = np.sort([rows.min(axis=0) for rows in by_class], axis=0)
     highest = np.sort([rows.max(axis=0) for rows in by_class], axis=0)
-    columns: Ints = corpus.features.columns_of(view)[(lowest[1:] > highest[:-1]).all(axis=0)]
+    columns: Ints = corpus.features.view_columns(view)[(lowest[1:] > highest[:-1]).all(axis=0)]
     return columns

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.notes import Note
-from cotrain_core.common.values import shown
+from cotrain_core.common.values import format_value
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.class_names import check_minus_one
 from cotrain_corpus.dataset import (
@@ -19,15 +19,15 @@ from cotrain_corpus.dataset import (
     EMBEDDING_VIEW,
     Dataset,
     parse_block,
-    view_columns,
+    parse_view,
 )
 from cotrain_corpus.official_splits import are_official
-from cotrain_corpus.preparation.corpus_builder import prepare
+from cotrain_corpus.preparation.corpus_builder import prepare_corpus
 from cotrain_corpus.preparation.embedding_models import ModelUnavailable
 from cotrain_corpus.preparation.embeddings import Progress, looks_english
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers import formats
-from cotrain_corpus.readers.files import resolve
+from cotrain_corpus.readers.files import resolve_source
 from cotrain_corpus.sources import is_read_from, load_raw, raw_from_table
 from cotrain_corpus.tables.added_columns import without_added_columns
 from cotrain_corpus.tables.column_roles import guess_embedding, guess_preparation, has_content
@@ -42,7 +42,7 @@ CHARACTER_NGRAMS = [1, 4]  # of the second view, where there is no model for the
 
 
 @dataclass(frozen=True, eq=False)
-class Opened:
+class OpenedData:
     """A data set that has been read and prepared.
 
     Attributes:
@@ -59,12 +59,12 @@ class Opened:
     folder: Path
     dataset: Dataset
 
-    def has_the_source(self, path: Path) -> bool:
+    def is_whole_source(self, path: Path) -> bool:
         """Return True if the data set's source is this file alone."""
         source = self.keys["source"]
         return (
             isinstance(source, str)
-            and Path(resolve(source, self.folder)).resolve() == path.resolve()
+            and Path(resolve_source(source, self.folder)).resolve() == path.resolve()
         )
 
     def is_read_from(self, path: Path) -> bool:
@@ -125,7 +125,7 @@ def open_data(
     for_a_sweep: bool = False,
     for_blend: bool = False,
     embed: str | bool | None = False,
-) -> Opened:
+) -> OpenedData:
     """Read and prepare a data set, and return it with the keys that describe it.
 
     Args:
@@ -293,7 +293,7 @@ def _word_views(draft: _Draft) -> Mapping[str, Any]:
 
 
 def _columns_in(views: Mapping[str, Any]) -> list[str | int]:
-    return [column for view in views.values() for column in view_columns(view).columns]
+    return [column for view in views.values() for column in parse_view(view).columns]
 
 
 def _with_embedding_view(draft: _Draft, embedding: Any) -> _Draft:
@@ -306,21 +306,20 @@ def _with_embedding_view(draft: _Draft, embedding: Any) -> _Draft:
     raw = replace(draft, keys=keys).with_columns_picked_again().raw
 
     description = "; ".join(
-        f"{name} = {', '.join(map(str, view_columns(view).columns))}"
-        for name, view in views.items()
+        f"{name} = {', '.join(map(str, parse_view(view).columns))}" for name, view in views.items()
     )
     # The notes of the first reading stay, since they tell what was guessed.
     notes = [*draft.raw.notes, Note("views", f"Views: {description}.")]
     return replace(draft, keys=keys, raw=replace(raw, notes=notes))
 
 
-def _prepared(draft: _Draft, progress: Progress | None) -> Opened:
+def _prepared(draft: _Draft, progress: Progress | None) -> OpenedData:
     dataset, raw = draft.dataset, draft.raw
     if not draft.for_a_sweep:
         dataset = dataset.model_copy(update={"part": False})
         raw = _without_rows_that_lack_text(raw)
-    corpus = prepare(raw, dataset, draft.folder, progress)
-    return Opened(draft.all_keys, raw, corpus, draft.folder, dataset)
+    corpus = prepare_corpus(raw, dataset, draft.folder, progress)
+    return OpenedData(draft.all_keys, raw, corpus, draft.folder, dataset)
 
 
 def _without_rows_that_lack_text(raw: RawData) -> RawData:
@@ -364,7 +363,7 @@ def read_data(
             return table
         taken = columns_with_roles(table, dataset)
         label = table.reference(guess_label(table, taken, has_rows_to_label=has_rows_to_label))
-        note = Note("guessed-label", f"The labels are taken to be in {shown(label)}.")
+        note = Note("guessed-label", f"The labels are taken to be in {format_value(label)}.")
         return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
 
     return keys, dataset, load_raw(dataset, folder, with_guessed_label)

@@ -12,15 +12,15 @@ from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods.user_code import import_attribute
 from cotrain_corpus.built_in.catalogue import BUILT_IN
 from cotrain_corpus.class_names import with_aliases
-from cotrain_corpus.dataset import COMMON_KEYS, DIALS, LOADER_KEYS, Dataset, view_columns
-from cotrain_corpus.preparation.corpus_builder import prepare
+from cotrain_corpus.dataset import COMMON_KEYS, LOADER_KEYS, SYNTHETIC_KEYS, Dataset, parse_view
+from cotrain_corpus.preparation.corpus_builder import prepare_corpus
 from cotrain_corpus.preparation.embeddings import Progress
 from cotrain_corpus.raw_data import RawData
-from cotrain_corpus.readers.files import resolve
+from cotrain_corpus.readers.files import resolve_source
 from cotrain_corpus.tables.added_columns import without_added_columns
 from cotrain_corpus.tables.columns import pick_columns
 from cotrain_corpus.tables.label_exports import with_nested_fields
-from cotrain_corpus.tables.table import ARRAY, Table
+from cotrain_corpus.tables.table import ARRAY_COLUMN, Table
 
 LOADER = re.compile(r"[\w.]+:[\w.]+")  # module:function
 BARE_NAME = re.compile(r"[\w-]+")
@@ -29,7 +29,7 @@ BARE_NAME = re.compile(r"[\w-]+")
 def load_corpus(dataset: Dataset, folder: Path, progress: Progress | None = None) -> Corpus:
     """Return the data set, read and prepared. Its paths are relative to `folder`."""
     with located(f'data set "{dataset.name}"'):
-        return prepare(load_raw(dataset, folder), dataset, folder, progress)
+        return prepare_corpus(load_raw(dataset, folder), dataset, folder, progress)
 
 
 def load_raw(
@@ -49,10 +49,10 @@ def load_raw(
         return replace(built_in.load(dataset), origin=built_in.origin, is_built_in=True)
 
     if LOADER.fullmatch(name) and not (folder / dataset.source).exists():
-        _refuse_keys(dataset.model_fields_set & DIALS)
+        _refuse_keys(dataset.model_fields_set & SYNTHETIC_KEYS)
         source = _call_loader(dataset, folder)
     else:
-        _refuse_keys(dataset.model_fields_set & (DIALS | LOADER_KEYS))
+        _refuse_keys(dataset.model_fields_set & (SYNTHETIC_KEYS | LOADER_KEYS))
         source = dataset.source
         if BARE_NAME.fullmatch(name) and not (folder / source).exists():
             raise InputError(
@@ -66,7 +66,7 @@ def load_raw(
                 "dataset.part names a column, but this source is no table. Try part = true."
             )
         return replace(content, labels=with_aliases(content.labels, dataset.aliases))
-    if content.names == [ARRAY]:
+    if content.names == [ARRAY_COLUMN]:
         raise InputError(
             "dataset.source: a .npy file has no labels. Name the file that has, and add "
             'views.meaning = { source = "....npy" }.'
@@ -84,9 +84,9 @@ def is_read_from(path: Path, dataset: Dataset, folder: Path) -> bool:
     """Return True if `path` is one of the block's inputs, lies inside one, or fits its pattern."""
     sources = list(dataset.source) if isinstance(dataset.source, list) else [dataset.source]
     sources.append(dataset.path)
-    sources += [view_columns(view).source for view in (dataset.views or {}).values()]
+    sources += [parse_view(view).source for view in (dataset.views or {}).values()]
     inputs = [
-        Path(resolve(str(source), folder)).resolve()
+        Path(resolve_source(str(source), folder)).resolve()
         for source in sources
         if isinstance(source, str | Path)
     ]
@@ -103,7 +103,7 @@ def _call_loader(dataset: Dataset, folder: Path) -> Any:
     """Return what the user's function `module:function` returns."""
     with located("dataset.source"):
         loader = import_attribute(dataset.source.strip(), str(folder))
-    arguments = [resolve(dataset.path, folder)] if dataset.path else []
+    arguments = [resolve_source(dataset.path, folder)] if dataset.path else []
     try:
         return loader(*arguments, **dataset.params)
     except Exception as error:  # the user's code may raise anything

@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import pyarrow as pa
 from pyarrow import fs
 
-from cotrain_core.common.errors import InputError, NoAnswer
+from cotrain_core.common.errors import InputError, StoreTimeout
 
 PASSWORD_BEFORE_HOST = re.compile(r"\w+://[^/@:]*:[^@]*@|https?://[^/@]*@", re.IGNORECASE)
 SECRET_IN_QUERY = re.compile(r"(^|&)[^=&]*(sig|token|secret|password|key)[^=&]*=", re.IGNORECASE)
@@ -40,7 +40,7 @@ def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]
     """Return the file system of a path or URI, and the path within that file system.
 
     Raises:
-        NoAnswer: A remote store has not answered within `ANSWER_SECONDS`.
+        StoreTimeout: A remote store has not answered within `ANSWER_SECONDS`.
         InputError: The URI holds a secret, or Arrow cannot open it.
     """
     if not is_uri(location):
@@ -51,7 +51,7 @@ def open_location(location: str | os.PathLike[str]) -> tuple[fs.FileSystem, str]
     try:
         filesystem, path = _connect_in_thread(str(location)).result(ANSWER_SECONDS)
     except TimeoutError:
-        raise NoAnswer(
+        raise StoreTimeout(
             f"{location} has not answered in {ANSWER_SECONDS} s. Check the URI, the server and the network."
         ) from None
     except (pa.ArrowException, OSError, ImportError, ValueError) as error:

@@ -9,7 +9,7 @@ import click
 
 from cotrain.cli import cluster, explain, label, own_data, results, store, sweeps
 from cotrain.cli.output import BAD_INPUT, INTERRUPTED, SOME_FAILED
-from cotrain_core.common.errors import InputError, NoAnswer, StoreError
+from cotrain_core.common.errors import InputError, StoreError, StoreTimeout
 from cotrain_core.common.escaping import printable
 
 
@@ -21,7 +21,7 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except (InputError, StoreError) as error:
             click.echo(printable(f"Error: {error}"), err=True)
-            if isinstance(error, NoAnswer):
+            if isinstance(error, StoreTimeout):
                 os._exit(BAD_INPUT)  # a usual exit would wait for the remote store's client
             sys.exit(BAD_INPUT if isinstance(error, InputError) else SOME_FAILED)
         except BrokenPipeError:

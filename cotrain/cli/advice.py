@@ -4,7 +4,7 @@ import shlex
 
 import click
 
-from cotrain.cli.output import interval, points, print_table
+from cotrain.cli.output import format_interval, format_points, print_table
 from cotrain_core.common.metrics import METRICS
 from cotrain_labelling.advisor import Advice, RankedCandidate, describe_advice
 
@@ -36,8 +36,8 @@ def print_advice(advice: Advice) -> None:
         f"\nGains are points of {METRICS[advice['metric']]} over supervised logistic regression on "
         "all views.\n"
         f"On {record['corpora']} sources, each left out in turn, this advice lost "
-        f"{points(advisors_regret)} points against hindsight, and the best fixed choice "
-        f"({best_fixed}) lost {points(regrets[best_fixed])}. "
+        f"{format_points(advisors_regret)} points against hindsight, and the best fixed choice "
+        f"({best_fixed}) lost {format_points(regrets[best_fixed])}. "
         f"Its intervals held {record['coverage']:.0%} of the gains.\n"
         f"To run the first, add to `cotrain label`: {shlex.join(candidates[0]['flags'])}\n"
         "On text, `cotrain label` alone runs the blend of several candidates, which is not ranked here."
@@ -45,13 +45,13 @@ def print_advice(advice: Advice) -> None:
 
 
 def _table_row(candidate: RankedCandidate) -> list[str]:
-    row = [candidate["name"], points(candidate["expected_gain"], "+")]
+    row = [candidate["name"], format_points(candidate["expected_gain"], "+")]
     signals = candidate["signals"]
     if not signals:  # the reference
         return row
-    row += [interval(candidate["low"], candidate["high"]), f"{candidate['chance']:.0%}"]
+    row += [format_interval(candidate["low"], candidate["high"]), f"{candidate['chance']:.0%}"]
     for lead in (signals["judge"], signals["cross_validation"]):
-        row.append("" if lead is None else points(lead, "+"))
+        row.append("" if lead is None else format_points(lead, "+"))
     for value in (signals["stay"], signals["ca"]):
         row.append("" if value is None else f"{value:.2f}")
     return row

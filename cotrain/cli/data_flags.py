@@ -13,7 +13,7 @@ from cotrain.cli.output import print_to_stderr
 from cotrain_core.common.errors import InputError, Question, suggestion
 
 if TYPE_CHECKING:
-    from cotrain_corpus.inferred_dataset import Opened
+    from cotrain_corpus.inferred_dataset import OpenedData
 
 
 def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
@@ -50,7 +50,7 @@ def data_options(command: Callable[..., Any]) -> Callable[..., Any]:
             "name": name,
         }
         keys = {key: value for key, value in flags.items() if value}
-        return command(keys=keys | dict(map(key_and_value, settings)), **rest)
+        return command(keys=keys | dict(map(parse_setting, settings)), **rest)
 
     return with_keys
 
@@ -80,7 +80,7 @@ def embed_options(command: Callable[..., Any]) -> Callable[..., Any]:
     return with_embed
 
 
-def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
+def open_or_ask(data: str, keys: dict[str, Any], **options: Any) -> "OpenedData":
     """Read and prepare `data`, a data file or a spec. In a terminal, ask about what is ambiguous.
 
     `keys` overrule the spec and the guesses. `options` are passed on to `open_data`.
@@ -98,7 +98,7 @@ def opened_data(data: str, keys: dict[str, Any], **options: Any) -> "Opened":
         if not (sys.stdin.isatty() and sys.stderr.isatty()):
             raise
         answer = _ask(question)
-    return opened_data(data, keys | answer, **options)
+    return open_or_ask(data, keys | answer, **options)
 
 
 def _ask(question: Question) -> dict[str, Any]:
@@ -111,7 +111,7 @@ def _ask(question: Question) -> dict[str, Any]:
     return dict(answers[number - 1])
 
 
-def key_and_value(setting: str) -> tuple[str, Any]:
+def parse_setting(setting: str) -> tuple[str, Any]:
     """Split the argument of `--set`, as in `header=false`. The value is read as TOML."""
     key, equals, value = setting.partition("=")
     if not equals:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from cotrain.cli.output import cell, print_table, print_to_stderr
+from cotrain.cli.output import format_cell, print_table, print_to_stderr
 from cotrain_core.common.errors import InputError
 
 if TYPE_CHECKING:
@@ -34,10 +34,10 @@ def explain(store: str, run_id: str, out: Path | None, spec: str | None, trust: 
     if out:
         check_writable(out)
     replayed = replay(store, run_id, spec=spec, trust=trust)
-    click.echo(cell(replayed.summary))
+    click.echo(format_cell(replayed.summary))
     if out is None:
         _print_first_picks(replayed.picks)
-    elif replayed._is_read_from(out):
+    elif replayed.is_read_from(out):
         raise InputError(f"--out {out} is part of the run's data. Choose another place.")
     else:
         _write_picks(replayed.picks, out)
@@ -48,7 +48,7 @@ def _write_picks(picks: "pd.DataFrame", out: Path) -> None:
     from cotrain_labelling.output.writers import check_writable, encode_table
     from cotrain_sweep.store.output_files import locate, write_outputs
 
-    table = Table.of_frame(picks)
+    table = Table.from_frame(picks)
     check_writable(out, table)
     encoded = encode_table(table, {}, out)
     folder, name = locate(out)

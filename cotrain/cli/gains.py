@@ -2,14 +2,14 @@
 
 import click
 
-from cotrain.cli.output import interval, points, print_table
+from cotrain.cli.output import format_interval, format_points, print_table
 
 
 def print_gains(out: str) -> None:
     """Print the methods of the results in `out`, ranked by their gain over supervised learning."""
     from cotrain_analysis import Sweep
     from cotrain_analysis.statistics.summary import gain_table
-    from cotrain_analysis.sweeps.settings import ASKING
+    from cotrain_analysis.sweeps.settings import ACTIVE_LEARNERS
 
     sweep = Sweep(out)
     table, averaged_axes, n_rows_in_all = gain_table(sweep)
@@ -22,10 +22,10 @@ def print_gains(out: str) -> None:
     rows = [
         [
             *(row[name] for name in settings),
-            points(row["supervised"]),
-            points(row["accuracy"]),
-            points(row["gain"], "+"),
-            interval(row["low"], row["high"]),
+            format_points(row["supervised"]),
+            format_points(row["accuracy"]),
+            format_points(row["gain"], "+"),
+            format_interval(row["low"], row["high"]),
             row["seeds"],
         ]
         for row in table.to_dict("records")
@@ -38,7 +38,7 @@ def print_gains(out: str) -> None:
         click.echo(
             "As baselines, self-training and no-exchange pick as many rows of each class as their run."
         )
-    if active_learners := sorted(algorithms & set(ASKING)):
+    if active_learners := sorted(algorithms & set(ACTIVE_LEARNERS)):
         click.echo(
             f"More true labels went to {' and '.join(active_learners)}. With baselines, the report "
             "compares equal budgets."

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from cotrain.cli.data_flags import data_options, embed_options, key_and_value, opened_data
+from cotrain.cli.data_flags import data_options, embed_options, open_or_ask, parse_setting
 from cotrain.cli.output import (
     MAX_LISTED,
     json_option,
@@ -93,7 +93,7 @@ def label(
     folder, name = locate(out)
     # This comes before any other reading of the file, so that every later save is noticed.
     content_at_start = read_existing(folder, name)
-    opened = opened_data(data, keys, **labeller.preparation_options())
+    opened = open_or_ask(data, keys, **labeller.preparation_options())
     check_destination(out, opened, may_be_the_input=bool(ask))
     print_corpus(labeller.usable_corpus(opened), err=True, for_a_study=False)
 
@@ -119,7 +119,7 @@ def label(
 def _parse_learner(learner: str | None) -> Any:
     """Return the value of `--learner`: a name as it is, and a TOML table as a mapping."""
     if learner and learner.startswith("{"):
-        return key_and_value(f"learner={learner}")[1]
+        return parse_setting(f"learner={learner}")[1]
     return learner
 
 

@@ -44,14 +44,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for name in header:
         table.add_column(Text(name), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(cell(value)) for value in row))
+        table.add_row(*(Text(format_cell(value)) for value in row))
     console = Console()
     if not console.is_terminal:
         console = Console(width=1000)
     console.print(table)
 
 
-def cell(value: object) -> str:
+def format_cell(value: object) -> str:
     """Return a value as text that is safe to print. None and NaN give an empty string."""
     if value is None or value != value:  # only NaN differs from itself
         return ""
@@ -59,14 +59,14 @@ def cell(value: object) -> str:
     return printable(text)
 
 
-def points(share: float, sign: str = "") -> str:
+def format_points(share: float, sign: str = "") -> str:
     """Return a share in percentage points, or "" for NaN. With `sign="+"`, gains get a plus."""
     return "" if math.isnan(share) else f"{100 * share:{sign}.1f}"
 
 
-def interval(low: float, high: float, sign: str = "+") -> str:
+def format_interval(low: float, high: float, sign: str = "+") -> str:
     """Return an interval of shares in percentage points, or "" if there is none."""
-    return "" if math.isnan(low) else f"{points(low, sign)} to {points(high, sign)}"
+    return "" if math.isnan(low) else f"{format_points(low, sign)} to {format_points(high, sign)}"
 
 
 def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = True) -> None:
@@ -74,9 +74,9 @@ def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = Tru
 
     `for_a_study` adds the warnings that matter only where there is a test set.
     """
-    from cotrain_corpus.diagnostics import facts, warnings
+    from cotrain_corpus.diagnostics import describe_corpus, find_warnings
 
-    sizes = facts(corpus)
+    sizes = describe_corpus(corpus)
     lines = [
         f"{corpus.name}: {sizes['rows']:,} rows, {sizes['unlabelled']:,} of them unlabelled",
         f"{len(corpus.classes)} classes: {_format_counts(sizes['classes'])}",
@@ -84,7 +84,7 @@ def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = Tru
     ]
     if "parts" in sizes:
         lines.append(f"labelled rows by part: {_format_counts(sizes['parts'])}")
-    lines += map(str, [*corpus.notes, *warnings(corpus, for_a_study=for_a_study)])
+    lines += map(str, [*corpus.notes, *find_warnings(corpus, for_a_study=for_a_study)])
     click.echo(printable("\n  ".join(lines)), err=err)
 
 

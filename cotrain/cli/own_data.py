@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from cotrain.cli.data_flags import data_options, embed_options, opened_data
+from cotrain.cli.data_flags import data_options, embed_options, open_or_ask
 from cotrain.cli.output import json_option, metric_option, print_corpus, print_json
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.notes import notes_as_json
@@ -21,17 +21,17 @@ SPEC = Path("sweep.toml")
 @json_option
 def init(data: str, keys: dict[str, Any], embed: str | bool | None, as_json: bool) -> None:
     """Look at DATA, and write a sweep.toml for it. Without DATA, write an example."""
-    from cotrain_corpus.diagnostics import facts, warnings
-    from cotrain_sweep.starter_spec import starter_spec
+    from cotrain_corpus.diagnostics import describe_corpus, find_warnings
+    from cotrain_sweep.starter_spec import write_starter_spec
 
     if SPEC.exists() or SPEC.is_symlink():
         raise InputError(f"{SPEC} exists already. Move it away, or work in another folder.")
     if data.lower().endswith(".toml"):
         raise InputError(f"{data} is a spec already. Run it with `cotrain run {data}`.")
-    opened = opened_data(data, keys, for_a_sweep=True, embed=embed)
+    opened = open_or_ask(data, keys, for_a_sweep=True, embed=embed)
     corpus = opened.corpus
     print_corpus(corpus, err=as_json)
-    text = starter_spec(opened.keys, corpus)
+    text = write_starter_spec(opened.keys, corpus)
     try:
         with SPEC.open("x", encoding="utf-8") as file:
             file.write(text)
@@ -42,8 +42,8 @@ def init(data: str, keys: dict[str, Any], embed: str | bool | None, as_json: boo
         raise InputError(f"{SPEC} cannot be written here ({error.strerror}).") from None
     click.echo(f"Wrote {SPEC}. Next: cotrain run", err=as_json)
     if as_json:
-        notes = notes_as_json([*corpus.notes, *warnings(corpus)])
-        print_json(facts(corpus) | {"label": opened.keys.get("label")} | notes)
+        notes = notes_as_json([*corpus.notes, *find_warnings(corpus)])
+        print_json(describe_corpus(corpus) | {"label": opened.keys.get("label")} | notes)
 
 
 @click.command()
@@ -60,7 +60,7 @@ def advise(
     from cotrain.cli.advice import print_advice
     from cotrain_labelling.advisor import rank_candidates
 
-    corpus = opened_data(data, keys, embed=embed).corpus
+    corpus = open_or_ask(data, keys, embed=embed).corpus
     corpus = corpus.without_embeddings() if embed is False else corpus
     print_corpus(corpus, err=True)
     advice = rank_candidates(corpus, seed, metric, embed if isinstance(embed, str) else None)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import click
 
-from cotrain.cli.output import interval, points, print_table
+from cotrain.cli.output import format_interval, format_points, print_table
 from cotrain_analysis.papers import PAPERS
 from cotrain_analysis.papers.figures import curves_chart
 from cotrain_analysis.papers.paper import Curves, Paper
@@ -34,13 +34,13 @@ def _print_tables(paper: Paper, variants: Mapping[str, Curves]) -> None:
             cells = [
                 row["system"],
                 published.get("accuracy", ""),
-                points(row["mean"]),
-                points(row["median"]),
-                interval(row["low"], row["high"], ""),
+                format_points(row["mean"]),
+                format_points(row["median"]),
+                format_interval(row["low"], row["high"], ""),
                 f"{row['below_chance']:.0%}",
             ]
             for column in paper.columns:
-                cells.append(f"{points(row[column])} ({published.get(column, '-')})")
+                cells.append(f"{format_points(row[column])} ({published.get(column, '-')})")
             lines.append(cells)
         print_table(header, lines)
 
@@ -50,7 +50,7 @@ def _print_verdicts(paper: Paper, variants: Mapping[str, Curves]) -> None:
     for claim, table in paper.verdicts(variants).groupby("claim", sort=False):
         click.echo(f"\n{claim}")
         for row in table.itertuples():
-            estimate = f"{points(row.median)} ({interval(row.low, row.high, '')})"
+            estimate = f"{format_points(row.median)} ({format_interval(row.low, row.high, '')})"
             click.echo(f"    {row.variant:<26}{estimate:<26}{row.verdict}")
 
 

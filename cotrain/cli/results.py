@@ -7,7 +7,7 @@ from pathlib import PurePath
 
 import click
 
-from cotrain.cli.output import cell, json_option, metric_option, print_json, print_to_stderr
+from cotrain.cli.output import format_cell, json_option, metric_option, print_json, print_to_stderr
 from cotrain_core.common.errors import InputError
 
 MAX_CAUSES_SHOWN = 10
@@ -27,7 +27,9 @@ def status(out: str, as_json: bool) -> None:
         return print_json(asdict(progress))
     click.echo(f"{progress.done:,} done, {progress.failed:,} failed, {progress.pending:,} pending")
     for cause in progress.errors[:MAX_CAUSES_SHOWN]:
-        click.echo(f"  {cause['runs']:,} runs of {cause['fits']:,} fits: {cell(cause['error'])}")
+        click.echo(
+            f"  {cause['runs']:,} runs of {cause['fits']:,} fits: {format_cell(cause['error'])}"
+        )
     if len(progress.errors) > MAX_CAUSES_SHOWN:
         click.echo(f"  and {len(progress.errors) - MAX_CAUSES_SHOWN:,} more causes; --json has all")
     for fault in progress.damaged:
@@ -37,13 +39,13 @@ def status(out: str, as_json: bool) -> None:
 def _chart_library() -> str | None:
     """Return the script that draws the report's charts. Bundling takes seconds, so it is cached."""
     from cotrain_analysis.report.drawing import chart_library
-    from cotrain_corpus.cache import keep, recall
+    from cotrain_corpus.cache import read_entry, write_entry
 
     name = f"scripts/vega-{version('vl-convert-python')}"
-    if cached := recall(name):
+    if cached := read_entry(name):
         return cached.decode()
     if script := chart_library():
-        keep(name, script.encode())
+        write_entry(name, script.encode())
     return script
 
 

@@ -54,7 +54,7 @@ def drop(location: str, yes: bool, **selection: tuple[str, ...]) -> None:
     if not any(selection.values()):
         raise InputError("say what to drop, with --dataset, --algorithm or both.")
     folder = Folder(location).require_results()
-    _, runs = maintenance.chosen(survey(folder), selection)
+    _, runs = maintenance.select_runs(survey(folder), selection)
     counts = Counter(zip(*runs.to_pydict().values(), strict=True))
     print_table(
         ["dataset", "algorithm", "runs"], ([*key, f"{n:,}"] for key, n in sorted(counts.items()))
@@ -86,7 +86,7 @@ def verify(location: str) -> None:
     from cotrain_sweep.store.survey import survey
 
     contents = survey(Folder(location).require_results(), hash_all=True)
-    faults = maintenance.faults(contents)
+    faults = maintenance.list_faults(contents)
     for fault in faults:
         click.echo(f"Damaged: {fault}.")
     click.echo(

@@ -79,9 +79,9 @@ def _exit_if_failed(summary: "Summary", out: str) -> None:
 @click.option("--prepared", type=Path, hidden=True, help="The corpora that `submit` sent along.")
 def run(spec: str, out: str, prepared: Path | None, **executor: Any) -> None:
     """Run what DIR lacks of the sweep in SPEC (by default sweep.toml)."""
-    from cotrain_corpus.corpus_file import unpack
+    from cotrain_corpus.corpus_file import read_corpus
 
-    corpora = map(unpack, prepared.glob("*.npz") if prepared else ())
+    corpora = map(read_corpus, prepared.glob("*.npz") if prepared else ())
     summary = _run_and_count(spec, out, _prepared=corpora, **executor)
     if summary.added or summary.reused:
         print_gains(out)
@@ -129,7 +129,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
         from cotrain.progress import ProgressBar
         from cotrain_cluster.local_cluster import count_cpus
         from cotrain_core.common.notes import notes_as_json
-        from cotrain_corpus.diagnostics import facts, warnings
+        from cotrain_corpus.diagnostics import describe_corpus, find_warnings
         from cotrain_sweep.execution.estimate import estimate
         from cotrain_sweep.plan.plan import make_plan
         from cotrain_sweep.spec import read_spec
@@ -157,7 +157,8 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     n_runs_done = size.runs - missing.runs
     if as_json:
         corpora = {
-            corpus.name: facts(corpus) | notes_as_json([*corpus.notes, *warnings(corpus)])
+            corpus.name: describe_corpus(corpus)
+            | notes_as_json([*corpus.notes, *find_warnings(corpus)])
             for corpus in planned.corpora.values()
         }
         return print_json(
@@ -192,7 +193,7 @@ def datasets() -> None:
     from cotrain_corpus.built_in.catalogue import BUILT_IN
 
     rows = [
-        [name, "yes" if dataset.at_hand() else "no", dataset.about, dataset.credit]
+        [name, "yes" if dataset.is_at_hand() else "no", dataset.description, dataset.credit]
         for name, dataset in BUILT_IN.items()
     ]
     print_table(["source", "at hand", "what it is", "credit"], rows)

@@ -41,7 +41,7 @@ class Iteration:
         rows: The rows of U that any member was trained on. A row may appear more than once.
         labels: The label that each of `rows` was given.
         n_labelled: The size of the first member's training set, if that is not L and all of `rows`.
-        combine: How the members' scores are combined. The default is `committee.product`.
+        combine: How the members' scores are combined. The default is `committee.product_rule`.
         stop_reason: Why no round can follow, if that is already known.
         teachers: The number of the member that picked each of `rows`, if single members picked.
     """
@@ -107,7 +107,7 @@ class Algorithm(Component, ABC):
     def pickers(self, n_views: int) -> tuple[int, int]:
         """Return how many classifiers pick m rows of each class in a round, and in how many turns.
 
-        The baselines use both numbers to pick as many rows. See `quotas.Picks`.
+        The baselines use both numbers to pick as many rows. See `quotas.PickSettings`.
         """
         if self.asks_oracle:
             return 1, 1

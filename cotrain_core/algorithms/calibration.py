@@ -64,7 +64,7 @@ def fit_factor(held_out_scores: Floats, labels: Ints) -> float:
     return float(np.exp(minimize_scalar(negative_log_posterior, bounds=(-5, 5)).x))
 
 
-def sharpness(task: Task, view: View, learner: Learner) -> float:
+def cross_validated_factor(task: Task, view: View, learner: Learner) -> float:
     """Return the factor for a learner's standardised scores on a view, by cross-validation on L."""
 
     def score_fold(fold: Fold) -> Floats:
@@ -79,7 +79,7 @@ def sharpness(task: Task, view: View, learner: Learner) -> float:
     return fit_factor(held_out.scores, task.labels[held_out.rows])
 
 
-def share_matching(scores: Floats, task: Task) -> Floats:
+def shift_to_labelled_shares(scores: Floats, task: Task) -> Floats:
     """Return what to add to each class's scores so that U has the class shares of L."""
     factor = DEFAULT_FACTOR / standard_scale(scores, task.unlabelled)
     shares = np.bincount(task.labels) / task.n_labelled

@@ -13,8 +13,8 @@ from scipy.special import log_softmax, softmax
 
 from cotrain_core.algorithms.base import Combine, Iteration
 from cotrain_core.arrays import Floats, Ints
+from cotrain_core.features.features import Features, Form
 from cotrain_core.features.task import Member, Task
-from cotrain_core.features.views import Features, Form
 from cotrain_core.scores import predicted
 
 ROWS_AT_A_TIME = 20_000  # bounds the memory that scoring takes
@@ -39,7 +39,9 @@ class Committee:
     def of(cls, final: Iteration, task: Task) -> "Committee":
         """Return the committee of the last iteration of a fit on `task`."""
         forms = [task.form_of(member.learner) for member in final.members]
-        return cls(final.members, forms, final.combine or product(final.members, task.unlabelled))
+        return cls(
+            final.members, forms, final.combine or product_rule(final.members, task.unlabelled)
+        )
 
     def scores(self, features: Features) -> Floats:
         """Return the combined scores of all rows of `features`, as [row, class]."""
@@ -86,7 +88,7 @@ class WeightedSum:
         return total + self.offset
 
 
-def product(members: Sequence[Member], unlabelled: Ints) -> WeightedSum:
+def product_rule(members: Sequence[Member], unlabelled: Ints) -> WeightedSum:
     """Return the default way to combine members: multiply their probabilities, or add their margins.
 
     Naive Bayes members count the class prior once between them. If the learners are of different
@@ -160,7 +162,7 @@ def sums_by_class(votes: Ints, n_classes: int, weights: Floats | None = None) ->
     return sums.reshape(-1, n_classes).astype(float)
 
 
-def kappa(votes: Ints, others: Ints, n_classes: int) -> Floats:
+def cohen_kappa(votes: Ints, others: Ints, n_classes: int) -> Floats:
     """Return Cohen's kappa between two classifiers' votes, for each iteration.
 
     `votes` has the shape [iteration, row], and `others` that shape or [row]. Two classifiers that

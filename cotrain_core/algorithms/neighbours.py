@@ -48,7 +48,7 @@ class Graph:
         """Return D^-1/2 W D^-1/2, where W is `weights` and D holds the rows' degrees."""
         return _normalise(self.weights, self.weights)
 
-    def edges_of(self, X: Matrix) -> Matrix:
+    def edges_from(self, X: Matrix) -> Matrix:
         """Return the edges from new rows to their nearest in the graph, as [new row, graph's row].
 
         The new rows do not join the graph, and have no edges to each other.
@@ -57,9 +57,9 @@ class Graph:
         nearest = _cached(self._cache_key + _digest(rows), lambda: self._nearest(rows))
         return nearest[:, self._positions]
 
-    def normalised_edges_of(self, X: Matrix) -> Matrix:
+    def normalised_edges_from(self, X: Matrix) -> Matrix:
         """Return the edges from new rows, divided by the roots of the degrees at their two ends."""
-        return _normalise(self.edges_of(X), self.weights)
+        return _normalise(self.edges_from(X), self.weights)
 
     def _nearest(self, rows: Rows) -> Matrix:
         """Return the cosines of `rows` with their nearest sorted rows, as a sparse matrix."""

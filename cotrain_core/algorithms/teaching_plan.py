@@ -53,8 +53,8 @@ class Teaching(Algorithm):
             for pool in state.pools:
                 pool.top_up()
             quotas = task.picks_in_round(round_number)
-            if plan.together:
-                self._pick_jointly(state, members, plan.together * quotas)
+            if plan.n_joint_quotas:
+                self._pick_jointly(state, members, plan.n_joint_quotas * quotas)
             else:
                 self._pick_in_turn(state, members, quotas)
 
@@ -129,12 +129,12 @@ class TeachingPlan:
     sequential: bool = False  # whether each classifier is retrained just before it picks
     # At 0, each classifier picks its own quota. Above 0, they pick jointly, by their mean
     # probability, and take this many times the quota of one classifier.
-    together: int = 0
+    n_joint_quotas: int = 0
 
     @property
     def combine(self) -> Combine | None:
         """Return how the members' scores are combined to predict, or None for the default."""
-        return log_mean_probability if self.together else None
+        return log_mean_probability if self.n_joint_quotas else None
 
     def entry_order(self, task: Task, pool: int) -> Ints:
         """Return the rows of the pool with this index, in the order in which they are put on offer."""
@@ -220,7 +220,7 @@ class _LoopState:
         self.picks = np.concatenate([self.picks, picks])
 
     def train(self, role: Role) -> Member:
-        return train(self.task, self.plan, role, self.picks)
+        return train_role(self.task, self.plan, role, self.picks)
 
     def iteration(self, members: Sequence[Member]) -> Iteration:
         first_rows, _ = _training_set(self.task, self.plan, self.plan.roles[0], self.picks)
@@ -231,11 +231,11 @@ class _LoopState:
             n_labelled=len(first_rows),
             combine=self.plan.combine,
             stop_reason=POOL_EMPTY if self.is_exhausted else None,
-            teachers=None if self.plan.together else self.picks[:, TEACHER],
+            teachers=None if self.plan.n_joint_quotas else self.picks[:, TEACHER],
         )
 
 
-def train(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
+def train_role(task: Task, plan: TeachingPlan, role: Role, picks: Ints) -> Member:
     """Return the classifier of `role`, trained on its labelled set and the picks that joined it."""
     rows, labels = _training_set(task, plan, role, picks)
     return task.train(

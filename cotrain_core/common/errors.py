@@ -29,7 +29,7 @@ class Question(InputError):
         self.choices = choices or {}
 
 
-class NoAnswer(InputError):
+class StoreTimeout(InputError):
     """A remote store did not answer in time. Its client may still be trying in the background."""
 
 

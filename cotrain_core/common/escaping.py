@@ -25,15 +25,15 @@ def printable(text: str) -> str:
     return CONTROL_CODES.sub("\ufffd", COLOURS.sub("", text))
 
 
-def inert(cell: Any) -> Any:
+def escape_formula(cell: Any) -> Any:
     """Return a CSV cell, with a leading apostrophe if a spreadsheet would run it as a formula."""
     is_formula = isinstance(cell, str) and FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell)
     return f"'{cell}" if is_formula else cell
 
 
-def as_it_was(cell: Any) -> Any:
-    """Return a CSV cell without the apostrophe that `inert` gave it."""
-    is_guarded = isinstance(cell, str) and cell.startswith("'") and inert(cell[1:]) == cell
+def unescape_formula(cell: Any) -> Any:
+    """Return a CSV cell without the apostrophe that `escape_formula` gave it."""
+    is_guarded = isinstance(cell, str) and cell.startswith("'") and escape_formula(cell[1:]) == cell
     return cell[1:] if is_guarded else cell
 
 

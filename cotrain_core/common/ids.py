@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 
-def canonical(value: Any) -> str:
+def canonical_json(value: Any) -> str:
     """Return a value as JSON in one fixed spelling, so that equal values hash alike."""
     return json.dumps(value, sort_keys=True, separators=(",", ":"))
 

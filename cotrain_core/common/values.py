@@ -21,17 +21,17 @@ MAX_DOC_LENGTH = 1e9
 # Writing values
 
 
-def shown(value: Any) -> str:
+def format_value(value: Any) -> str:
     """Return a value as a message shows it: in JSON's notation, and cut short if it is long."""
     return json.dumps(value, default=str, ensure_ascii=False)[:MAX_SHOWN_CHARACTERS]
 
 
-def toml(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """Return a value in TOML's notation, on one line: a key added below it stays in its block."""
     import tomlkit
 
     if isinstance(value, dict):  # tomlkit would leave out the spaces
-        entries = ", ".join(assignment(key, item) for key, item in value.items())
+        entries = ", ".join(toml_assignment(key, item) for key, item in value.items())
         return f"{{ {entries} }}"
     # Inside an array, tomlkit writes everything inline. The array's own brackets are then cut off.
     array = tomlkit.array()
@@ -39,16 +39,16 @@ def toml(value: Any) -> str:
     return array.as_string()[1:-1]
 
 
-def assignment(key: str, value: Any) -> str:
+def toml_assignment(key: str, value: Any) -> str:
     """Return the line `key = value` of a TOML file."""
     import tomlkit
 
-    return f"{tomlkit.key(key).as_string()} = {toml(value)}"
+    return f"{tomlkit.key(key).as_string()} = {toml_value(value)}"
 
 
 def expected(what: str, value: Any) -> InputError:
     """Return the error to raise for a value that is not `what`."""
-    return InputError(f"expected {what}, got {shown(value)}.")
+    return InputError(f"expected {what}, got {format_value(value)}.")
 
 
 # Checks
@@ -97,7 +97,7 @@ def pool_size(value: Any) -> int | None:
     """Return a number of rows, or None for "all"."""
     if value is None or _fold_case(value) == "all":
         return None
-    return int(whole(1)(value))
+    return int(whole_number(1)(value))
 
 
 def doc_length(value: Any) -> Any:
@@ -116,7 +116,7 @@ def _fold_case(value: Any) -> Any:
 # Functions that make a check
 
 
-def whole(least: int, most: int = MAX_INT32) -> Check:
+def whole_number(least: int, most: int = MAX_INT32) -> Check:
     """Return a check for a whole number from `least` to `most`."""
 
     def check(value: Any) -> int:
@@ -134,7 +134,7 @@ def one_of(*words: str) -> Check:
 
     def check(value: Any) -> Any:
         if _fold_case(value) not in words:
-            raise expected(" or ".join(map(shown, words)), value)
+            raise expected(" or ".join(map(format_value, words)), value)
         return _fold_case(value)
 
     return check
@@ -201,8 +201,8 @@ def axis(check: Check, *, of_lists: bool = False, ranges: bool = False) -> Check
 def _to_range(table: Mapping[str, Any]) -> range:
     if "stop" not in table or table.keys() - {"start", "stop", "step"}:
         raise expected("a range such as { start = 0, stop = 30 }, with an optional step", table)
-    start = whole(0)(table.get("start", 0))
-    stop = whole(0)(table["stop"])
+    start = whole_number(0)(table.get("start", 0))
+    stop = whole_number(0)(table["stop"])
     if stop <= start:
         raise InputError(f"the range is empty. Raise stop above start = {start}.")
-    return range(start, stop, whole(1)(table.get("step", 1)))
+    return range(start, stop, whole_number(1)(table.get("step", 1)))

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.teaching_plan import POOL_EMPTY, Teaching, TeachingPlan, train
+from cotrain_core.algorithms.teaching_plan import POOL_EMPTY, Teaching, TeachingPlan, train_role
 from cotrain_core.arrays import Ints
 from cotrain_core.engine.kernel import bernoulli, loop, multinomial, svm
 from cotrain_core.engine.kernel.state import (
@@ -43,11 +43,13 @@ def plan_of(algorithm: Algorithm, task: Task) -> TeachingPlan | None:
     can_standardise = len(kinds) == 1 or task.n_unlabelled > 1
     if not (kinds <= KINDS.keys() and can_standardise):
         return None
-    if plan.together and LinearSvm in kinds:
+    if plan.n_joint_quotas and LinearSvm in kinds:
         return None  # rasco's stored results are of an SVM that starts afresh
     features = task.features
     is_reweighted = (task.weighting == "tfidf" or task.centre) and any(
-        features.reweighted(features.views_of(role.view.columns), task.form_of(role.learner))
+        features.reweighted(
+            features.views_containing(role.view.columns), task.form_of(role.learner)
+        )
         for role in plan.roles
     )
     return None if is_reweighted else plan
@@ -82,7 +84,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
             members,
             *states,
             picking,
-            plan.together or None,
+            plan.n_joint_quotas or None,
             scores,
             progress,
             rounds,
@@ -96,7 +98,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
             n_taught=n_taught,
             rows=picks[: n_taught[-1], ROW],
             labels=picks[: n_taught[-1], LABEL],
-            teachers=None if plan.together else picks[: n_taught[-1], TEACHER],
+            teachers=None if plan.n_joint_quotas else picks[: n_taught[-1], TEACHER],
             stop_reason=POOL_EMPTY if exhausted else None,
             iteration=partial(retrained, picks, n_taught),
         )
@@ -104,7 +106,7 @@ def run(plan: TeachingPlan, task: Task) -> Iterator[ScoreBlock]:
 
 def _retrained(plan: TeachingPlan, task: Task, picks: Ints, n_taught: Ints, step: int) -> Iteration:
     picks = picks[: n_taught[step]]
-    members = [train(task, plan, role, picks) for role in plan.roles]
+    members = [train_role(task, plan, role, picks) for role in plan.roles]
     return Iteration(members, picks[:, ROW], picks[:, LABEL], combine=plan.combine)
 
 
@@ -227,7 +229,7 @@ def _picking(plan: TeachingPlan, task: Task) -> Picking:
         picks_from=np.array([role.picks_from for role in plan.roles]),
         teaches=np.array([role.teaches for role in plan.roles]),
         sequential=plan.sequential,
-        quotas=np.array(quotas) * (plan.together or 1),
+        quotas=np.array(quotas) * (plan.n_joint_quotas or 1),
         n_rounds=np.zeros(1, dtype=np.int64),
         turns=task.turns,
         draws=plan.draws(task),

@@ -6,7 +6,7 @@ from itertools import islice
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.committee import product
+from cotrain_core.algorithms.committee import product_rule
 from cotrain_core.engine import compiled
 from cotrain_core.engine.score_block import ScoreBlock
 from cotrain_core.features.task import Task
@@ -31,7 +31,7 @@ def _scored(iteration: Iteration, task: Task) -> ScoreBlock:
             held_aside = task.matrix(member.view, member.learner, held_aside=True)
             parts.append(member.model.scores(held_aside))
         by_member.append(np.concatenate(parts))
-    combine = iteration.combine or product(iteration.members, task.unlabelled)
+    combine = iteration.combine or product_rule(iteration.members, task.unlabelled)
     scores = np.array([*by_member, combine(by_member)]).transpose(0, 2, 1)
     if not np.isfinite(scores).all():
         raise FloatingPointError("a classifier gave scores that are not finite")

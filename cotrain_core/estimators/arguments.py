@@ -55,7 +55,7 @@ def to_learner(estimator: Any, has_negatives: bool, classes: Any) -> Learner:
     return ScikitLearner(estimator, classes)
 
 
-def seed_of(random_state: Any) -> int:
+def to_seed(random_state: Any) -> int:
     """Return the seed for a `random_state` parameter: the number itself, or one drawn from it."""
     generator = check_random_state(random_state)
     return int(random_state if isinstance(random_state, Integral) else generator.randint(2**31 - 1))

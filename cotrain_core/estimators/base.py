@@ -27,16 +27,15 @@ from cotrain_core.component import DataFacts
 from cotrain_core.estimators.arguments import (
     encode_classes,
     read_labels,
-    seed_of,
     to_learner,
+    to_seed,
     to_views,
     vectorise,
 )
-from cotrain_core.estimators.history import SIGNALS, History, StopRule, follow
+from cotrain_core.estimators.history import SIGNALS, History, StopRule, fit_with_history
 from cotrain_core.features.copies import exact_copies
-from cotrain_core.features.oracle import Oracle
-from cotrain_core.features.task import Select, Task, View
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
+from cotrain_core.features.task import Oracle, Select, Task, View
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.scikit import ScikitLearner
 from cotrain_core.measures.ca import Thresholds
@@ -111,7 +110,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
             task = replace(task, views=to_views(self.views, task, facts, column_names))
         task = replace(task, oracle=self._make_oracle(task.source_rows))
 
-        history = follow(algorithm, task, thresholds, stop_rule)
+        history = fit_with_history(algorithm, task, thresholds, stop_rule)
         self._set_fitted_attributes(history, task, y)
         return self
 
@@ -206,7 +205,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[
         return algorithm
 
     def _make_task(self, features: Features, has_label: Bools, labels: Ints) -> Task:
-        seed = seed_of(self.random_state)
+        seed = to_seed(self.random_state)
         labelled, unlabelled = np.flatnonzero(has_label), np.flatnonzero(~has_label)
         n_held_aside = int(np.ceil(self.held_aside * len(unlabelled))) if self.stop_on else 0
         shuffled = unlabelled[streams.permutation(seed, "held aside", len(unlabelled))]

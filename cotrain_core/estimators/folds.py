@@ -16,7 +16,7 @@ from sklearn.model_selection import BaseCrossValidator, StratifiedGroupKFold, St
 from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.estimators.arguments import encode_classes, read_labels
 from cotrain_core.features.copies import equal_keys, exact_copies
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 
 
 @dataclass(eq=False, repr=False)

@@ -46,7 +46,7 @@ class History:
     stop_reason: str | None
 
 
-def follow(
+def fit_with_history(
     algorithm: Algorithm, task: Task, thresholds: Thresholds, rule: StopRule | None = None
 ) -> History:
     """Run the algorithm on the task, until it ends or `rule` fires, and return the history.

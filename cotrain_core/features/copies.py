@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from cotrain_core.arrays import Ints
-from cotrain_core.features.views import Features, Form
+from cotrain_core.features.features import Features, Form
 
 NEAR_COPY_COSINE = 0.9
 MOST_ROWS_COMPARED = 5000  # comparing all pairs takes quadratic time
@@ -44,7 +44,7 @@ def near_copies(features: Features, rows: Ints) -> Ints:
     """
     groups = exact_copies(features, rows)
     word_columns = [
-        features.columns_of(view) for view, array in enumerate(features.arrays) if array is None
+        features.view_columns(view) for view, array in enumerate(features.arrays) if array is None
     ]
     if not word_columns or len(rows) > MOST_ROWS_COMPARED:
         return groups

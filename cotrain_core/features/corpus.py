@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.common.notes import Note
 from cotrain_core.features.copies import exact_copies, near_copies
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 
 # The official parts into which a data set's publisher may have divided it
 PARTS = ("train", "validation", "test")
@@ -73,7 +73,7 @@ class Corpus:
         """Return the number of rows that came without a label."""
         return len(self.labels) - int(self.class_sizes.sum())
 
-    def copies(self, rows: Ints) -> Ints:
+    def copy_groups(self, rows: Ints) -> Ints:
         """Return a number for each of `rows`, the same for copies. For text, near copies count."""
         if self.is_text:
             return near_copies(self.features, rows)
@@ -95,7 +95,7 @@ class Corpus:
         kept = [view for view in self.views_in(None) if view not in features.embeddings]
         if not kept or not features.embeddings:
             return self
-        names = [name for view in kept for name in self.feature_names_of(view)]
+        names = [name for view in kept for name in self.view_feature_names(view)]
         return replace(
             self,
             features=Features.of([features.block(view) for view in kept]),
@@ -105,17 +105,17 @@ class Corpus:
 
     # Features
 
-    def feature_names_of(self, view: int) -> list[str]:
+    def view_feature_names(self, view: int) -> list[str]:
         """Return the names of one view's features. A feature without a name has an empty one."""
         names = self.feature_names.tobytes().decode().split("\n")
         start, stop = self.features.bounds[view : view + 2]
         return names[start:stop]
 
-    def feature_name(self, column: int) -> str:
+    def describe_feature(self, column: int) -> str:
         """Return words for a column in a message, such as '"price" of the view "numbers"'."""
         view = int(np.searchsorted(self.features.bounds, column, side="right")) - 1
         position = column - self.features.bounds[view]
-        name = self.feature_names_of(view)[position] or position + 1
+        name = self.view_feature_names(view)[position] or position + 1
         return f'"{name}" of the view "{self.view_names[view]}"'
 
 

@@ -1,5 +1,6 @@
 """The task, which is all that an algorithm is given: the rows, the labels of L, and the settings."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -7,11 +8,10 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from cotrain_core.arrays import Floats, Ints, Matrix
-from cotrain_core.features.oracle import Oracle
-from cotrain_core.features.views import DocLength, Features, Form
+from cotrain_core.features.features import DocLength, Features, Form
 from cotrain_core.learners.base import Learner, Model, Trainer
 from cotrain_core.learners.linear import Linear
-from cotrain_core.quotas import Picks, Quota
+from cotrain_core.quotas import PickSettings, Quota
 
 Select: TypeAlias = Literal["confident", "random"]
 MEMBER_SEED_STEP = 7919  # a prime, so that the members of fits with nearby seeds share no seed
@@ -49,6 +49,23 @@ class Member:
     scores: Floats
 
 
+class Oracle:
+    """Gives the true labels of rows of U, and counts in `n_asked` how many it has given.
+
+    Args:
+        answer: A function from a task's row numbers to their true classes.
+    """
+
+    def __init__(self, answer: Callable[[Ints], Ints]) -> None:
+        self._answer = answer
+        self.n_asked = 0
+
+    def __call__(self, rows: Ints) -> Ints:
+        """Return the true classes of these rows of U."""
+        self.n_asked += len(rows)
+        return np.asarray(self._answer(rows), dtype=np.int64)
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     """The data and the settings of one fit. It holds no label but those of L.
@@ -69,7 +86,7 @@ class Task:
         views: The views that the split made, if the algorithm uses a split.
         doc_length, weighting, centre: The axes that say how rows are scaled; see `form_of`.
         m, k, quota, pool, select: The axes that say how many rows are picked, and how.
-        pickers, turns: They let a baseline pick as many rows as several classifiers; see `Picks`.
+        pickers, turns: They let a baseline pick as many rows as several classifiers; see `PickSettings`.
         n_asked: How many of the last rows of L were labelled because a classifier asked for them.
         groups: A number for each row of L, the same for copies, which then share a fold.
         oracle: Tells true labels of U. Only an algorithm that declares `asks_oracle` gets one.
@@ -207,8 +224,8 @@ class Task:
         return self._picks.fixed_per_turn(self._class_sizes, self.n_unlabelled)
 
     @property
-    def _picks(self) -> Picks:
-        return Picks(self.m, self.quota, self.pool, self.pickers, self.turns)
+    def _picks(self) -> PickSettings:
+        return PickSettings(self.m, self.quota, self.pool, self.pickers, self.turns)
 
     @cached_property
     def _class_sizes(self) -> Ints:

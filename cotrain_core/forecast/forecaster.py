@@ -35,7 +35,7 @@ class Forecaster:
         groups: A number for each row of L, the same for rows that are copies of each other.
 
     Attributes:
-        whole: Builds the tasks that have all of L.
+        task_builder: Builds the tasks that have all of L.
     """
 
     def __init__(
@@ -60,7 +60,7 @@ class Forecaster:
         ]
         self._held_out_labels = self._labels[held_out_rows(folds)]
         all_of_l = np.arange(len(labelled))
-        self.whole = self._builder_for_fold(Fold(training=all_of_l, held_out=all_of_l[:0]))
+        self.task_builder = self._builder_for_fold(Fold(training=all_of_l, held_out=all_of_l[:0]))
         self._fold_builders = [self._builder_for_fold(fold) for fold in folds]
         self._probes: dict[tuple[Method, int], Probe] = {}
 
@@ -108,7 +108,7 @@ class Forecaster:
         if (method, k) in self._probes:
             return self._probes[method, k]
         fold_tasks = [builder.task(method, k) for builder in self._fold_builders]
-        probe = Probe.run(algorithm, self.whole.task(method, k), fold_tasks)
+        probe = Probe.run(algorithm, self.task_builder.task(method, k), fold_tasks)
         if k <= 1:
             self._probes[method, k] = probe
         return probe

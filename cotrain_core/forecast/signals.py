@@ -17,7 +17,7 @@ from itertools import permutations
 import numpy as np
 
 from cotrain_core.algorithms.calibration import fit_factor, probabilities_with_shares
-from cotrain_core.algorithms.committee import kappa, sums_by_class
+from cotrain_core.algorithms.committee import cohen_kappa, sums_by_class
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.common.metrics import METRICS
 from cotrain_core.forecast.probe import Predictions, Probe
@@ -70,7 +70,7 @@ def judge_probabilities(judge: Probe, labels: Ints, held_out_labels: Ints) -> Fl
 def _baseline_signals(evidence: Evidence, baseline: Probe) -> dict[str, Floats]:
     fit, n_classes = evidence.fit, evidence.judge.shape[1]
     baseline_votes = baseline.unlabelled.combined_votes[-1]
-    signals = {"stay": kappa(fit.unlabelled.combined_votes, baseline_votes, n_classes)}
+    signals = {"stay": cohen_kappa(fit.unlabelled.combined_votes, baseline_votes, n_classes)}
     for metric, lead in _leads(fit.unlabelled, baseline.unlabelled, evidence.judge).items():
         signals[_stored_name("judge", metric)] = lead
     if fit.held_out and baseline.held_out:
@@ -139,7 +139,10 @@ def member_signals(fit: Probe, held_out_labels: Ints, judge: Floats) -> dict[str
     if fit.held_out:
         held_out_votes = fit.held_out.member_votes
         skill = np.array(
-            [kappa(held_out_votes[:, member], held_out_labels, n_classes) for member in members]
+            [
+                cohen_kappa(held_out_votes[:, member], held_out_labels, n_classes)
+                for member in members
+            ]
         )
         signals = {"weaker-skill": skill.min(axis=0), "stronger-skill": skill.max(axis=0)}
 
@@ -147,7 +150,7 @@ def member_signals(fit: Probe, held_out_labels: Ints, judge: Floats) -> dict[str
     for teacher, student in permutations(members, 2):
         can_teach = is_certain[:, teacher] & ~is_certain[:, student]
         advantage = chance_of_being_right[:, teacher] - chance_of_being_right[:, student]
-        by_pair["agreement"].append(kappa(votes[:, teacher], votes[:, student], n_classes))
+        by_pair["agreement"].append(cohen_kappa(votes[:, teacher], votes[:, student], n_classes))
         # CA adds the two directions of a pair, so it is twice their mean.
         by_pair["judged-ca"].append(2 * (can_teach * advantage).mean(axis=1))
         if skill is not None:

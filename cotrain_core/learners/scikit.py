@@ -15,7 +15,7 @@ from sklearn.utils.validation import has_fit_parameter
 from cotrain_core.arrays import Floats, Ints, Matrix
 from cotrain_core.component import DataFacts
 from cotrain_core.learners.base import Learner, Model
-from cotrain_core.learners.parameters import described
+from cotrain_core.learners.parameters import as_json_value
 
 LOG_OF_ZERO = -745.0  # just below the logarithm of any float, so that scores stay finite
 N_ROWS_COMPARED = 20  # to tell whether a decision function gives log-odds
@@ -63,7 +63,7 @@ class ScikitLearner(Learner):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ScikitLearner):
             return False
-        return bool(described(self.estimator) == described(other.estimator))
+        return bool(as_json_value(self.estimator) == as_json_value(other.estimator))
 
     def __hash__(self) -> int:
         return hash(type(self.estimator))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, Literal, NamedTuple
 
 from cotrain_core.common import values
-from cotrain_core.common.ids import canonical
+from cotrain_core.common.ids import canonical_json
 
 
 class Case(NamedTuple):
@@ -103,7 +103,7 @@ def _settle_centre(value: Any, case: Case) -> Any:
     return None
 
 
-SEED = Axis("seed", "count", values.whole(0), default=range(10))
+SEED = Axis("seed", "count", values.whole_number(0), default=range(10))
 # Which rows a fit has. These are the fields of the plan's `Sizes`.
 PARTITION = (
     Axis("labelled", "count", values.size(1)),
@@ -140,14 +140,14 @@ SETTINGS = (
         default="confident",
         neutral="confident",
     ),
-    Axis("m", "count", values.whole(1, 10**9), default=1),
+    Axis("m", "count", values.whole_number(1, 10**9), default=1),
     Axis("pool", "count", values.pool_size),
     Axis("pickers", "count", used_with="m"),
     Axis("turns", "count", used_with="m"),
 )
 # Where a fit is read, which does not change the fit. These are the fields of `Reading`.
 READING = (
-    Axis("k", "count", values.whole(0), default=30),
+    Axis("k", "count", values.whole_number(0), default=30),
     Axis("alpha", "pair", values.thresholds(1), default=(0.8, 0.6)),
     Axis("margin_alpha", "pair", values.thresholds(1e9), default=(1.0, 0.8)),
     Axis("quantile_alpha", "pair", values.thresholds(1)),
@@ -174,7 +174,7 @@ class Reading(NamedTuple):
 
 def identity(point: Mapping[str, Any]) -> str:
     """Return the text that an id hashes for these values of axes, given by the axes' names."""
-    return canonical(
+    return canonical_json(
         {
             name: getattr(value, "identity", value)  # a component stands for its identity
             for name, value in point.items()

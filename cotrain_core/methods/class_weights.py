@@ -8,7 +8,7 @@ from cotrain_core.common.labels import identity
 from cotrain_core.features.corpus import Corpus
 
 
-def by_place(entry: Any, corpus: Corpus) -> Any:
+def with_class_numbers(entry: Any, corpus: Corpus) -> Any:
     """Return an entry of a grid, with the classes in every `class_weight` replaced by their numbers.
 
     The numbers are written as text, since parameters travel as JSON. `with_integer_classes` undoes
@@ -17,7 +17,9 @@ def by_place(entry: Any, corpus: Corpus) -> Any:
     if not isinstance(entry, Mapping):
         return entry
     return {
-        key: _numbered(value, corpus) if _is_class_weight(key, value) else by_place(value, corpus)
+        key: _numbered(value, corpus)
+        if _is_class_weight(key, value)
+        else with_class_numbers(value, corpus)
         for key, value in entry.items()
     }
 

@@ -16,12 +16,12 @@ from pydantic import TypeAdapter, ValidationError
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.common.errors import InputError, suggestion
-from cotrain_core.common.ids import canonical, digest
+from cotrain_core.common.ids import canonical_json, digest
 from cotrain_core.common.values import name_or_table
 from cotrain_core.component import Component
 from cotrain_core.learners import LEARNERS
 from cotrain_core.learners.base import Learner
-from cotrain_core.learners.parameters import described, parameters
+from cotrain_core.learners.parameters import as_json_value, estimator_parameters
 from cotrain_core.measures import MEASURES
 from cotrain_core.measures.base import SETS, Measure
 from cotrain_core.methods.axes import SOURCE_DIGEST
@@ -40,7 +40,7 @@ BUILT_IN: dict[type, Mapping[str, type]] = {
 
 
 @dataclass(frozen=True)
-class Named(Generic[C]):
+class NamedComponent(Generic[C]):
     """A component's name and parameters. Unlike the component, it can be hashed, stored and sent.
 
     Attributes:
@@ -62,7 +62,7 @@ class Named(Generic[C]):
     version: int
     given: str = field(default="{}", compare=False)
     folder: str = field(default="", compare=False)
-    learners: "Mapping[str, Named[Learner]]" = field(default_factory=dict, compare=False)
+    learners: "Mapping[str, NamedComponent[Learner]]" = field(default_factory=dict, compare=False)
     modules: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @property
@@ -74,18 +74,20 @@ class Named(Generic[C]):
     @property
     def source_digests(self) -> dict[str, str]:
         """Return by name a hash of the source of it and of its learners, where they are the user's."""
-        digests = {self.name: digest(canonical(self.modules))} if self.modules else {}
+        digests = {self.name: digest(canonical_json(self.modules))} if self.modules else {}
         for learner in self.learners.values():
             digests |= learner.source_digests
         return digests
 
 
 class _Built(NamedTuple):
-    named: Named[Any]
+    named: NamedComponent[Any]
     component: Any
 
 
-def resolve(kind: type[Any], entry: str | Mapping[str, Any], folder: str = "") -> Named[Any]:
+def resolve(
+    kind: type[Any], entry: str | Mapping[str, Any], folder: str = ""
+) -> NamedComponent[Any]:
     """Return the component that an entry of a spec names, or raise an InputError that says why not.
 
     Args:
@@ -102,7 +104,7 @@ def resolve(kind: type[Any], entry: str | Mapping[str, Any], folder: str = "") -
     return _build(kind, name, given, folder).named
 
 
-def as_parameter(learner: Named[Any]) -> dict[str, Any]:
+def as_parameter(learner: NamedComponent[Any]) -> dict[str, Any]:
     """Return a learner as it is stored among the parameters of another component."""
     table = {"name": learner.name, **json.loads(learner.params)}
     if _is_imported(learner.name) and learner.version > 1:
@@ -115,7 +117,7 @@ def _is_imported(name: str) -> bool:
 
 
 @cache
-def _rebuild(planned: Named[Any]) -> Any:
+def _rebuild(planned: NamedComponent[Any]) -> Any:
     """Build a component that was resolved earlier, perhaps elsewhere, from the same source."""
     current, component = _build(
         planned.kind, planned.name, json.loads(planned.given), planned.folder
@@ -126,7 +128,7 @@ def _rebuild(planned: Named[Any]) -> Any:
     return component
 
 
-def _check_unedited(planned: Named[Any], current: Named[Any]) -> None:
+def _check_unedited(planned: NamedComponent[Any], current: NamedComponent[Any]) -> None:
     for module, source_hash in planned.modules.items():
         # A worker's `__main__` is not the script that made the plan.
         if module != "__main__" and current.modules.get(module, source_hash) != source_hash:
@@ -150,13 +152,13 @@ def _build(kind: type[Any], name: str, given: dict[str, Any], folder: str) -> _B
     return _Built(_with_source(named, modules) if modules else named, component)
 
 
-def _with_source(named: Named[Any], modules: Mapping[str, str]) -> Named[Any]:
+def _with_source(named: NamedComponent[Any], modules: Mapping[str, str]) -> NamedComponent[Any]:
     """Return `named` with the hash of the user's modules in its parameters and its identity."""
-    source_hash = digest(canonical(modules))
+    source_hash = digest(canonical_json(modules))
     return dataclasses.replace(
         named,
         modules=modules,
-        params=canonical(json.loads(named.params) | {SOURCE_DIGEST: source_hash}),
+        params=canonical_json(json.loads(named.params) | {SOURCE_DIGEST: source_hash}),
         identity=named.identity + source_hash,
     )
 
@@ -184,13 +186,13 @@ def _build_from_class(
         }
         arguments |= {key: learner.component for key, learner in learners.items()}
         component = cls(**arguments)
-        named = Named(
+        named = NamedComponent(
             kind=kind,
             name=name,
             params=_stored_parameters(component, defaults, learners),
             identity=_identity(name, component, defaults, learners),
             version=component.version,
-            given=canonical(given),
+            given=canonical_json(given),
             folder=folder,
             learners=learners,
         )
@@ -202,15 +204,18 @@ def _build_from_class(
 
 
 def _stored_parameters(
-    component: Component, defaults: dict[str, Any], learners: dict[str, Named[Learner]]
+    component: Component, defaults: dict[str, Any], learners: dict[str, NamedComponent[Learner]]
 ) -> str:
     values = {key: getattr(component, key) for key in defaults}
     values |= {key: as_parameter(learner) for key, learner in learners.items()}
-    return canonical(described(values))
+    return canonical_json(as_json_value(values))
 
 
 def _identity(
-    name: str, component: Component, defaults: dict[str, Any], learners: dict[str, Named[Learner]]
+    name: str,
+    component: Component,
+    defaults: dict[str, Any],
+    learners: dict[str, NamedComponent[Learner]],
 ) -> str:
     values = {key: getattr(component, key) for key in defaults}
     # Leaving out a built-in's defaults lets it gain a parameter and keep its ids. Those defaults
@@ -218,7 +223,7 @@ def _identity(
     if not _is_imported(name):
         values = {key: value for key, value in values.items() if value != defaults[key]}
     values |= {key: learner.identity for key, learner in learners.items()}
-    return canonical([name, component.version, described(values)])
+    return canonical_json([name, component.version, as_json_value(values)])
 
 
 def _check_type(key: str, hint: Any, value: Any) -> Any:
@@ -226,7 +231,7 @@ def _check_type(key: str, hint: Any, value: Any) -> Any:
     if hint is Learner:
         return name_or_table(value)
     try:
-        return TypeAdapter(hint).validate_json(canonical(value), strict=True)
+        return TypeAdapter(hint).validate_json(canonical_json(value), strict=True)
     except ValidationError as error:
         raise ValueError(f"{key} = {value!r}: {error.errors()[0]['msg'].lower()}") from None
 
@@ -255,16 +260,16 @@ def _build_scikit_learner(name: str, attribute: Any, given: dict[str, Any], fold
         if hasattr(estimator, "_parameter_constraints"):
             estimator._validate_params()  # now, rather than once in every fit
         params = _scikit_parameters(attribute, estimator, given)
-        identity = canonical([name, learner.version, params])
+        identity = canonical_json([name, learner.version, params])
     except (TypeError, ValueError) as error:
         raise InputError(f'"{name}": {str(error).rstrip(".")}.') from None
-    named: Named[Any] = Named(
+    named: NamedComponent[Any] = NamedComponent(
         kind=Learner,
         name=name,
-        params=canonical(params),
+        params=canonical_json(params),
         identity=identity,
         version=learner.version,
-        given=canonical(given),
+        given=canonical_json(given),
         folder=folder,
     )
     return _Built(named, learner)
@@ -285,6 +290,6 @@ def _scikit_parameters(attribute: Any, estimator: Any, given: dict[str, Any]) ->
             if key not in defaults or value != defaults[key]
         }
     # What the user's module sets counts as much as what the spec does.
-    params: dict[str, Any] = described(defaults | given) | parameters(estimator)
+    params: dict[str, Any] = as_json_value(defaults | given) | estimator_parameters(estimator)
     params["class"] = type(estimator).__qualname__
     return params

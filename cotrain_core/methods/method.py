@@ -12,7 +12,7 @@ from cotrain_core.component import DataFacts
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
 from cotrain_core.methods import axes, defaults
-from cotrain_core.methods.components import Named, resolve
+from cotrain_core.methods.components import NamedComponent, resolve
 from cotrain_core.methods.view_learners import assign_learners, is_by_view, unpack_learners
 from cotrain_core.splits.base import Split
 
@@ -33,9 +33,9 @@ class Method:
         settings: The name and value of each of `axes.SETTINGS` that the method uses.
     """
 
-    algorithm: Named[Algorithm]
-    learner: Named[Learner]
-    split: Named[Split] | None
+    algorithm: NamedComponent[Algorithm]
+    learner: NamedComponent[Learner]
+    split: NamedComponent[Split] | None
     views: Views
     input_form: str | None
     settings: tuple[tuple[str, Any], ...]
@@ -136,13 +136,13 @@ class Context:
             )
         return self._facts[views]
 
-    def _method(self, point: Mapping[str, Any], learner: Named[Learner]) -> Method:
+    def _method(self, point: Mapping[str, Any], learner: NamedComponent[Learner]) -> Method:
         corpus = self.corpus
         algorithm = point["algorithm"].component
         views = corpus.views_in(point["views"])
         case = axes.Case(
             learners=_trained_learners(algorithm, learner),
-            view_kinds={corpus.features.kind_of(view) for view in views},
+            view_kinds={corpus.features.view_kind(view) for view in views},
             is_text=corpus.is_text,
             point=point,
         )
@@ -181,12 +181,12 @@ class Context:
 
 
 @cache
-def built_in(kind: type[Any], name: str) -> Named[Any]:
+def built_in(kind: type[Any], name: str) -> NamedComponent[Any]:
     """Return the built-in component of this kind and name, with its default parameters."""
     return resolve(kind, name)
 
 
-def _trained_learners(algorithm: Algorithm, learner: Named[Learner]) -> list[Learner]:
+def _trained_learners(algorithm: Algorithm, learner: NamedComponent[Learner]) -> list[Learner]:
     return [trained for given in unpack_learners(learner) for trained in algorithm.learners(given)]
 
 
@@ -207,7 +207,7 @@ def _used_settings(algorithm: Algorithm, case: axes.Case) -> tuple[tuple[str, An
 
 
 def _input_form(
-    corpus: Corpus, views: tuple[int, ...], learner: Named[Learner], case: axes.Case
+    corpus: Corpus, views: tuple[int, ...], learner: NamedComponent[Learner], case: axes.Case
 ) -> str | None:
     """Return "dense" where the result depends on dense views being handed over as arrays.
 
@@ -223,5 +223,5 @@ def _input_form(
     # So may the spectral split of several dense views. Those came sparse if the corpus also had a
     # sparse view and no embedding.
     joins_dense_views = case.view_kinds == {"dense"} and len(views) > 1 and not is_by_view(learner)
-    corpus_kinds = {corpus.features.kind_of(view) for view in corpus.views_in(None)}
+    corpus_kinds = {corpus.features.view_kind(view) for view in corpus.views_in(None)}
     return "dense" if joins_dense_views and corpus_kinds == {"dense", "sparse"} else None

@@ -8,8 +8,7 @@ import numpy as np
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.arrays import Matrix
 from cotrain_core.features.corpus import Corpus, Partition
-from cotrain_core.features.oracle import Oracle
-from cotrain_core.features.task import Task, View
+from cotrain_core.features.task import Oracle, Task, View
 from cotrain_core.methods.method import Method
 from cotrain_core.methods.view_learners import is_by_view, unpack_learners
 
@@ -86,7 +85,7 @@ class TaskBuilder:
         key = (method.views, learner_by_view)
         if key not in self._unsplit:
             views = self.corpus.views_in(method.views)
-            columns = {view: self._features.columns_of(view) for view in views}
+            columns = {view: self._features.view_columns(view) for view in views}
             learners = unpack_learners(learner_by_view) if learner_by_view else [None] * len(views)
             natural = tuple(
                 View(columns[view], learner=learner)

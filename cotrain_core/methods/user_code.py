@@ -24,7 +24,7 @@ import psutil
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.ids import digest
-from cotrain_core.learners.parameters import described
+from cotrain_core.learners.parameters import as_json_value
 
 MAIN = "__main__"
 OUR_PACKAGES = {
@@ -275,7 +275,7 @@ def _describe_code(value: Any, seen: set[int]) -> Any:
     if isinstance(value, staticmethod | classmethod):
         return describe_all(value.__func__)
     if getattr(value, "__module__", None) != MAIN:
-        return getattr(value, "__name__", None) or described(value)
+        return getattr(value, "__name__", None) or as_json_value(value)
     if id(value) in seen:
         return None
     seen.add(id(value))

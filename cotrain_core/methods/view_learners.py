@@ -5,15 +5,15 @@ from typing import Any, TypeAlias
 
 from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, located, suggestion
-from cotrain_core.common.ids import canonical
+from cotrain_core.common.ids import canonical_json
 from cotrain_core.common.labels import identity
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
-from cotrain_core.methods.components import Named, as_parameter, resolve
+from cotrain_core.methods.components import NamedComponent, as_parameter, resolve
 from cotrain_core.methods.defaults import default_learner
 
 BY_VIEW = "by_view"
-LearnerChoice: TypeAlias = Named[Learner] | dict[str, Named[Learner]]
+LearnerChoice: TypeAlias = NamedComponent[Learner] | dict[str, NamedComponent[Learner]]
 
 
 def resolve_learner(entry: Any, folder: str) -> LearnerChoice:
@@ -31,13 +31,13 @@ def resolve_learner(entry: Any, folder: str) -> LearnerChoice:
 
 def assign_learners(
     choice: LearnerChoice | None, corpus: Corpus, views: Sequence[int]
-) -> Named[Learner]:
+) -> NamedComponent[Learner]:
     """Return the learner of a method on these views. A view without a choice gets its default.
 
     If the views' learners differ, the result stands for them all: `is_by_view` is true of it, and
     its `learners` holds them by the names of the views.
     """
-    if isinstance(choice, Named):
+    if isinstance(choice, NamedComponent):
         return choice
     chosen = {
         view_number(view_name, corpus, "learner"): learner
@@ -50,22 +50,22 @@ def assign_learners(
         return learners[0]
     by_name = dict(zip((corpus.view_names[view] for view in views), learners, strict=True))
     parameters = {view_name: as_parameter(learner) for view_name, learner in by_name.items()}
-    return Named(
+    return NamedComponent(
         learners[0].kind,
         name="+".join(learner.name for learner in learners),
-        params=canonical({BY_VIEW: parameters}),
-        identity=canonical([BY_VIEW, [learner.identity for learner in learners]]),
+        params=canonical_json({BY_VIEW: parameters}),
+        identity=canonical_json([BY_VIEW, [learner.identity for learner in learners]]),
         version=1,
         learners=by_name,
     )
 
 
-def is_by_view(learner: Named[Learner]) -> bool:
+def is_by_view(learner: NamedComponent[Learner]) -> bool:
     """Return True if `learner` stands for several learners, one for each view."""
     return learner.identity.startswith(f'["{BY_VIEW}"')
 
 
-def unpack_learners(learner: Named[Learner]) -> list[Learner]:
+def unpack_learners(learner: NamedComponent[Learner]) -> list[Learner]:
     """Return the learner of each view, or a list of the one learner that they share."""
     if is_by_view(learner):
         return [view_learner.component for view_learner in learner.learners.values()]

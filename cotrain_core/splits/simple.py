@@ -34,7 +34,7 @@ class Embedding(Split):
 
     def views(self, task: Task) -> tuple[View, ...]:
         features, columns = task.features, task.whole.columns
-        embedded = np.concatenate([features.columns_of(view) for view in features.embeddings])
+        embedded = np.concatenate([features.view_columns(view) for view in features.embeddings])
         return View(np.setdiff1d(columns, embedded)), View(np.intersect1d(columns, embedded))
 
 

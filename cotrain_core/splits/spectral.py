@@ -13,9 +13,9 @@ from scipy.special import xlogy
 
 from cotrain_core import streams
 from cotrain_core.arrays import Bools, Floats, Ints, Matrix
+from cotrain_core.features.features import Form
 from cotrain_core.features.layout import Compressed
 from cotrain_core.features.task import Task, View
-from cotrain_core.features.views import Form
 from cotrain_core.jit import lazy_entry
 from cotrain_core.scores import predicted, rounded
 from cotrain_core.splits.simple import Random

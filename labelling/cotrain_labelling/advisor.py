@@ -9,13 +9,13 @@ from typing import Any, TypedDict
 import numpy as np
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import comparisons
+from cotrain_analysis.forecast.inputs import select_signals
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_core import streams
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.metrics import METRICS
-from cotrain_core.common.values import toml
-from cotrain_core.estimators.history import follow
+from cotrain_core.common.values import toml_value
+from cotrain_core.estimators.history import fit_with_history
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.forecast.forecaster import Forecaster
 from cotrain_core.methods import defaults
@@ -114,7 +114,7 @@ def _probe_candidates(corpus: Corpus, seed: int) -> pd.DataFrame:
     first_of_each_class = np.unique(corpus.labels[partition.labelled], return_index=True)[1]
     labelled = partition.labelled[np.union1d(drawn, first_of_each_class)]
     unlabelled = partition.unlabelled[:MAX_PROBED_UNLABELLED]
-    forecaster = Forecaster(corpus, labelled, unlabelled, seed, corpus.copies(labelled))
+    forecaster = Forecaster(corpus, labelled, unlabelled, seed, corpus.copy_groups(labelled))
     probes = {}
     for name, candidate in CANDIDATES.items():
         if name != REFERENCE and (probe := _probe(candidate, corpus, forecaster, len(unlabelled))):
@@ -141,7 +141,9 @@ def _probe(
         return None
     algorithm = method.algorithm.component
     k = ROUNDS if "k" in algorithm.axes else 0
-    history = follow(algorithm, forecaster.whole.task(method, k), defaults.THRESHOLDS)
+    history = fit_with_history(
+        algorithm, forecaster.task_builder.task(method, k), defaults.THRESHOLDS
+    )
     has_a_pair = len(history.final.members) > 1
     return {
         **{name: curve[-1] for name, curve in forecaster.signals(method, k).items()},
@@ -154,7 +156,7 @@ def _probe(
 
 
 def _forecast_gains(probes: pd.DataFrame, metric: str, rule: Rule) -> list[RankedCandidate]:
-    signals = comparisons(probes, "reference", metric).assign(
+    signals = select_signals(probes, "reference", metric).assign(
         ca=probes.ca,
         log_labels_per_class=np.log(probes.labelled / probes.n_classes),
         log_classes=np.log(probes.n_classes),
@@ -194,10 +196,10 @@ def _reference_entry() -> RankedCandidate:
 def _reason_to_doubt(ranking: list[RankedCandidate], corpus: Corpus, rule: Rule) -> str | None:
     """Return why the first of the ranking may be the wrong choice, or None if it is clear."""
     n_classes = len(corpus.classes)
-    fewest, most = rule.range_of("labels_per_class")
+    fewest, most = rule.training_range("labels_per_class")
     if not fewest <= corpus.class_sizes.sum() / n_classes <= 2 * most:
         return f"the forecast was fitted on {fewest:g} to {most:g} labels per class, far from yours"
-    _, most_classes = rule.range_of("classes")
+    _, most_classes = rule.training_range("classes")
     if n_classes > most_classes:
         return f"the forecast was fitted on at most {most_classes} classes"
     if ranking[0]["name"] == REFERENCE:
@@ -209,7 +211,7 @@ def _label_flags(candidate: Candidate, corpus: Corpus, model: str | None, seed: 
     """Return the flags with which `cotrain label` runs this candidate."""
     flags = []
     for option, value in candidate.options(corpus).items():
-        flags += [f"--{option}", value if isinstance(value, str) else toml(value)]
+        flags += [f"--{option}", value if isinstance(value, str) else toml_value(value)]
     if set(candidate.views(corpus)) & set(corpus.features.embeddings):
         flags += ["--embed", model or "true"]
     else:

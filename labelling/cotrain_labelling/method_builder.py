@@ -7,7 +7,7 @@ from cotrain_core.common.errors import InputError, located
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
 from cotrain_core.methods import defaults
-from cotrain_core.methods.class_weights import by_place
+from cotrain_core.methods.class_weights import with_class_numbers
 from cotrain_core.methods.components import resolve
 from cotrain_core.methods.method import Context, Method
 from cotrain_core.splits.base import Split
@@ -37,7 +37,9 @@ def build_method(
     with located("--algorithm"):
         named_algorithm = resolve(Algorithm, algorithm, USER_MODULES)
     with located("--learner"):
-        learner_entry = by_place(learner, corpus) or defaults.default_learner(corpus, views)
+        learner_entry = with_class_numbers(learner, corpus) or defaults.default_learner(
+            corpus, views
+        )
         named_learner = resolve(Learner, learner_entry, USER_MODULES)
     with located("--split"):
         named_split = resolve(Split, split, USER_MODULES) if split else None

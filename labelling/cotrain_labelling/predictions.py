@@ -9,16 +9,16 @@ from scipy.special import chdtr
 
 from cotrain_core import streams
 from cotrain_core.algorithms.blend.algorithm import Blend, Blended
+from cotrain_core.algorithms.blend.bayesian_calibration import BayesianCalibration, ScoreScaler
 from cotrain_core.algorithms.blend.neighbourhood import MOST_UNLABELLED
-from cotrain_core.algorithms.blend.reliability import Reliability, Standard
-from cotrain_core.algorithms.blend.shares import likely_shares
+from cotrain_core.algorithms.blend.shares import estimate_shares
 from cotrain_core.algorithms.committee import Committee
 from cotrain_core.arrays import UNLABELLED, Bools, Floats, Ints
-from cotrain_core.estimators.history import follow
+from cotrain_core.estimators.history import fit_with_history
 from cotrain_core.features.corpus import Corpus, Partition
 from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
+from cotrain_core.features.features import Features
 from cotrain_core.features.task import Task
-from cotrain_core.features.views import Features
 from cotrain_core.measures.stop_rule import NEVER
 from cotrain_core.methods import defaults
 from cotrain_core.methods.method import Method
@@ -86,7 +86,7 @@ class Labelling:
     sample: Sample
     classes: tuple[str, ...]
     committee: Committee
-    calibration: Reliability
+    calibration: BayesianCalibration
     held_out_rows: Ints
     scores: Floats
     predicted: Ints
@@ -117,15 +117,15 @@ def label_rows(corpus: Corpus, method: Method, k: int, seed: int, sample: Sample
         algorithm = replace(algorithm, sample=sample.kind)
         partition = limit_unlabelled(partition)  # the blend would not learn from more
     task = _build_task(corpus, partition, method, k, seed, sample)
-    task = replace(task, groups=corpus.copies(partition.labelled))
-    history = follow(algorithm, task, defaults.THRESHOLDS)
+    task = replace(task, groups=corpus.copy_groups(partition.labelled))
+    history = fit_with_history(algorithm, task, defaults.THRESHOLDS)
 
     fitted_rows = np.concatenate(partition)
     committee = Committee.of(history.final, task)
     if isinstance(history.final, Blended):  # the blend calibrates itself
         member_scores = committee.by_member_as_fitted(corpus.features, fitted_rows)
         scores = committee.combine(member_scores)
-        calibration = history.final.reliability
+        calibration = history.final.calibration
     else:
         member_scores = committee.by_member(corpus.features)
         scores = committee.combine(member_scores)
@@ -185,7 +185,9 @@ def build_ridge_task(
     return replace(task, weighting=None, centre=True)
 
 
-def neutralise_empty_rows(scores: Floats, features: Features, calibration: Reliability) -> Floats:
+def neutralise_empty_rows(
+    scores: Floats, features: Features, calibration: BayesianCalibration
+) -> Floats:
     """Return the scores, with the mean scores in place of those of texts without a known word.
 
     Such texts all look alike to a classifier, which would otherwise be sure of one class for them.
@@ -193,7 +195,7 @@ def neutralise_empty_rows(scores: Floats, features: Features, calibration: Relia
     if features.embeddings:
         return scores
     has_words = features.lengths.sum(axis=0) > 0
-    return np.where(has_words[:, None], scores, calibration.standard.middle)
+    return np.where(has_words[:, None], scores, calibration.scaler.class_means)
 
 
 def _build_task(
@@ -215,15 +217,15 @@ def _member_names(corpus: Corpus, method: Method, n_members: int) -> Sequence[st
 
 def _calibrate(
     corpus: Corpus, partition: Partition, method: Method, task: Task, scores: Floats, sample: Sample
-) -> Reliability:
+) -> BayesianCalibration:
     """Return the calibration of `scores`, which the method gave when it was fitted on `task`."""
     partition = limit_unlabelled(partition)
     held_out = _held_out_scores(corpus, partition, method, task, sample)
     ridge_task = build_ridge_task(corpus, partition, method, task.seed, sample)
-    shares = likely_shares(ridge_task, is_chosen=sample.is_chosen)
+    shares = estimate_shares(ridge_task, is_chosen=sample.is_chosen)
     scores = scores[np.concatenate(partition)]
-    return Reliability.of(
-        ridge_task, scores, Standard.of(scores), held_out, shares, is_chosen=sample.is_chosen
+    return BayesianCalibration.fit(
+        ridge_task, scores, ScoreScaler.fit(scores), held_out, shares, is_chosen=sample.is_chosen
     )
 
 
@@ -241,9 +243,9 @@ def _held_out_scores(
         )
         fold_task = _build_task(corpus, fold_partition, method, task.k, task.seed, sample)
         fold_task = replace(fold_task, m=m)
-        final = follow(method.algorithm.component, fold_task, defaults.THRESHOLDS).final
+        final = fit_with_history(method.algorithm.component, fold_task, defaults.THRESHOLDS).final
         scores = Committee.of(final, fold_task).combine([member.scores for member in final.members])
-        scaler = Standard.of(scores)
+        scaler = ScoreScaler.fit(scores)
         return scaler(scores[fold_task.unlabelled[: len(fold.held_out)]])
 
     folds = stratified_folds(task.labels, task.seed, groups=task.groups)

@@ -7,7 +7,7 @@ An array `passes` has, for each row, the number of the pass that first asked for
 import numpy as np
 
 from cotrain_core.algorithms.blend.neighbourhood import Neighbourhood
-from cotrain_core.algorithms.blend.queries import doubt, most_telling
+from cotrain_core.algorithms.blend.queries import most_informative, uncertainty
 from cotrain_core.arrays import UNLABELLED, Bools, Ints
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
@@ -29,8 +29,8 @@ def pick_rows_to_ask(
     partition = limit_unlabelled(partition_by_label(corpus, seed, labelling.sample.is_asked))
     task = build_ridge_task(corpus, partition, labelling.method, seed, labelling.sample)
     task_rows = np.concatenate(partition)
-    uncertainties = doubt(labelling.scores / labelling.calibration.standard.scale)
-    picks = most_telling(
+    uncertainties = uncertainty(labelling.scores / labelling.calibration.scaler.scale)
+    picks = most_informative(
         Neighbourhood(task), uncertainties[task_rows], may_be_asked[task_rows], n_rows
     )
     # That search is bounded. Where it finds too few rows, the most uncertain of the rest follow.

@@ -75,7 +75,7 @@ def _marking_words(corpus: Corpus, labels: Ints) -> list[list[str]]:
     class_shares = np.bincount(labels) / len(labels)
     excess_by_class: list[dict[str, float]] = [{} for _ in corpus.classes]
     for view in _word_views(corpus):
-        words = corpus.feature_names_of(view)
+        words = corpus.view_feature_names(view)
         n_holding = membership @ (corpus.features.block(view) != 0)  # (classes, words)
         n_holding_in_all = n_holding.sum(axis=0).clip(1)
         for label, share in enumerate(class_shares):
@@ -96,7 +96,7 @@ def _word_views(corpus: Corpus) -> list[int]:
     return [
         view
         for view, name in enumerate(corpus.view_names)
-        if corpus.features.kind_of(view) == "sparse" and name != CHARACTER_VIEW
+        if corpus.features.view_kind(view) == "sparse" and name != CHARACTER_VIEW
     ]
 
 

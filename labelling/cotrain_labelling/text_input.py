@@ -15,16 +15,16 @@ from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity, unify
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 from cotrain_corpus.class_names import minus_one_is_ambiguous, with_aliases
 from cotrain_corpus.dataset import Dataset, Embed
-from cotrain_corpus.inferred_dataset import Opened
-from cotrain_corpus.preparation.embedding_models import embedder_for
-from cotrain_corpus.preparation.embeddings import embedded
+from cotrain_corpus.inferred_dataset import OpenedData
+from cotrain_corpus.preparation.embedding_models import make_embedder
+from cotrain_corpus.preparation.embeddings import embed_texts
 from cotrain_corpus.preparation.markup import visible_text
 from cotrain_corpus.preparation.word_counts import count_known_terms
-from cotrain_corpus.tables.leaks import LEAK, UNLIKE, find_leaks
-from cotrain_corpus.tables.table import is_a_number
+from cotrain_corpus.tables.leaks import POSSIBLE_LEAK_REASON, SURE_LEAK_REASON, find_leaks
+from cotrain_corpus.tables.table import is_whole_number
 
 
 def read_texts(X: Any, left_out: Sequence[int] = ()) -> list[str]:
@@ -43,11 +43,13 @@ def find_leaking_columns(X: Any, has_label: Bools) -> dict[int, Note]:
     leaks = find_leaks(columns, has_label)
     if leaks.possible:
         raise ValueError(
-            f'The column "{names[leaks.possible[0]]}" {UNLIKE}. If it was filled in while '
+            f'The column "{names[leaks.possible[0]]}" {POSSIBLE_LEAK_REASON}. If it was filled in while '
             "labelling, drop it. If it was there before, join the columns into one text."
         )
     return {
-        column: Note("leaking-column-dropped", f'"{names[column]}" {LEAK}, and is left out.')
+        column: Note(
+            "leaking-column-dropped", f'"{names[column]}" {SURE_LEAK_REASON}, and is left out.'
+        )
         for column in leaks.sure
     }
 
@@ -86,7 +88,7 @@ def mask_labelled(labels: NDArray[Any], aliases: Mapping[str, str]) -> Bools:
         InputError: If -1 could as well be a second mark, and `aliases` does not name it.
     """
     names = unify(labels.tolist())
-    minus_one_is_a_class = None in names and all(is_a_number(name) for name in names if name)
+    minus_one_is_a_class = None in names and all(is_whole_number(name) for name in names if name)
     if (
         minus_one_is_a_class
         and minus_one_is_ambiguous(names)
@@ -126,7 +128,7 @@ class TextVectoriser:
     mean_lengths: Floats
 
     @classmethod
-    def from_corpus(cls, corpus: Corpus, data: Opened) -> Self | None:
+    def from_corpus(cls, corpus: Corpus, data: OpenedData) -> Self | None:
         """Return the vectoriser of a corpus, or None unless all its views come from one text."""
         first, *others = data.raw.views.values()
         if not all(isinstance(view, list) for view in (first, *others)):
@@ -141,7 +143,7 @@ class TextVectoriser:
             if view in features.embeddings:
                 views.append(data.raw.embeddings.get(name) or settings.embed)
             else:
-                views.append(Vocabulary(settings.for_view(name), corpus.feature_names_of(view)))
+                views.append(Vocabulary(settings.for_view(name), corpus.view_feature_names(view)))
         return cls(
             views, data.folder, settings.html, features.idf, features.means, features.mean_lengths
         )
@@ -157,4 +159,4 @@ class TextVectoriser:
             return count_known_terms(texts, view.settings, view.terms)
         if self.is_html:
             texts = list(map(visible_text, texts))
-        return embedded(texts, embedder_for(view, self.folder)).vectors
+        return embed_texts(texts, make_embedder(view, self.folder)).vectors

@@ -15,12 +15,12 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from cotrain_core.arrays import Bools, Floats, Ints
 from cotrain_core.common.labels import class_key, identity, tidy
 from cotrain_core.common.notes import Note, notes_as_json
-from cotrain_core.estimators.arguments import encode_classes, seed_of
+from cotrain_core.estimators.arguments import encode_classes, to_seed
 from cotrain_core.estimators.base import check_choice
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.scores import predicted
-from cotrain_corpus.diagnostics import warnings
-from cotrain_corpus.inferred_dataset import Opened, open_data
+from cotrain_corpus.diagnostics import find_warnings
+from cotrain_corpus.inferred_dataset import OpenedData, open_data
 from cotrain_corpus.preparation.corpus_builder import kept_rows
 from cotrain_corpus.raw_data import RawData
 from cotrain_labelling.model_selection import MethodOptions, select_method
@@ -105,7 +105,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self._restore_values(labels, data.raw)
         return self
 
-    def fit_prepared(self, data: Opened, asked: Any = None) -> Self:
+    def fit_prepared(self, data: OpenedData, asked: Any = None) -> Self:
         """Learn from data that is already read and prepared, and return the estimator.
 
         Args:
@@ -114,7 +114,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             asked: As for `fit`. By default, the file's column `asked` tells those rows.
         """
         self._check_parameters()
-        seed = seed_of(self.random_state)
+        seed = to_seed(self.random_state)
         given_corpus = self.usable_corpus(data)
         corpus, method, k, method_notes = select_method(given_corpus, self._method_options(), seed)
         source_rows = np.array(kept_rows(data.raw, corpus.classes))
@@ -134,7 +134,11 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             *method_notes,
             *warn_of_missing_answers(corpus, passes),
         ]
-        notes = [*given_corpus.notes, *warnings(given_corpus, for_a_study=False), *self.fit_notes_]
+        notes = [
+            *given_corpus.notes,
+            *find_warnings(given_corpus, for_a_study=False),
+            *self.fit_notes_,
+        ]
         self.notes_ = list(map(str, notes))
         self.summary_ = {
             **summarise(data.raw, corpus, labelling),
@@ -153,7 +157,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             embed = False  # other methods get an embedding only on request
         return {"for_blend": options.may_run_blend, "embed": embed}
 
-    def usable_corpus(self, data: Opened) -> Corpus:
+    def usable_corpus(self, data: OpenedData) -> Corpus:
         """Return the data's corpus, without the embeddings that it came with if `embed` is False."""
         return data.corpus.without_embeddings() if self.embed is False else data.corpus
 
@@ -200,7 +204,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def _prepare(
         self, texts: list[str], labels: NDArray[Any], has_label: Bools, notes: list[Note]
-    ) -> Opened:
+    ) -> OpenedData:
         """Open the texts and labels as a table of two columns, as the command would open a file."""
         names = np.where(has_label, list(map(tidy, labels)), "").tolist()
         table = pd.DataFrame({"text": texts, "label": names}, dtype=object)

@@ -190,7 +190,7 @@ def _parse_blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ..
     are_tables = values.is_list(blocks) and all(isinstance(block, Mapping) for block in blocks)
     if not are_tables or not blocks:
         raise InputError(
-            f"{key}: expected one or more [[{key}]] blocks, got {values.shown(content)}."
+            f"{key}: expected one or more [[{key}]] blocks, got {values.format_value(content)}."
         )
     return tuple(
         parse_block(model, key, block, f" (block {number})" if len(blocks) > 1 else "", MISPLACED)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.values import assignment, toml
+from cotrain_core.common.values import toml_assignment, toml_value
 from cotrain_core.features.corpus import TEST, TRAIN, Corpus
 from cotrain_core.methods import defaults
 from cotrain_corpus.dataset import Dataset, parse_block
@@ -86,21 +86,23 @@ class _GridSizes(NamedTuple):
     test: int
 
 
-def starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
+def write_starter_spec(keys: Mapping[str, Any], corpus: Corpus) -> str:
     """Return the TOML text of a spec for `corpus`, which the [[dataset]] keys `keys` give."""
     sizes = _choose_sizes(corpus)
-    size_lines = "\n".join(assignment(axis, size) for axis, size in sizes._asdict().items())
+    size_lines = "\n".join(toml_assignment(axis, size) for axis, size in sizes._asdict().items())
     rounds = _write_rounds(corpus, sizes.unlabelled)
     has_blend = corpus.n_unlabelled > 0 and defaults.suits_blend(corpus)
 
     if corpus.features.embeddings:
         each_alone = [[corpus.view_names[view]] for view in corpus.features.embeddings]
-        grids = GRIDS_FOR_EMBEDDINGS.format(sizes=size_lines, rounds=rounds, views=toml(each_alone))
+        grids = GRIDS_FOR_EMBEDDINGS.format(
+            sizes=size_lines, rounds=rounds, views=toml_value(each_alone)
+        )
     else:
         grids = GRID_FOR_COUNTS.format(
             grid_header="[[grid]]" if has_blend else "[grid]",
             learner=defaults.default_learner(corpus),
-            splits=toml(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
+            splits=toml_value(["natural", "random"] if len(corpus.view_names) > 1 else "random"),
             sizes=size_lines,
             rounds=rounds,
         )
@@ -144,10 +146,10 @@ def _choose_sizes(corpus: Corpus) -> _GridSizes:
 def _write_dataset(keys: Mapping[str, Any], corpus: Corpus) -> str:
     if corpus.features.embeddings:  # such views are long, so each gets a line of its own
         views = parse_block(Dataset, "dataset", keys).views or {}
-        lines = [assignment(key, value) for key, value in keys.items() if key != "views"]
-        lines += [f"views.{assignment(name, view)}" for name, view in views.items()]
+        lines = [toml_assignment(key, value) for key, value in keys.items() if key != "views"]
+        lines += [f"views.{toml_assignment(name, view)}" for name, view in views.items()]
     else:
-        lines = [assignment(key, value) for key, value in keys.items()]
+        lines = [toml_assignment(key, value) for key, value in keys.items()]
     return DATASET.format(dataset="\n".join(lines))
 
 

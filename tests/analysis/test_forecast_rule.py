@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from cotrain_analysis.forecast.inputs import ANCHORS, STORED
+from cotrain_analysis.forecast.inputs import ANCHORS, STORED_SIGNALS
 from cotrain_analysis.forecast.regression import fit_models, forecast_from, out_of_fold
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_analysis.statistics.association import auc
@@ -16,7 +16,7 @@ TARGET = "supervised", "accuracy"
 def study(effect, seed=0, n_sources=8, algorithm="co-training"):
     """The judge tells the gain, with more noise where a fit has drifted."""
     random, n = np.random.default_rng(seed), 200 * n_sources
-    rows = pd.DataFrame(0.1 * random.normal(size=(n, len(STORED))), columns=STORED)
+    rows = pd.DataFrame(0.1 * random.normal(size=(n, len(STORED_SIGNALS))), columns=STORED_SIGNALS)
     stay = random.uniform(size=n)
     return rows.assign(
         stay=stay,
@@ -69,7 +69,7 @@ def test_the_judge_is_forecast_without_its_own_word(anchor, metric):
     rule = Rule.load()
     for algorithm, is_moved in (("smoothed-ridge", False), ("mine:Unknown", True)):
         rows = study(0, n_sources=1, algorithm=algorithm)
-        praised = rows.assign(**{name: 0.2 for name in STORED if "judge" in name})
+        praised = rows.assign(**{name: 0.2 for name in STORED_SIGNALS if "judge" in name})
         first, second = (rule.forecast(fits, anchor, metric) for fits in (rows, praised))
         assert first.notna().all(axis=None) and first.equals(second) != is_moved
 

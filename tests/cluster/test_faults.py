@@ -29,7 +29,7 @@ def step():
         os.kill(os.getpid(), signal.SIGKILL)
 
 def deadly(self, path, data):  # before a file, in the middle of it, and before it is renamed
-    counts = b"PAR1" in data and self.parts("runs")
+    counts = b"PAR1" in data and self.part_file_stamps("runs")
     for size in (0, len(data) // 2, len(data)):
         write(self, path, data[:size])
         counts and step()

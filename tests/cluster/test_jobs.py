@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from cotrain_cluster import bundle
-from cotrain_corpus.corpus_file import unpack
+from cotrain_corpus.corpus_file import read_corpus
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from little_cluster import little_cluster
@@ -137,7 +137,7 @@ def test_a_bundle_is_enough_to_give_the_same_rows(tmp_path, calm):
     )
     (tmp_path / "bundle").mkdir()
     bundle.write_bundle(make_plan(read_spec(spec)), tmp_path / "bundle")
-    corpora = list(map(unpack, (tmp_path / "bundle" / bundle.CORPORA).iterdir()))
+    corpora = list(map(read_corpus, (tmp_path / "bundle" / bundle.CORPORA).iterdir()))
     sweep(spec, tmp_path / "direct")
     spec.write_text(
         spec.read_text().replace('source = "digits"', 'name = "digits"\nsource = "gone.csv"')

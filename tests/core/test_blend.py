@@ -81,7 +81,7 @@ def test_the_members_add_up_to_the_weighted_base_classifiers():
     base = train_base_classifiers(
         Neighbourhood(task),
         task.labelled,
-        shares.likely_shares(task, is_chosen=False),
+        shares.estimate_shares(task, is_chosen=False),
         exchange=True,
     )
     total = np.tensordot(final.weights, base.scores(), 2)
@@ -112,7 +112,7 @@ def test_rows_past_the_bound_are_scored_as_new_ones_and_about_as_well(monkeypatc
     final, scores = blended(task)
     outside = np.setdiff1d(task.unlabelled, final.rows)
     anew = sum(m.model.scores(task.matrix(m.view, RIDGE)[outside]) for m in final.members)
-    assert len(final.rows) == 200 and len(final.reliability.held_out.rows) == 20
+    assert len(final.rows) == 200 and len(final.calibration.held_out.rows) == 20
     np.testing.assert_allclose(scores[outside], anew, atol=1e-6)
     is_right = scores.argmax(axis=1) == y
     assert is_right[outside].mean() == pytest.approx(is_right[final.rows].mean(), abs=0.05)
@@ -124,7 +124,7 @@ def test_a_held_out_score_does_not_know_its_label():
     views, y = clouds(n_rows=200, apart=0, first=60)
     views = [np.hstack([view, np.eye(200)]) * np.append([0.1] * 8, [1] * 200) for view in views]
     final, scores = blended(task_of(views, y, 60))
-    rows, held_out = final.reliability.held_out
+    rows, held_out = final.calibration.held_out
     assert np.mean(scores[:60].argmax(axis=1) == y[:60]) > 0.9
     assert np.mean(held_out.argmax(axis=1) == y[rows]) < 0.5
 
@@ -137,7 +137,7 @@ def test_the_expected_accuracy_follows_the_true_one(apart, most_off):
         views, y = clouds(seed, 400, apart)
         final, scores = blended(task_of(views, y, 45))
         predicted = scores[45:].argmax(axis=1)
-        estimate, low, high = final.reliability.accuracy(scores[45:], predicted)
+        estimate, low, high = final.calibration.accuracy(scores[45:], predicted)
         errors.append(estimate - (truth := np.mean(predicted == y[45:])))
         n_covered += low <= truth <= high
     assert abs(np.mean(errors)) < most_off and n_covered >= 5
@@ -171,7 +171,7 @@ def test_labels_that_were_asked_for_count_less_toward_the_shares():
     views, y = clouds(odds=(1, 1))
     task = task_of(views, np.append([0] * 8 + [1] * 22, y[30:]), 30)
     counted, asked = (
-        shares.likely_shares(replace(task, n_asked=n), is_chosen=False)[0] for n in (0, 20)
+        shares.estimate_shares(replace(task, n_asked=n), is_chosen=False)[0] for n in (0, 20)
     )
     assert asked > counted + 0.03
 
@@ -194,7 +194,7 @@ def test_each_row_asked_for_lowers_the_weighted_variance_most(seed):
         return (uncertainties * (K - K[:, known] @ solved).diagonal())[9:].sum()
 
     known, is_open = list(range(9)), np.arange(50) % 7 > 0
-    picks = queries.most_telling(Neighbourhood(task_of(views, y, 9)), uncertainties, is_open, 6)
+    picks = queries.most_informative(Neighbourhood(task_of(views, y, 9)), uncertainties, is_open, 6)
     assert len(picks) == 6
     for pick in picks:
         rows = np.setdiff1d(np.flatnonzero(is_open), known)

@@ -18,7 +18,7 @@ from cotrain_core.algorithms.committee import Vote
 from cotrain_core.algorithms.relatives import co_forest, democratic, tri_training
 from cotrain_core.algorithms.relatives.co_boost import best_rule
 from cotrain_core.features.layout import Compressed
-from cotrain_core.features.oracle import Oracle
+from cotrain_core.features.task import Oracle
 from cotrain_core.learners.naive_bayes import Bernoulli, Multinomial
 from cotrain_core.scores import confidence, lead, predicted
 from cotrain_sweep.plan.plan import make_plan

@@ -14,7 +14,7 @@ from sklearn.neighbors import NearestCentroid
 from sklearn.preprocessing import normalize
 
 from cotrain_core.algorithms import ALGORITHMS
-from cotrain_core.features.views import Features, Form
+from cotrain_core.features.features import Features, Form
 from cotrain_core.learners import LEARNERS, incremental_trainers
 from cotrain_core.learners.rows import Rows, times
 from making import make_task, word_counts

@@ -19,7 +19,7 @@ import cotrain
 import cotrain_analysis as analysis
 import naive
 from cotrain_core.algorithms import ALGORITHMS, neighbours
-from cotrain_core.algorithms.calibration import sharpness, standardised
+from cotrain_core.algorithms.calibration import cross_validated_factor, standardised
 from cotrain_core.engine.measuring import Hidden, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.learners import LEARNERS
@@ -45,7 +45,7 @@ def test_the_graph_is_that_of_comparing_all_pairs(seed, form, k):
         graph = neighbours.Graph(form(X[:40]), k)
         np.testing.assert_allclose(graph.weights.toarray(), naive.graph(X[:40], k), atol=1e-6)
         np.testing.assert_allclose(
-            graph.edges_of(form(X[40:])).toarray(), naive.nearest(X[40:] @ X[:40].T, k), atol=1e-6
+            graph.edges_from(form(X[40:])).toarray(), naive.nearest(X[40:] @ X[:40].T, k), atol=1e-6
         )
 
 
@@ -147,7 +147,7 @@ def test_calibrated_confidence_is_about_the_accuracy_whatever_the_learner(name, 
     for view in task.views:
         member = task.train(view, task.labelled, task.labels)
         factor = (
-            sharpness(task, view, task.learner)
+            cross_validated_factor(task, view, task.learner)
             * standardised(member.scores, task)[0, 0]
             / member.scores[0, 0]
         )
@@ -161,7 +161,7 @@ def test_calibrated_confidence_is_about_the_accuracy_whatever_the_learner(name, 
         200,
         n_classes,
         [Thresholds("calibrated", (0.8, 0.6))],
-        sharpness=lambda member: sharpness(task, member.view, member.learner),
+        sharpness=lambda member: cross_validated_factor(task, member.view, member.learner),
     )
     assert measured.counts[0, 1, 0, 0].tolist() == naive.certainty_counts(
         *confidences, (0.8, 0.6), (0.8, 0.6)

@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import metrics
 
-from cotrain_core.algorithms.committee import kappa
+from cotrain_core.algorithms.committee import cohen_kappa
 from cotrain_core.common.metrics import METRICS
 from cotrain_core.forecast.probe import Predictions, Probe
 from cotrain_core.forecast.signals import expected_metrics, judge_probabilities, member_signals
@@ -23,7 +23,9 @@ def scored(votes, truth):
 def test_kappa_and_the_metrics_are_scikit_learns(seed, n_classes):
     random = np.random.default_rng(seed)
     votes, truth = random.integers(n_classes, size=(3, 30)), np.arange(30) % n_classes
-    actual = np.vstack([kappa(votes, truth, n_classes), scored(votes, np.eye(n_classes)[truth])])
+    actual = np.vstack(
+        [cohen_kappa(votes, truth, n_classes), scored(votes, np.eye(n_classes)[truth])]
+    )
     expected = [
         (
             metrics.cohen_kappa_score(truth, predicted),
@@ -52,7 +54,7 @@ def test_a_soft_truth_counts_as_weighted_rows(seed, n_classes):
 
 
 def test_two_that_always_name_one_class_stay_together():
-    assert kappa(np.ones((1, 5), dtype=int), np.ones(5, dtype=int), 2) == 1
+    assert cohen_kappa(np.ones((1, 5), dtype=int), np.ones(5, dtype=int), 2) == 1
 
 
 def predictions(votes, confidence=None, scores=None):

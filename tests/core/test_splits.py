@@ -52,7 +52,7 @@ def test_the_spectral_cut_finds_most_of_a_natural_split(corpora):
     spec = tiny_spec({"source": "news-2x2"}, split="spectral", labelled=50, unlabelled=1000)
     plan = make_plan(read_spec(spec))
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
-    first, second = Fitter.of(corpus, fit.partition).task(fit.method, 0).views
+    first, second = Fitter.for_partition(corpus, fit.partition).task(fit.method, 0).views
     boundary = corpus.features.bounds[1]
     agreeing = (first.columns < boundary).sum() + (second.columns >= boundary).sum()
     share = agreeing / corpus.features.n_columns
@@ -72,8 +72,8 @@ def test_the_embedding_split_sets_all_words_against_the_vectors(tmp_path):
     spec = tiny_spec(dataset, split="embedding", views="all", learner="ridge", baselines=False)
     plan = make_plan(read_spec(spec))
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
-    words, meaning = Fitter.of(corpus, fit.partition).task(fit.method, 0).views
-    assert meaning.columns.tolist() == corpus.features.columns_of(1).tolist()
+    words, meaning = Fitter.for_partition(corpus, fit.partition).task(fit.method, 0).views
+    assert meaning.columns.tolist() == corpus.features.view_columns(1).tolist()
     assert len(words.columns) == corpus.features.n_columns - 16
     with pytest.raises(ValueError, match="needs an embedding"):
         sweep(tiny_spec(split="embedding"), tmp_path)

@@ -11,7 +11,7 @@ import pytest
 from cotrain_corpus.cache import read_entries, write_entries
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.preparation import embedding_models
-from cotrain_corpus.preparation.embeddings import embedded
+from cotrain_corpus.preparation.embeddings import embed_texts
 from cotrain_corpus.preparation.word_counts import count_terms_cached
 
 TEXTS = ["red apples and pears", "blue skies and seas", "red skies", "blue pears"] * 3
@@ -40,14 +40,14 @@ def test_word_counts_with_any_byte_changed(tmp_path):
 
 
 def test_a_vector_with_a_byte_changed(model, tmp_path):
-    embedder = embedding_models.embedder_for(True, Path())
-    vectors = embedded(TEXTS, embedder).vectors
+    embedder = embedding_models.make_embedder(True, Path())
+    vectors = embed_texts(TEXTS, embedder).vectors
     (path,) = (tmp_path / "embeddings").iterdir()
     with closing(sqlite3.connect(path)) as connection:
         (value,) = connection.execute("select value from entries").fetchone()
     intact = path.read_bytes()
     path.write_bytes(flip_bit(intact, intact.index(value[:60]) + 4))  # a float's exponent
-    np.testing.assert_allclose(embedded(TEXTS, embedder).vectors, vectors, atol=1e-5)
+    np.testing.assert_allclose(embed_texts(TEXTS, embedder).vectors, vectors, atol=1e-5)
 
 
 def test_a_damaged_database_is_replaced(tmp_path):

@@ -11,7 +11,7 @@ from scipy import sparse
 
 import cotrain
 from cotrain_analysis import Sweep
-from cotrain_core.quotas import Picks
+from cotrain_core.quotas import PickSettings
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.sources import load_corpus
 from making import TINY, cli, sweep, tiny_spec, word_counts
@@ -37,8 +37,8 @@ def parcels():
 
 
 def test_a_users_text_keeps_its_question_words():
-    assert corpus(QUESTIONS).feature_names_of(0) == ["end", "king", "where", "who"]
-    assert corpus(QUESTIONS, stop_words=True).feature_names_of(0) == ["end", "king"]
+    assert corpus(QUESTIONS).view_feature_names(0) == ["end", "king", "where", "who"]
+    assert corpus(QUESTIONS, stop_words=True).view_feature_names(0) == ["end", "king"]
 
 
 def test_trecs_baseline_is_as_good_as_with_every_word(corpora, tmp_path):
@@ -101,7 +101,7 @@ def test_a_folder_from_former_defaults_names_the_key_and_is_still_explained(
 
 @given(st.lists(st.integers(1, 12), min_size=2, max_size=4), st.integers(1, 5))
 def test_proportional_quotas_hold_over_the_rounds_together(sizes, m):
-    picks, seats, taken = Picks(m, "proportional"), [0] * len(sizes), []
+    picks, seats, taken = PickSettings(m, "proportional"), [0] * len(sizes), []
     for number in range(12):
         for _ in range(m * len(sizes)):  # Sainte-Laguë's rule, seat by seat
             seats[max(range(len(sizes)), key=lambda c: sizes[c] / (2 * seats[c] + 1))] += 1

@@ -48,9 +48,9 @@ def in_empty_folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def embedded_texts(model, monkeypatch):
-    seen, embed = [], embedding_models._Default.embed
+    seen, embed = [], embedding_models._OnnxEmbedder.embed
     monkeypatch.setattr(
-        embedding_models._Default,
+        embedding_models._OnnxEmbedder,
         "embed",
         lambda embedder, texts: seen.extend(texts) or embed(embedder, texts),
     )
@@ -64,7 +64,7 @@ def load(source=FRAME, **keys):
 def test_the_vectors_are_the_models_own_whatever_else_is_in_the_batch(model):
     """The cosines are those that sentence-transformers gives."""
     texts = ["The weather is lovely today.", "It's so sunny outside!", "He drove to the stadium."]
-    embedder = embedding_models.embedder_for(True, Path())
+    embedder = embedding_models.make_embedder(True, Path())
     vectors, _ = embedder.embed(texts)
     assert (vectors @ vectors.T)[np.triu_indices(3, 1)] == pytest.approx(
         [0.6660, 0.1046, 0.1411], abs=1e-4
@@ -274,7 +274,7 @@ def test_another_model_by_name_or_from_a_folder(model):
             corpus.features.arrays[1], reference.encode(list(frame.text)), atol=1e-5
         )
         assert "1 of 97 texts" in corpus.notes[-1].text and corpus.id != load(frame, embed=True).id
-    assert embedding_models.embedder_for(name, Path()).is_english
+    assert embedding_models.make_embedder(name, Path()).is_english
     shutil.copy("saved/config.json", "saved/changed.json")
     assert load(frame, embed="saved").id != corpus.id
 

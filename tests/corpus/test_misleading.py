@@ -275,4 +275,4 @@ def test_a_spec_takes_minus_one_for_a_class_and_warns():
     tickets(40)[0].assign(label=[0, 1, -1, 2] * 10).to_csv("in.csv", index=False)
     corpus = open_data("a.toml", {}, spec_block=({"source": "in.csv"}, Path())).corpus
     assert "-1" in corpus.classes
-    assert "minus-one-class" in [note.code for note in diagnostics.warnings(corpus)]
+    assert "minus-one-class" in [note.code for note in diagnostics.find_warnings(corpus)]

@@ -9,10 +9,10 @@ import pytest
 
 import cotrain
 import cotrain_analysis as analysis
-from cotrain_corpus.corpus_file import pack, unpack
+from cotrain_corpus.corpus_file import read_corpus, write_corpus
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.sources import load_corpus
-from cotrain_sweep.plan.partitions import partition, resolve_sizes
+from cotrain_sweep.plan.partitions import draw_partition, resolve_sizes
 from making import cli, sweep, tiny_spec
 
 PART = np.array(["Train"] * 60 + ["dev"] * 20 + [" test"] * 40)
@@ -31,16 +31,16 @@ def load(source=FRAME, **keys):
 def test_each_set_comes_from_its_part_and_only_train_shapes_the_features(tmp_path):
     corpus = load(part="split")
     assert b"unseen" not in corpus.feature_names.tobytes() and corpus.id != load(label="label").id
-    rows = partition(corpus, resolve_sizes(corpus, 6, None, None, False, "part", "random"), 0)
+    rows = draw_partition(corpus, resolve_sizes(corpus, 6, None, None, False, "part", "random"), 0)
     assert sorted([*rows.labelled, *rows.unlabelled]) == list(range(60))
     assert [*rows.validation, *rows.test] == list(range(60, 120))
-    rows = partition(corpus, resolve_sizes(corpus, 6, 10, 8, False, 4), 0)
+    rows = draw_partition(corpus, resolve_sizes(corpus, 6, 10, 8, False, 4), 0)
     assert set(PART[rows.test]) == {" test"} and list(map(len, rows)) == [6, 10, 4, 8]
     longer = load(
         FRAME.assign(text=FRAME.text.where(PART == "Train", FRAME.text * 9)), part="split"
     )
-    pack(longer, tmp_path / "sent.npz")
-    assert unpack(tmp_path / "sent.npz").features.mean_lengths.tolist() == [2]
+    write_corpus(longer, tmp_path / "sent.npz")
+    assert read_corpus(tmp_path / "sent.npz").features.mean_lengths.tolist() == [2]
 
 
 def test_files_and_folders_name_their_parts(tmp_path):

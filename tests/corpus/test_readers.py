@@ -217,7 +217,7 @@ def test_one_field_in_single_quotes_is_quoted_only_if_it_has_to_be(written, text
 
 def test_a_new_format_is_a_reader_and_a_line_in_the_table(tmp_path, monkeypatch):
     def read_stata(data, dataset):
-        return Table.of_frame(pd.read_stata(io.BytesIO(data)))
+        return Table.from_frame(pd.read_stata(io.BytesIO(data)))
 
     stata = formats.Format([".dta"], formats.each_file(read_stata))
     monkeypatch.setitem(formats.FORMATS, "stata", stata)

@@ -159,7 +159,7 @@ def test_a_pass_without_answers_changes_nothing_and_embeds_nothing(model, monkey
     save(frame.assign(text="- " + frame.text), "posts.csv")
     labelled("posts.csv", "--out", "out.csv", "--ask", 5)
     before = Path("out.csv").read_bytes()
-    monkeypatch.setattr(embedding_models._Default, "embed", None)
+    monkeypatch.setattr(embedding_models._OnnxEmbedder, "embed", None)
     assert "meaning" in labelled("out.csv", "--out", "out.csv", "--ask", 5)["views"]
     assert Path("out.csv").read_bytes() == before
     cli("init", "out.csv")

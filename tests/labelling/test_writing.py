@@ -23,7 +23,7 @@ from openpyxl.comments import Comment
 from openpyxl.styles import PatternFill
 from openpyxl.utils.escape import unescape
 
-from cotrain_core.common.escaping import inert, with_xlsx_escapes
+from cotrain_core.common.escaping import escape_formula, with_xlsx_escapes
 from cotrain_labelling.text_labeller import TextLabeller
 from making import cli, python, snapshot, sweep, tickets, tiny_spec
 
@@ -395,7 +395,7 @@ def test_every_cell_of_the_users_comes_out_as_it_went_in(tmp_path_factory, suffi
             label(source, out, "--ask", 2, *flags)
         for old_row, new_row in zip(before, read_cells(out), strict=True):
             for old, new in zip(old_row, new_row, strict=False):
-                expected = inert(old) if out.suffix in (".csv", ".tsv") else old
+                expected = escape_formula(old) if out.suffix in (".csv", ".tsv") else old
                 if out == source:
                     assert (new, type(new)) == (expected, type(expected))
                 else:  # another format may have no such type

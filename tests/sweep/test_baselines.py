@@ -36,7 +36,9 @@ def three_skewed_views():
 
 def last_block(plan, partition, method, k):
     (corpus,) = plan.corpora.values()
-    *_, block = trajectory(method.algorithm.component, Fitter.of(corpus, partition).task(method, k))
+    *_, block = trajectory(
+        method.algorithm.component, Fitter.for_partition(corpus, partition).task(method, k)
+    )
     return block
 
 
@@ -54,7 +56,7 @@ def test_every_baseline_learns_from_as_many_rows_of_each_class_as_its_run(name, 
     picking = [pairing for pairing in fit.work.pairings if pairing.baseline.point["m"]]
     assert picking
     for pairing in picking:
-        block = last_block(plan, fit.partition, pairing.baseline, pairing.its_reading.k)
+        block = last_block(plan, fit.partition, pairing.baseline, pairing.baseline_reading.k)
         by_class = np.bincount(block.labels, minlength=4) / len(block.margins)
         assert by_class.tolist() == np.bincount(run.labels, minlength=4).tolist()
 

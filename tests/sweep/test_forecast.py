@@ -9,12 +9,12 @@ from sklearn.metrics import cohen_kappa_score
 from sklearn.naive_bayes import MultinomialNB
 
 import cotrain_analysis as analysis
-from cotrain_analysis.forecast.inputs import STORED
+from cotrain_analysis.forecast.inputs import STORED_SIGNALS
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.features.cross_validation import stratified_folds
 from cotrain_core.forecast.forecaster import Forecaster
 from cotrain_labelling.method_builder import build_method
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from making import TINY, assert_same_rows, cli, snapshot, sweep, tiny_spec, word_counts
@@ -30,7 +30,7 @@ LABEL_FREE = [
 def corpus_and_rows(spec):
     plan = make_plan(read_spec(spec))
     (corpus,) = plan.corpora.values()
-    return corpus, partition(corpus, plan.blocks[0].sizes, 0)
+    return corpus, draw_partition(corpus, plan.blocks[0].sizes, 0)
 
 
 def at_the_end(results):
@@ -92,7 +92,7 @@ def test_every_algorithm_that_needs_only_l_has_them_and_supervised_has_no_lead(t
     stored = results.measures.merge(results.runs[["fit_id", "algorithm"]])
     names = stored.groupby("algorithm").measure.agg(set)
     assert set(names.index) == set(LABEL_FREE) and all(
-        measures >= set(STORED) for measures in names
+        measures >= set(STORED_SIGNALS) for measures in names
     )
     assert stored.value.notna().all() and not stored.needs_labels.any()
     supervised = stored[stored.algorithm == "supervised"].set_index("measure").value

@@ -7,7 +7,7 @@ from sklearn.naive_bayes import MultinomialNB
 
 import cotrain
 import cotrain_analysis as analysis
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from making import assert_same_rows, cli, snapshot, sweep, tiny_spec, word_counts
@@ -52,7 +52,7 @@ def test_the_log_loss_and_the_validation_accuracy_are_scikit_learns(n_classes, t
         tiny_spec({"source": (views, y)}, algorithm="supervised", seed=0, validation=30) | MEASURES
     )
     plan, results, X = make_plan(read_spec(spec)), sweep(spec, tmp_path), np.hstack(views)
-    rows = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
+    rows = draw_partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
     model = MultinomialNB().fit(X[rows.labelled], y[rows.labelled])
     losses = results.measures.query("measure == 'log-loss'").set_index("measured_on").value
     for name, held_out in (("test", rows.test), ("validation", rows.validation)):

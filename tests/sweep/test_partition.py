@@ -11,7 +11,7 @@ import cotrain
 from cotrain_core.quotas import sainte_lague
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.sources import load_corpus
-from cotrain_sweep.plan.partitions import partition, resolve_sizes
+from cotrain_sweep.plan.partitions import draw_partition, resolve_sizes
 from making import TINY
 
 SKEWED = load_corpus(Dataset(**TINY, n_classes=3, imbalance=8), Path())
@@ -20,7 +20,7 @@ DRAWS = st.sampled_from(["stratified", "random"])
 
 def rows(seed, labelled, unlabelled, test="rest", balanced=False, **axes):
     sizes = resolve_sizes(SKEWED, labelled, unlabelled, test, balanced, **axes)
-    return partition(SKEWED, sizes, seed)
+    return draw_partition(SKEWED, sizes, seed)
 
 
 @given(st.lists(st.integers(1, 50), min_size=2, max_size=6), st.integers(0, 40))

@@ -9,7 +9,7 @@ from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.splits import SPLITS
 from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.plan import fits
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from making import TINY, tiny_spec
@@ -92,7 +92,7 @@ def test_hidden_labels_do_not_change_what_is_learned(name):
     plan = planned(tiny_spec(TINY | {"signal": 0.5}, baselines=False, algorithm=name, **grid))
     (corpus,), algorithm = plan.corpora.values(), ALGORITHMS[name]()
     for fit in plan.missing({}):
-        rows = partition(corpus, fit.partition.sizes, 0)
+        rows = draw_partition(corpus, fit.partition.sizes, 0)
 
         def learned(flipped, fit=fit, rows=rows):
             labels = corpus.labels.copy()
@@ -114,8 +114,8 @@ def test_hidden_labels_do_not_change_what_is_learned(name):
 def test_a_small_partition_of_a_large_corpus_is_scaled_like_a_large_one():
     plan = planned(tiny_spec({"source": "digits"}, labelled=20, test=50, doc_length="mean"))
     (corpus,), fit = plan.corpora.values(), next(plan.missing({}))
-    sliced = Fitter.of(corpus, fit.partition).task(fit.method, 3)
-    rows = np.concatenate(partition(corpus, fit.partition.sizes, fit.partition.seed))
+    sliced = Fitter.for_partition(corpus, fit.partition).task(fit.method, 3)
+    rows = np.concatenate(draw_partition(corpus, fit.partition.sizes, fit.partition.seed))
     in_place = replace(sliced, features=corpus.features, source_rows=rows)
     assert sliced.features.n_rows == 130
     first, second = (

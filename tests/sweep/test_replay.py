@@ -12,7 +12,7 @@ from sklearn.naive_bayes import MultinomialNB
 import cotrain
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.trajectory import general_trajectory, trajectory
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.replay.replay import summarise
 from cotrain_sweep.spec import read_spec
@@ -134,7 +134,7 @@ def test_a_sequential_teacher_is_as_sure_as_after_the_picks_before_its_own(tmp_p
         cotrain.replay(tmp_path, run_id)
     picks = cotrain.replay(tmp_path, run_id, spec=spec).picks
     plan = make_plan(read_spec(spec))
-    labelled = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0).labelled
+    labelled = draw_partition(*plan.corpora.values(), plan.blocks[0].sizes, 0).labelled
     for place in range(0, len(picks), 2):
         earlier, turn = picks[:place], picks[place : place + 2]
         X = views[place // 2 % 2]

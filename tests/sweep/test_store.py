@@ -98,7 +98,7 @@ def test_the_provenance_keeps_each_corpus_s_notes_and_warnings(tmp_path):
     (record,) = (tmp_path / "provenance").iterdir()
     note, *warnings = json.loads(record.read_text())["notes"]["table"]
     assert note == {"code": "title-row", "text": "The first row is a title.", "level": "note"}
-    assert warnings and warnings == list(map(asdict, diagnostics.warnings(corpus)))
+    assert warnings and warnings == list(map(asdict, diagnostics.find_warnings(corpus)))
     assert {warning["level"] for warning in warnings} == {"warning"}
 
 

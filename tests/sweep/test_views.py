@@ -10,9 +10,9 @@ from sklearn.naive_bayes import GaussianNB, MultinomialNB
 import cotrain
 import cotrain_analysis as analysis
 import naive
-from cotrain_core.features.views import Features, Form
+from cotrain_core.features.features import Features, Form
 from cotrain_core.methods.task_builder import TaskBuilder
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from making import sweep, tiny_spec, word_counts
@@ -39,7 +39,7 @@ def test_any_columns_of_any_mix_of_views_are_those_of_one_array(are_dense, colum
         np.arange(len(rows)), np.array(columns), Form(doc_length)
     )
     assert sparse.issparse(selected) != all(
-        are_dense[view] for view in features.views_of(np.array(columns))
+        are_dense[view] for view in features.views_containing(np.array(columns))
     )
     expected = naive.scaled(views, doc_length)[rows][:, columns]
     np.testing.assert_allclose(sparse.csr_array(selected).toarray(), expected)
@@ -56,7 +56,7 @@ def test_each_view_has_its_own_learner_and_its_own_baselines(tmp_path):
     spec = tiny_spec(DATA, learner=BY_VIEW, seed=0, labelled=20, split=["natural", "random"])
     plan, results = make_plan(read_spec(spec)), sweep(spec, tmp_path)
     assert "different learners" in plan.left_out[0]
-    labelled, pool, _, test = partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
+    labelled, pool, _, test = draw_partition(*plan.corpora.values(), plan.blocks[0].sizes, 0)
     odds = [
         np.diff(model.fit(X[labelled], Y[labelled]).predict_joint_log_proba(X))[:, 0]
         for model, X in ((MultinomialNB(), WORDS), (GaussianNB(), MEANING.astype(float)))
@@ -103,7 +103,7 @@ def test_beside_counts_a_dense_view_comes_as_an_array_and_ids_say_where_that_mat
     (corpus,) = plan.corpora.values()
     fits = list(plan.missing({}))
     assert {fit.method.input_form for fit in fits} == {input_form}
-    rows = partition(corpus, plan.blocks[0].sizes, 0)
+    rows = draw_partition(corpus, plan.blocks[0].sizes, 0)
     task = TaskBuilder(corpus, rows, 0).task(fits[0].method, 0)
     assert isinstance(task.matrix(task.natural[1], task.learner), np.ndarray)
 

@@ -29,7 +29,7 @@ def stored_name(signal: str, anchor: str, metric: str) -> str:
 
 
 # The stored names of all the signals
-STORED = sorted(
+STORED_SIGNALS = sorted(
     {
         stored_name(signal, anchor, metric)
         for signal in SIGNALS
@@ -39,7 +39,7 @@ STORED = sorted(
 )
 
 
-def comparisons(fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
+def select_signals(fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
     """Return the fits' signals for one anchor and metric, in the columns `SIGNALS`.
 
     A signal that is not stored is NaN. For example, with one label of each class no row can be
@@ -51,7 +51,7 @@ def comparisons(fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:
 
 def gain_inputs(fits: pd.DataFrame, anchor: str, metric: str, uses_judge: bool) -> pd.DataFrame:
     """Return the inputs of the model of the gain, a row for each fit. A missing signal counts as 0."""
-    inputs = comparisons(fits, anchor, metric).fillna(0.0)
+    inputs = select_signals(fits, anchor, metric).fillna(0.0)
     inputs = inputs.assign(
         log_labels_per_class=np.log(fits.labelled / fits.n_classes),
         log_classes=np.log(fits.n_classes),

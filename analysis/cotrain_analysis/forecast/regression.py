@@ -11,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from cotrain_analysis.forecast.inputs import (
-    comparisons,
     gain_inputs,
     group_by_use_of_judge,
     method_keys,
     miss_inputs,
+    select_signals,
 )
 from cotrain_analysis.forecast.rule import (
     QUANTILE_LEVELS,
@@ -56,7 +56,7 @@ def held_out_forecasts(
         forecasts = out_of_fold(fits, anchor, metric)
     else:
         forecasts = forecast_from(training_fits, fits, anchor, metric)
-    return fits.assign(**comparisons(fits, anchor, metric)).join(forecasts)
+    return fits.assign(**select_signals(fits, anchor, metric)).join(forecasts)
 
 
 def out_of_fold(fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame:

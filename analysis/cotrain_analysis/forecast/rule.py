@@ -109,7 +109,7 @@ class Rule:
         )
         Path(path).write_text(json.dumps(rounded, indent=1) + "\n", encoding="utf-8")
 
-    def range_of(self, count: str) -> list[int]:
+    def training_range(self, count: str) -> list[int]:
         """Return the fewest and the most "labels_per_class" or "classes" in the training data."""
         any_model = next(iter(self.models.values()))
         return [round(np.exp(limit)) for limit in any_model.limits[f"log_{count}"]]

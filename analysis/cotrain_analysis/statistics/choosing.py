@@ -6,7 +6,7 @@ import pandas as pd
 
 from cotrain_analysis.intervals import means_by
 from cotrain_analysis.sweeps.settings import (
-    ASKING,
+    ACTIVE_LEARNERS,
     BASELINES,
     LEARNER_COLUMNS,
     SETTING_COLUMNS,
@@ -35,7 +35,7 @@ def chosen_runs(source: Source, over: str | Sequence[str] = ("m", "k")) -> pd.Da
     if sweep.runs[score].isna().all():
         raise InputError("no run has a validation set. Add, say, validation = 200 under [grid].")
     if "algorithm" in over:  # among those that compete, and learn from the same labels
-        rows = rows[~rows.algorithm.isin([*BASELINES, *ASKING])]
+        rows = rows[~rows.algorithm.isin([*BASELINES, *ACTIVE_LEARNERS])]
     else:
         plain = sweep.runs[sweep.runs.algorithm == "supervised"].drop_duplicates("run_id")
         rows = pd.concat([rows, plain], ignore_index=True)

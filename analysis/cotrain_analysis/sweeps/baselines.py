@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cotrain_analysis.sweeps.settings import ASKING, BASELINES
+from cotrain_analysis.sweeps.settings import ACTIVE_LEARNERS, BASELINES
 from cotrain_sweep.store.results import Results
 
 OUTCOME = ["fit_id", "k"]  # the columns that identify an outcome
@@ -23,7 +23,7 @@ def one_per_outcome(runs: pd.DataFrame) -> pd.DataFrame:
 
 def needs_self_training(runs: pd.DataFrame) -> pd.Series:
     """Mark the runs that label rows of U by quota, whose baselines thus include self-training."""
-    return runs.m.notna() & ~runs.algorithm.isin([*BASELINES, *ASKING])
+    return runs.m.notna() & ~runs.algorithm.isin([*BASELINES, *ACTIVE_LEARNERS])
 
 
 def baseline_pairs(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.DataFrame:
@@ -49,11 +49,11 @@ def _paired_run_ids(stores: Sequence[Results], runs: pd.DataFrame) -> pd.DataFra
     lacks_baseline |= needs_self_training(runs) & ~has_self_training
     if not lacks_baseline.any() or not runs.algorithm.isin(BASELINES).any():
         return pairs
-    from cotrain_sweep.store.inferred_baselines import MEMBERS, inferred_baselines
+    from cotrain_sweep.store.inferred_baselines import CA_MEMBER_COLUMNS, infer_baselines
 
     datasets = [facts for store in stores for facts in store.datasets.values()]
-    ca_parts = (part for store in stores for part in store.parts("ca", MEMBERS))
-    return pd.concat([pairs, inferred_baselines(runs[lacks_baseline], runs, datasets, ca_parts)])
+    ca_parts = (part for store in stores for part in store.read_in_pieces("ca", CA_MEMBER_COLUMNS))
+    return pd.concat([pairs, infer_baselines(runs[lacks_baseline], runs, datasets, ca_parts)])
 
 
 def baseline_values(rows: pd.DataFrame, pairs: pd.DataFrame, role: str, column: str) -> pd.Series:
@@ -77,7 +77,9 @@ def random_labelling_at_same_budget(
     is_wanted = pc.field("fit_id").isin([*runs.fit_id, *runs.baseline])
     columns = ["fit_id", "iteration", "n_labelled", metric]
     parts = [
-        part.filter(is_wanted) for store in stores for part in store.parts("iterations", columns)
+        part.filter(is_wanted)
+        for store in stores
+        for part in store.read_in_pieces("iterations", columns)
     ]
     iterations = pa.concat_tables(parts).to_pandas().drop_duplicates(["fit_id", "iteration"])
     curves = dict(list(iterations.sort_values("iteration").groupby("fit_id")))

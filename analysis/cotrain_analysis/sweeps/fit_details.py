@@ -14,7 +14,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cotrain_analysis.forecast.inputs import STORED
+from cotrain_analysis.forecast.inputs import STORED_SIGNALS
 from cotrain_analysis.intervals import Floats
 from cotrain_analysis.sweeps.settings import names_with_params
 from cotrain_analysis.sweeps.signals import (
@@ -38,7 +38,7 @@ THRESHOLD_COLUMNS = [*CONFIDENCE_THRESHOLDS, *OTHER_SCALES["quantile"], *OTHER_S
 NO_THRESHOLD = -1.0  # stands for null, which could not be compared or grouped by
 
 ROWS_AT_A_TIME = 200_000
-IS_FORECAST_SIGNAL = pc.field("measure").isin(STORED)
+IS_FORECAST_SIGNAL = pc.field("measure").isin(STORED_SIGNALS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -220,7 +220,7 @@ def _read_rows(
     fit_ids = pd.Index(fits.fit_id)
     store_numbers, last_iterations = fits.store.to_numpy(), fits.iterations.to_numpy()
     for store_number, store in enumerate(stores):
-        for chunk in _in_chunks(store.parts(table, columns)):
+        for chunk in _in_chunks(store.read_in_pieces(table, columns)):
             if condition is not None:
                 chunk = chunk.filter(condition)
             if table == "measures" and not len(chunk):

@@ -10,8 +10,11 @@ BASELINES = (
     "supervised", "all-labels", "supervised-with-validation", "self-training", "no-exchange",
     "random-labelling",
 )  # fmt: skip
-ASKING = ("co-testing", "random-labelling")  # algorithms that ask for true labels of rows of U
-GIVEN_MORE_LABELS = ("all-labels", "supervised-with-validation", *ASKING)
+ACTIVE_LEARNERS = (
+    "co-testing",
+    "random-labelling",
+)  # algorithms that ask for true labels of rows of U
+GIVEN_MORE_LABELS = ("all-labels", "supervised-with-validation", *ACTIVE_LEARNERS)
 CONTROLS = ("duplicate", "noise")  # splits under which an exchange of labels should not help
 
 # Which rows a fit has

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from cotrain_analysis.forecast.inputs import comparisons, method_keys
+from cotrain_analysis.forecast.inputs import method_keys, select_signals
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_analysis.sweeps.baselines import (
     OUTCOME,
@@ -191,7 +191,7 @@ class Sweep:
             return pd.DataFrame(index=fits.index)
         forecasts = Rule.load().forecast(fits, "supervised", self.metric)
         new_names = {column: f"forecast_{column}" for column in ("low", "high", "chance")}
-        signals = comparisons(fits, "supervised", self.metric)
+        signals = select_signals(fits, "supervised", self.metric)
         return signals.join(forecasts.rename(columns=new_names))
 
     @cached_property

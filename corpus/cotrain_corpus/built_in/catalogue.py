@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cotrain_corpus.built_in import newsgroups, synthetic, webkb
-from cotrain_corpus.dataset import DIALS, TEXT_KEYS, Dataset
+from cotrain_corpus.dataset import SYNTHETIC_KEYS, TEXT_KEYS, Dataset
 from cotrain_corpus.raw_data import RawData
 
 
@@ -18,17 +18,17 @@ class BuiltIn:
         load: Returns its raw data, given the [[dataset]] block.
         keys: The keys of the block that it takes, besides those that every source takes.
         origin: The corpus that it was made from. Analyses count an origin once.
-        about: Its description, as `cotrain datasets` lists it.
+        description: What it is, as `cotrain datasets` lists it.
         credit: Who made it.
-        at_hand: Returns True if it can be loaded without a download.
+        is_at_hand: Returns True if it can be loaded without a download.
     """
 
     load: Callable[[Dataset], RawData]
     keys: frozenset[str]
     origin: str
-    about: str
+    description: str
     credit: str
-    at_hand: Callable[[], bool] = lambda: True
+    is_at_hand: Callable[[], bool] = lambda: True
 
 
 def _load_digit_halves(dataset: Dataset) -> RawData:
@@ -45,38 +45,38 @@ BUILT_IN = {
         newsgroups.load_20newsgroups,
         TEXT_KEYS | {"part", "embed", "character_view"},
         origin="20newsgroups",
-        about="18,846 posts, 20 classes, one view; by-date parts",
+        description="18,846 posts, 20 classes, one view; by-date parts",
         credit="Ken Lang; by-date edition by Jason Rennie",
-        at_hand=newsgroups.is_at_hand,
+        is_at_hand=newsgroups.is_at_hand,
     ),
     "news-2x2": BuiltIn(
         newsgroups.load_news_2x2,
         TEXT_KEYS | {"embed", "character_view"},
         origin="20newsgroups",
-        about="1,685 pairs of posts, 2 classes, two independent views",
+        description="1,685 pairs of posts, 2 classes, two independent views",
         credit="20 Newsgroups, joined as by Nigam and Ghani",
-        at_hand=newsgroups.is_at_hand,
+        is_at_hand=newsgroups.is_at_hand,
     ),
     "webkb-course": BuiltIn(
         webkb.load_course_pages,
         TEXT_KEYS | {"embed", "character_view"},
         origin="webkb",
-        about="1,051 web pages, 2 classes, page and link text",
+        description="1,051 web pages, 2 classes, page and link text",
         credit="CMU WebKB project; Blum and Mitchell",
-        at_hand=webkb.is_at_hand,
+        is_at_hand=webkb.is_at_hand,
     ),
     "digits": BuiltIn(
         _load_digit_halves,
         frozenset({"scale"}),
         origin="digits",
-        about="1,797 images, 10 classes, top and bottom half",
+        description="1,797 images, 10 classes, top and bottom half",
         credit="E. Alpaydin and C. Kaynak (UCI), as shipped with scikit-learn",
     ),
     "synthetic": BuiltIn(
         synthetic.generate_synthetic,
-        DIALS,
+        SYNTHETIC_KEYS,
         origin="synthetic",
-        about="two-view text with dials for dependence, signal and imbalance",
+        description="two-view text with dials for dependence, signal and imbalance",
         credit="generated",
     ),
 }

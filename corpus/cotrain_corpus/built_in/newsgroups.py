@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cotrain_core import streams
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.downloads import find_local_copy, may_download, unavailable_file_error
-from cotrain_corpus.official_splits import part_in
+from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers.files import read_files
 
@@ -70,7 +70,7 @@ def _posts_by_group(archive: Path | None) -> dict[str, list[_Post]]:
     groups = defaultdict(list)
     for (part_folder, group, _), text in by_path:
         _headers, _, body = text.partition("\n\n")
-        groups[group].append(_Post(body, part_in(part_folder)))
+        groups[group].append(_Post(body, part_in_path(part_folder)))
     return groups
 
 

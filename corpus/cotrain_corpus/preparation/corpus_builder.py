@@ -11,16 +11,16 @@ from cotrain_core.arrays import UNLABELLED, Ints, Matrix
 from cotrain_core.common.errors import InputError, located, suggestion
 from cotrain_core.common.labels import class_key, identity, tidy
 from cotrain_core.common.notes import Note
-from cotrain_core.common.values import shown
+from cotrain_core.common.values import format_value
 from cotrain_core.features.corpus import TRAIN, Corpus
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 from cotrain_corpus import limits
 from cotrain_corpus.class_names import check_classes
 from cotrain_corpus.dataset import CHARACTER_VIEW, EMBEDDING_VIEW, Dataset, Embed
 from cotrain_corpus.official_splits import are_official
 from cotrain_corpus.preparation.corpus_id import compute_corpus_id
-from cotrain_corpus.preparation.embedding_models import describe_model, embedder_for
-from cotrain_corpus.preparation.embeddings import Progress, embedded
+from cotrain_corpus.preparation.embedding_models import describe_model, make_embedder
+from cotrain_corpus.preparation.embeddings import Progress, embed_texts
 from cotrain_corpus.preparation.markup import visible_text
 from cotrain_corpus.preparation.scales import look_like_counts, scale_columns
 from cotrain_corpus.preparation.word_counts import count_terms_cached
@@ -54,7 +54,7 @@ class _PreparedView:
     notes: Sequence[Note] = ()
 
 
-def prepare(
+def prepare_corpus(
     raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
 ) -> Corpus:
     """Return the corpus that the keys of `dataset` make of the raw data.
@@ -147,7 +147,7 @@ def _select_rows(raw: RawData, dataset: Dataset, classes: tuple[str, ...]) -> _S
         if has_parts and "part" not in dataset.model_fields_set:
             text = (
                 "Its train and test parts are pooled. To keep them apart, set "
-                f"part = {shown(raw.part_key)}."
+                f"part = {format_value(raw.part_key)}."
             )
             notes.append(Note("pooled-parts", text))
         return _Selection(rows, notes=notes)
@@ -213,8 +213,8 @@ def _embed_view(
     name: str, texts: list[str], embed: Embed, folder: Path, progress: Progress | None
 ) -> _PreparedView:
     with located(f'the view "{name}"'):
-        model = embedder_for(embed, folder)
-        embedding = embedded(texts, model, progress)
+        model = make_embedder(embed, folder)
+        embedding = embed_texts(texts, model, progress)
     return _PreparedView(
         name,
         embedding.vectors,

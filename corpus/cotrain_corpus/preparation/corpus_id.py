@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cotrain_core.arrays import Ints, Matrix
-from cotrain_core.features.views import Features
+from cotrain_core.features.features import Features
 
 ID_LENGTH = 16  # hexadecimal digits
 ROWS_AT_A_TIME = 1000
@@ -51,7 +51,7 @@ def compute_corpus_id(
 def _csr_pieces(features: Features) -> Iterator[Matrix]:
     """Yield the CSR matrix a few rows at a time, since a dense view is much larger in this form."""
     views = range(len(features.arrays))
-    dense_views = [view for view in views if features.kind_of(view) == "dense"]
+    dense_views = [view for view in views if features.view_kind(view) == "dense"]
     if not dense_views:
         yield features.csr()
         return

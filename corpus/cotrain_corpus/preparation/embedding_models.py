@@ -60,7 +60,7 @@ class Embedder(Protocol):
         """Return unit vectors of shape (n_texts, n_dimensions), and which texts were truncated."""
 
 
-def embedder_for(embed: Embed, folder: Path) -> Embedder:
+def make_embedder(embed: Embed, folder: Path) -> Embedder:
     """Return the model that a value of the key `embed` names. Its weights are loaded on first use.
 
     A name is first looked for as a folder, relative to `folder`. Otherwise it is a name on
@@ -88,7 +88,7 @@ def embedder_for(embed: Embed, folder: Path) -> Embedder:
         name = f"sentence-transformers/{name}"
     is_default = name.lower() == DEFAULT_MODEL.lower() and revision in ("", ONNX_REVISION)
     if is_default or name.lower() == ONNX_REPOSITORY.lower():
-        return _Default(revision or ONNX_REVISION, prompt)
+        return _OnnxEmbedder(revision or ONNX_REVISION, prompt)
     return _TransformerEmbedder(name, prompt, revision=revision or None)
 
 
@@ -97,7 +97,7 @@ def describe_model(model: Embedder) -> dict[str, str]:
     # A store may be published, so it holds only the last part of an absolute path.
     path = Path(model.name)
     description = {"model": path.name if path.is_absolute() else model.name}
-    if isinstance(model, _Default):
+    if isinstance(model, _OnnxEmbedder):
         description["export"] = ONNX_REPOSITORY
     description["revision"] = model.revision
     if model.prompt:
@@ -105,7 +105,7 @@ def describe_model(model: Embedder) -> dict[str, str]:
     return description
 
 
-class _Default:
+class _OnnxEmbedder:
     """The default model, run by onnxruntime on all cores. A vector is the mean over the tokens."""
 
     name = DEFAULT_MODEL

@@ -21,7 +21,7 @@ LANGUAGE_SAMPLE_TEXTS = 200
 LANGUAGE_SAMPLE_CHARACTERS = 300
 
 
-class Embedded(NamedTuple):
+class Embedding(NamedTuple):
     """The embedding of some texts.
 
     Attributes:
@@ -36,7 +36,9 @@ class Embedded(NamedTuple):
     notes: list[Note]
 
 
-def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = None) -> Embedded:
+def embed_texts(
+    texts: Sequence[str], model: Embedder, progress: Progress | None = None
+) -> Embedding:
     """Return the embedding of `texts`. The model is run only on those that the cache lacks."""
     inputs = [(model.prompt + text[:MAX_CHARACTERS]).encode(errors="replace") for text in texts]
     keys = [hashlib.blake2b(text, digest_size=16).hexdigest() for text in inputs]
@@ -44,7 +46,7 @@ def embedded(texts: Sequence[str], model: Embedder, progress: Progress | None = 
 
     n_truncated = sum(entries[key][0] for key in keys)
     numbers = np.frombuffer(b"".join(memoryview(entries[key])[1:] for key in keys), np.float32)
-    return Embedded(
+    return Embedding(
         vectors=numbers.reshape(len(texts), -1),
         identity=hashlib.sha256(model.revision.encode() + bytes.fromhex("".join(keys))).digest(),
         notes=_make_notes(texts, model, n_truncated),

@@ -24,8 +24,8 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from cotrain_core.arrays import Ints, Matrix
-from cotrain_core.common.ids import canonical
-from cotrain_corpus.cache import keep, recall
+from cotrain_core.common.ids import canonical_json
+from cotrain_corpus.cache import read_entry, write_entry
 from cotrain_corpus.dataset import TEXT_KEYS, Dataset
 from cotrain_corpus.preparation.languages import load_stemmer, load_stop_words
 from cotrain_corpus.preparation.markup import visible_text
@@ -69,11 +69,11 @@ def count_terms_cached(
 ) -> TermCounts:
     """Return the result of `count_terms`, from the cache if these arguments were seen before."""
     entry = f"counts/{_hash_arguments(texts, dataset, training)}"
-    cached = recall(entry)
+    cached = read_entry(entry)
     if cached is not None:
         return _from_bytes(cached, len(texts))
     term_counts = count_terms(texts, dataset, training)
-    keep(entry, _to_bytes(term_counts))
+    write_entry(entry, _to_bytes(term_counts))
     return term_counts
 
 
@@ -207,9 +207,9 @@ def _choose_vocabulary(counts: Matrix, dataset: Dataset) -> Ints:
 
 def _hash_arguments(texts: Sequence[str], dataset: Dataset, training: Ints | None) -> str:
     settings = {key: getattr(dataset, key) for key in TEXT_KEYS}
-    digest = hashlib.sha256(canonical([COUNTING_VERSION, settings]).encode())
+    digest = hashlib.sha256(canonical_json([COUNTING_VERSION, settings]).encode())
     if training is not None:
-        digest.update(canonical(training.tolist()).encode())
+        digest.update(canonical_json(training.tolist()).encode())
     for text in texts:
         digest.update(f"{len(text)}:{text}".encode(errors="surrogatepass"))
     return digest.hexdigest()

@@ -16,7 +16,7 @@ from cotrain_core.common.labels import identity
 from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
-from cotrain_corpus.official_splits import part_in
+from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.readers.files import Files, reading
 from cotrain_corpus.tables.table import Table
 
@@ -72,7 +72,7 @@ def read_class_folders(files: Files, dataset: Dataset) -> Table:
     else:
         table.settled["text"] = ONLY_VIEW
     if are_parts:
-        table.parts = [part_in(document.path[0]) for document in documents]
+        table.parts = [part_in_path(document.path[0]) for document in documents]
     return table
 
 

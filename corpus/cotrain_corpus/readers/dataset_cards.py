@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from cotrain_core.common.labels import identity
-from cotrain_corpus.tables.table import Table, is_a_number
+from cotrain_corpus.tables.table import Table, is_whole_number
 
 DEFAULT_SUBSET_FOLDER = "data"  # where a data set with one subset keeps its files
 
@@ -68,4 +68,4 @@ def _is_numbered(table: Table, column: str) -> bool:
     if column not in table.names:
         return False
     cells = map(identity, table.columns[table.names.index(column)])
-    return all(is_a_number(cell) for cell in cells if cell)
+    return all(is_whole_number(cell) for cell in cells if cell)

@@ -47,7 +47,7 @@ class _Entry(NamedTuple):
     read: Callable[[], bytes]
 
 
-def resolve(source: str, folder: Path) -> Path | str:
+def resolve_source(source: str, folder: Path) -> Path | str:
     """Return `source` as a path from `folder`, or as a string if it is a URI.
 
     `~` and `$VARIABLES` are expanded, unless a file or folder has that very name.

@@ -19,7 +19,7 @@ from cotrain_corpus.readers.arrow_files import read_arrow, read_parquet
 from cotrain_corpus.readers.class_folders import read_class_folders
 from cotrain_corpus.readers.dataset_cards import with_class_names_from_card
 from cotrain_corpus.readers.delimited import keys_by_file, read_delimited
-from cotrain_corpus.readers.files import Files, read_files, reading, resolve
+from cotrain_corpus.readers.files import Files, read_files, reading, resolve_source
 from cotrain_corpus.readers.json_files import read_json
 from cotrain_corpus.readers.lines import read_lines
 from cotrain_corpus.readers.matrices import read_mat, read_npy, read_npz, read_svmlight
@@ -123,7 +123,7 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
         layouts.check_one_data_set(data_files)
     data = reader(data_files, dataset)
     if len(sources) == 1 and isinstance(data, Table):
-        data = with_class_names_from_card(data, resolve(sources[0], folder))
+        data = with_class_names_from_card(data, resolve_source(sources[0], folder))
     if skipped := [name for name in files if name not in data_files]:
         note = Note("skipped-files", f"Passed over, as no data: {', '.join(skipped[:8])}.")
         data = replace(data, notes=[*data.notes, note])
@@ -133,10 +133,10 @@ def read(sources: list[str], dataset: Dataset, folder: Path) -> Table | RawData:
 def _load_files(sources: list[str], folder: Path) -> Files:
     """Return the files of all the sources. With several, a file's name begins with its source."""
     if len(sources) == 1:
-        return read_files(resolve(sources[0], folder))
+        return read_files(resolve_source(sources[0], folder))
     files = {}
     for source in sources:
-        for name, data in read_files(resolve(source, folder)).items():
+        for name, data in read_files(resolve_source(source, folder)).items():
             is_the_source = PurePosixPath(source).name == name
             files[source if is_the_source else f"{source}/{name}"] = data
     return files

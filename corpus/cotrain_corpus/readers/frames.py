@@ -26,7 +26,7 @@ def read_frame(source: Any) -> Table:
     if isinstance(source, Mapping):
         return stacked({str(name): read_frame(part) for name, part in source.items()})
     if isinstance(source, pd.DataFrame):
-        return Table.of_frame(source)
+        return Table.from_frame(source)
     rows = source.with_format("arrow")[:] if _is_hugging_face_dataset(source) else pa.table(source)
     return Table(
         rows.column_names,

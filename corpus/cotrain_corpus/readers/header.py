@@ -13,9 +13,9 @@ from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 from cotrain_corpus.readers.rows import Row, filled_width, is_blank
-from cotrain_corpus.tables.column_roles import UNSPACED, counts_rows
-from cotrain_corpus.tables.numbers import MISSING
-from cotrain_corpus.tables.table import is_a_number
+from cotrain_corpus.tables.column_roles import UNSPACED, holds_row_numbers
+from cotrain_corpus.tables.numbers import MISSING_VALUES
+from cotrain_corpus.tables.table import is_whole_number
 
 SEARCHED_ROWS = 30  # the header is among the first so many rows
 SAMPLE_ROWS = 2000  # a row is compared with so many below it
@@ -50,7 +50,7 @@ class _Heading(NamedTuple):
 
     @property
     def is_word_above_numbers(self) -> bool:
-        is_word = not _is_number(self.name) and self.name not in MISSING
+        is_word = not _is_number(self.name) and self.name not in MISSING_VALUES
         return is_word and bool(self.values) and all(map(_is_number, self.values))
 
     @property
@@ -88,7 +88,7 @@ def is_surely_a_header(row: Row, next_row: Row, dataset: Dataset) -> bool:
     Any other header could also be a row whose class comes only once.
     """
     names = [identity(cell) for cell in row.cells]
-    spec_names = {name for name in map(identity, dataset.column_names) if not is_a_number(name)}
+    spec_names = {name for name in map(identity, dataset.column_names) if not is_whole_number(name)}
     if (USUAL_NAMES | spec_names).intersection(names):
         return True
     has_word_above_number = any(
@@ -140,7 +140,7 @@ def _is_a_title_with_separators(row: Row, below: list[Row], dataset: Dataset) ->
     has_numbers = any(map(_is_number, below[0].cells))
     if not has_numbers and is_surely_a_header(below[0], below[1], dataset):
         return True
-    return any(map(_is_long, row.cells)) and not counts_rows([cells[0] for _, cells in below])
+    return any(map(_is_long, row.cells)) and not holds_row_numbers([cells[0] for _, cells in below])
 
 
 def _index_of_line(rows: list[Row], line: int) -> int:
@@ -188,7 +188,7 @@ def _find_named_columns(rows: list[Row], dataset: Dataset, n_columns: int) -> in
     names = {
         reference
         for reference in references
-        if not (is_a_number(reference) and 0 < abs(int(reference)) <= n_columns)
+        if not (is_whole_number(reference) and 0 < abs(int(reference)) <= n_columns)
     }
     # A file of unlabelled rows may lack the label column.
     for wanted in (names, names - {identity(dataset.label)}):

@@ -8,7 +8,7 @@ from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.readers.rows import Row
-from cotrain_corpus.tables.numbers import MISSING
+from cotrain_corpus.tables.numbers import MISSING_VALUES
 
 MOST_EXTRA_ROWS = 2
 FEWEST_COMPARED_ROWS, MOST_COMPARED_ROWS = 10, 200
@@ -106,7 +106,7 @@ def _count_rows_of_words(top: list[Row]) -> int:
     ]
     for n_rows, row in enumerate(top[:MOST_EXTRA_ROWS]):
         cells = [row.cells[column] if column < len(row.cells) else "" for column in numeric_columns]
-        is_just_a_gap = len(cells) <= 1 and MISSING.issuperset(cells)
+        is_just_a_gap = len(cells) <= 1 and MISSING_VALUES.issuperset(cells)
         if is_just_a_gap or any(map(NUMBER_OR_DATE.fullmatch, cells)):
             return n_rows
     return MOST_EXTRA_ROWS

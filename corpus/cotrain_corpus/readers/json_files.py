@@ -11,7 +11,7 @@ from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.labels import identity
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode
-from cotrain_corpus.official_splits import part_in
+from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.readers.fences import strip_fence
 from cotrain_corpus.readers.frames import row_places
 from cotrain_corpus.readers.rows import Row
@@ -82,7 +82,7 @@ def _read_document(document: Any, dataset: Dataset) -> Table:
         raise InputError(NO_ROWS)
     if {"columns", "data"} <= document.keys():  # pandas' orient="split"
         frame = pd.DataFrame(document["data"], columns=document["columns"], dtype=object)
-        return Table.of_frame(frame)
+        return Table.from_frame(frame)
     arrays = {key: value for key, value in document.items() if isinstance(value, list)}
     has_column_keys = any(
         identity(key).removesuffix("s") in TEXT_NAMES + LABEL_NAMES for key in document
@@ -93,12 +93,12 @@ def _read_document(document: Any, dataset: Dataset) -> Table:
             raise InputError(NO_ROWS)
         is_by_column = has_column_keys or not document.keys().isdisjoint(dataset.column_names)
         orient = "columns" if is_by_column else "index"
-        return Table.of_frame(pd.DataFrame.from_dict(document, orient, dtype=object))
+        return Table.from_frame(pd.DataFrame.from_dict(document, orient, dtype=object))
 
     if row_arrays := _arrays_of_rows(arrays):  # {"train": [{...}], "test": [{...}]}
         return _stack_arrays(row_arrays, dataset)
 
-    has_part_keys = any(part_in(key) is not None for key in arrays)
+    has_part_keys = any(part_in_path(key) is not None for key in arrays)
     if not has_column_keys and not has_part_keys and len(dataset.column_names) < 2:
         # {"spam": ["a text", ...], "ham": [...]}
         rows = [{"label": key, "text": text} for key, texts in arrays.items() for text in texts]
@@ -109,7 +109,7 @@ def _read_document(document: Any, dataset: Dataset) -> Table:
         raise InputError(
             f"the arrays {', '.join(list(arrays)[:8])} differ in length, so they are no columns."
         )
-    return Table.of_frame(pd.DataFrame(arrays, dtype=object))
+    return Table.from_frame(pd.DataFrame(arrays, dtype=object))
 
 
 def _arrays_of_rows(arrays: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
@@ -118,12 +118,12 @@ def _arrays_of_rows(arrays: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
         return {}  # the arrays are columns, whatever their cells
     filled = {key: array for key, array in arrays.items() if array}
     nested = {key: array for key, array in filled.items() if isinstance(array[0], dict | list)}
-    parts = {key: array for key, array in filled.items() if part_in(key) is not None}
+    parts = {key: array for key, array in filled.items() if part_in_path(key) is not None}
     return nested | parts if nested else {}
 
 
 def _stack_arrays(arrays: Mapping[str, list[Any]], dataset: Dataset) -> Table:
-    if len(arrays) > 1 and all(part_in(key) is None for key in arrays):
+    if len(arrays) > 1 and all(part_in_path(key) is None for key in arrays):
         raise InputError(
             f"{', '.join(list(arrays)[:8])} all hold rows, and are no parts such as train. Keep one."
         )
@@ -147,7 +147,7 @@ def _read_rows(rows: list[Any], dataset: Dataset, lines: Sequence[int] = ()) -> 
         if not isinstance(row, dict):
             place = f"line {lines[index]}" if lines else places[index]
             raise InputError(f"{place} is no JSON object, as others are.")
-    return Table.of_frame(pd.DataFrame(_with_keys_spelled_alike(rows), dtype=object), places)
+    return Table.from_frame(pd.DataFrame(_with_keys_spelled_alike(rows), dtype=object), places)
 
 
 def _read_arrays(rows: list[list[Any]], dataset: Dataset) -> Table:

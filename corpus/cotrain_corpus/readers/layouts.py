@@ -11,7 +11,7 @@ from cotrain_core.common.labels import identity
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import first_lines
-from cotrain_corpus.official_splits import WORDS, part_in
+from cotrain_corpus.official_splits import PART_BY_WORD, part_in_path
 from cotrain_corpus.readers.delimited import NEARLY_ALL, SEPARATORS
 from cotrain_corpus.readers.files import Files
 from cotrain_corpus.readers.lines import begin_with_labels, is_label_file
@@ -36,7 +36,7 @@ FEWEST_ROWS_PER_CLASS, LONGEST_CLASS_NAME = 4, 29
 
 def data_files(files: Files) -> Files:
     """Return the files without those that come with a download, such as a licence, unless that is all."""
-    has_official_parts = any(part_in(path) is not None for path in islice(files, SAMPLE_FILES))
+    has_official_parts = any(part_in_path(path) is not None for path in islice(files, SAMPLE_FILES))
     kept = {
         path: data
         for path, data in files.items()
@@ -88,7 +88,7 @@ def are_lines(files: Files, dataset: Dataset) -> bool:
 
 def _is_class_list(path: str, data: bytes) -> bool:
     """Return True for a file such as `labels.txt` that names each class once, and no row's label."""
-    if not CLASS_LIST.fullmatch(PurePosixPath(path).name) or part_in(path) is not None:
+    if not CLASS_LIST.fullmatch(PurePosixPath(path).name) or part_in_path(path) is not None:
         return False
     lines = data.strip().splitlines()
     return len(data) < MOST_CLASS_LIST_BYTES and len(set(lines)) == len(lines)
@@ -115,14 +115,14 @@ def _lie_in_folders_other_than_parts(files: Files) -> bool:
     """Return True if there are several folders, and not only such as `train` and `test`."""
     folders = {PurePosixPath(path).parent for path in files}
     return len(folders) > 1 and any(
-        folder.name and identity(folder.name) not in WORDS for folder in folders
+        folder.name and identity(folder.name) not in PART_BY_WORD for folder in folders
     )
 
 
 def _are_files_of_classes(files: Files, samples: list[list[str]]) -> bool:
     """Return True if each file can be one class's texts: they are no official parts, and no tables."""
     are_parts = all(
-        identity(path.name.partition(".")[0]) in WORDS and path.suffix == ".txt"
+        identity(path.name.partition(".")[0]) in PART_BY_WORD and path.suffix == ".txt"
         for path in map(PurePosixPath, files)
     )
     share_a_header = len({lines[0] for lines in samples if lines}) == 1

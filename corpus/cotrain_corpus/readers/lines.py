@@ -16,7 +16,7 @@ from cotrain_core.common.labels import identity, tidy
 from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode
-from cotrain_corpus.official_splits import WORDS, part_in
+from cotrain_corpus.official_splits import PART_BY_WORD, part_in_path
 from cotrain_corpus.readers.files import Files, reading
 from cotrain_corpus.tables.table import Table
 
@@ -56,7 +56,7 @@ def read_lines(files: Files, dataset: Dataset) -> Table:
     examples, notes = _read_layout(lines)
     if not examples:
         raise InputError("dataset.source: it is empty. Check the path, or export it again.")
-    parts = {path: part_in(path) for path in files}
+    parts = {path: part_in_path(path) for path in files}
     return Table(
         ["label", "text"],
         [[example.label for example in examples], [example.text for example in examples]],
@@ -127,14 +127,14 @@ def _read_parallel_files(lines: Lines) -> tuple[list[_Example], list[Note]]:
     paths = [path for path in lines if path not in mapping_files]
     text_files = [path for path in paths if not is_label_file(path)]
     label_files = {_text_file(path, text_files): path for path in paths if is_label_file(path)}
-    labelled_parts = {part_in(path) for path in label_files}
+    labelled_parts = {part_in_path(path) for path in label_files}
 
     examples, skipped = [], []
     for path in text_files:
         is_called_unlabelled = any(word.startswith(("unlabel", "unsup")) for word in _words(path))
         if path in label_files:
             examples += _pair_lines(path, label_files[path], lines, class_names)
-        elif is_called_unlabelled or part_in(path) not in labelled_parts:
+        elif is_called_unlabelled or part_in_path(path) not in labelled_parts:
             examples += [
                 _Example(path, number, None, text) for number, text in _numbered(lines[path])
             ]
@@ -159,7 +159,7 @@ def _text_file(label_file: str, text_files: list[str]) -> str:
         return [word for word in _words(path) if word not in LABEL_WORDS | TEXT_WORDS]
 
     same_name = [path for path in text_files if other_words(path) == other_words(label_file)]
-    same_part = [path for path in text_files if part_in(path) == part_in(label_file)]
+    same_part = [path for path in text_files if part_in_path(path) == part_in_path(label_file)]
     candidates = same_name or same_part
     if len(candidates) != 1:
         raise InputError(
@@ -194,7 +194,7 @@ def _read_files_of_classes(lines: Lines) -> list[_Example]:
             "dataset.source: these files hold a text each, and nothing tells their classes. Put each "
             "class's in a folder of its name."
         )
-    part_words = set(WORDS)
+    part_words = set(PART_BY_WORD)
     words_by_file = [words for path in lines if (words := set(_words(path)) - part_words)]
     shared_words = set.intersection(*words_by_file) if len(words_by_file) > 1 else set()
     examples = []

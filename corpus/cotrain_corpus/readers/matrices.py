@@ -15,11 +15,11 @@ from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
-from cotrain_corpus.official_splits import part_in
+from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers.files import Files, check_unzipped_size, reading
 from cotrain_corpus.readers.frames import row_places
-from cotrain_corpus.tables.table import ARRAY, Table
+from cotrain_corpus.tables.table import ARRAY_COLUMN, Table
 
 LABEL_ARRAY_NAMES = ("y", "label", "labels", "truelabel", "truth", "gt", "gnd", "target")
 # The arrays in which `scipy.sparse.save_npz` keeps one matrix
@@ -40,7 +40,7 @@ def read_svmlight(files: Files, dataset: Dataset) -> RawData:
         else:
             raw = from_arrays(X, y, dataset)
     parts = [
-        part_in(path)
+        part_in_path(path)
         for path, text in texts.items()
         for line in text.split("\n")
         if line.partition("#")[0].strip()  # a line with more than a comment is a row
@@ -55,7 +55,7 @@ def read_npy(data: bytes, dataset: Dataset) -> Table:
         raise InputError(
             f"expected a row of numbers for each example, got the shape {array.shape} of {array.dtype}."
         )
-    return Table([ARRAY], [array], row_places(len(array)))
+    return Table([ARRAY_COLUMN], [array], row_places(len(array)))
 
 
 def read_npz(data: bytes, dataset: Dataset) -> RawData:

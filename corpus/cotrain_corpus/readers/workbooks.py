@@ -46,7 +46,7 @@ def read_xlsx(data: bytes, dataset: Dataset) -> Table:
     return replace(table, saved_as=Worksheet(data, sheet_path, table.header_line, margin))
 
 
-def parsed_xml(xml: bytes) -> Any:
+def parse_xml(xml: bytes) -> Any:
     """Return the root element of one of a workbook's XML files, without expanding any entities."""
     from lxml import etree
 
@@ -89,7 +89,7 @@ def _shared_strings_with_escapes(archive: zipfile.ZipFile) -> list[str] | None:
 
     for name in archive.namelist():
         if name.lower().endswith("sharedstrings.xml") and b"x005F_" in (xml := archive.read(name)):
-            return [Text.from_tree(item).content for item in parsed_xml(xml).iterfind("{*}si")]
+            return [Text.from_tree(item).content for item in parse_xml(xml).iterfind("{*}si")]
     return None
 
 

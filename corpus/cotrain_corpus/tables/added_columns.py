@@ -14,7 +14,7 @@ from itertools import chain, combinations, islice
 from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.escaping import as_it_was
+from cotrain_core.common.escaping import unescape_formula
 from cotrain_core.common.labels import identity, is_one_to_one, tidy
 from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.fingerprints import (
@@ -250,7 +250,7 @@ def _remove_formula_guards(table: Table) -> Table:
     def unguard(cell: Any) -> Any:
         if not isinstance(cell, str) or not cell.startswith("'"):
             return cell
-        return Spelled.of(as_it_was(cell).lstrip(" "), as_it_was(as_written(cell)))
+        return Spelled.of(unescape_formula(cell).lstrip(" "), unescape_formula(as_written(cell)))
 
     return replace(
         table,

@@ -19,9 +19,9 @@ from cotrain_corpus.class_names import question_with_flags
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.tables.label_exports import holds_records
-from cotrain_corpus.tables.leaks import UNLIKE, find_leaks
+from cotrain_corpus.tables.leaks import POSSIBLE_LEAK_REASON, find_leaks
 from cotrain_corpus.tables.numbers import (
-    MISSING,
+    MISSING_VALUES,
     evenly_spaced,
     holds_numbers,
     holds_vectors,
@@ -59,7 +59,7 @@ def _are_categories(sample: Sequence[str]) -> bool:
 def has_content(text: str) -> bool:
     """Return False for a blank, and for a filler such as "-" or "n/a"."""
     text = text.strip()
-    return len(text) > MAX_FILLER_LENGTH or identity(text).strip("-–—_.?* ") not in MISSING
+    return len(text) > MAX_FILLER_LENGTH or identity(text).strip("-–—_.?* ") not in MISSING_VALUES
 
 
 def holds_text(name: str, cells: Sequence[Any]) -> bool:
@@ -74,7 +74,7 @@ def holds_text(name: str, cells: Sequence[Any]) -> bool:
     return n_words > MIN_WORDS_PER_TEXT * len(sample) and not _are_categories(sample)
 
 
-def counts_rows(cells: Sequence[Any]) -> bool:
+def holds_row_numbers(cells: Sequence[Any]) -> bool:
     """Return True for row numbers, from 0 or 1. In a file that is sorted by class they tell the label."""
     first = tidy(cells[0])
     if first not in ("0", "1") or len(cells) < MIN_ROWS_FOR_A_PATTERN:
@@ -164,7 +164,7 @@ def _feature_candidates(table: Table, taken: set[int]) -> list[int]:
         if column not in taken
         and not ID_NAME.fullmatch(tidy(name))
         and _sample(cells)
-        and not counts_rows(cells)
+        and not holds_row_numbers(cells)
     ]
 
 
@@ -200,7 +200,7 @@ def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[i
 
     names = ", ".join(f'"{table.names[column]}"' for column in doubtful)
     raise question_with_flags(
-        f"{names} {UNLIKE}. Was it filled in while labelling?",
+        f"{names} {POSSIBLE_LEAK_REASON}. Was it filled in while labelling?",
         {
             "it was: leave it out": keys_for([column for column in used if column not in doubtful]),
             "it was there before: use it": keys_for(used),
@@ -237,7 +237,7 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
 
 def _stored_if_any(table: Table, columns: list[int]) -> list[int]:
     """Prefer the file's own columns to nested fields, which are mostly data about the row."""
-    return [column for column in columns if column < table.n_own] or columns
+    return [column for column in columns if column < table.n_stored] or columns
 
 
 def _check_text_is_filled(table: Table) -> None:

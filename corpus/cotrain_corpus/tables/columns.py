@@ -11,10 +11,10 @@ from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.escaping import ERROR_VALUES
 from cotrain_core.common.labels import identity, tidy
 from cotrain_core.common.notes import Note
-from cotrain_core.common.values import shown
+from cotrain_core.common.values import format_value
 from cotrain_corpus import limits
 from cotrain_corpus.class_names import with_aliases
-from cotrain_corpus.dataset import Dataset, Embed, ViewColumns, view_columns
+from cotrain_corpus.dataset import Dataset, Embed, ViewColumns, parse_view
 from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.tables.annotations import with_each_text_once, with_typed_labels
@@ -27,10 +27,10 @@ from cotrain_corpus.tables.column_roles import (
 from cotrain_corpus.tables.joins import matching_rows
 from cotrain_corpus.tables.label_column import label_question, possible_labels
 from cotrain_corpus.tables.label_exports import Labels, columns_behind_labels, read_labels
-from cotrain_corpus.tables.leaks import LEAK, find_leaks
+from cotrain_corpus.tables.leaks import SURE_LEAK_REASON, find_leaks
 from cotrain_corpus.tables.numbers import holds_numbers, holds_vectors, read_numbers, read_vectors
 from cotrain_corpus.tables.stacking import FILE_NAME_COLUMN
-from cotrain_corpus.tables.table import ARRAY, Table
+from cotrain_corpus.tables.table import ARRAY_COLUMN, Table
 
 FileReader: TypeAlias = Callable[[str, Dataset], Table]
 VIEW_KEYS = frozenset({"text", "views"})  # a block has one or the other
@@ -64,7 +64,7 @@ def pick_columns(table: Table, dataset: Dataset, read_file: FileReader) -> RawDa
     views = {}
     for name, view in (view_keys.get("views") or {"text": view_keys["text"]}).items():
         key = "text" if "text" in view_keys else f"views.{name}"
-        wanted = view_columns(view)
+        wanted = parse_view(view)
         if wanted.source:
             views[name] = _joined_view(table, labels, wanted, key, dataset, read_file)
         else:
@@ -137,7 +137,10 @@ def _view_keys(
         excluded.update(table.matches(name))
     leaks = leaking_columns(table, excluded, is_labelled)
     notes = [
-        Note("leaking-column-dropped", f'"{table.names[column]}" {LEAK}, and is left out.')
+        Note(
+            "leaking-column-dropped",
+            f'"{table.names[column]}" {SURE_LEAK_REASON}, and is left out.',
+        )
         for column in leaks
     ]
     return guess_views(table, excluded.union(leaks)), notes
@@ -158,7 +161,7 @@ def _warnings_of_leaks(table: Table, dataset: Dataset, is_labelled: Bools) -> li
     return [
         Note(
             "leaking-column",
-            f'"{table.names[column]}" {LEAK}, so it flatters every estimate. Leave it out.',
+            f'"{table.names[column]}" {SURE_LEAK_REASON}, so it flatters every estimate. Leave it out.',
             "warning",
         )
         for column in find_leaks(cells_by_column, is_labelled).sure
@@ -177,7 +180,7 @@ def _note_on_guesses(
     if len(unused) > MAX_UNUSED_LISTED:
         unused = [*unused[:MAX_UNUSED_LISTED], "..."]
 
-    assignments = ", ".join(f"{key} = {shown(value)}" for key, value in guesses.items())
+    assignments = ", ".join(f"{key} = {format_value(value)}" for key, value in guesses.items())
     text = f"Likely columns: {assignments}."
     if unused:
         text += f" Not used: {', '.join(unused)}."
@@ -211,7 +214,7 @@ def _joined_view(
     with located(wanted.source):
         rows = matching_rows(main, other, dataset.id)
 
-    if other.names == [ARRAY]:
+    if other.names == [ARRAY_COLUMN]:
         columns = [0]
     elif wanted.columns or wanted.first:
         columns = _named_columns(other, wanted, key)
@@ -267,7 +270,7 @@ def _columns_without_roles(table: Table, key: str, dataset: Dataset) -> list[int
     excluded.update(table.matches(dataset.label or "label"))
     if isinstance(dataset.part, str):
         excluded.update(table.matches(dataset.part))
-    return [column for column in range(table.n_own) if column not in excluded]
+    return [column for column in range(table.n_stored) if column not in excluded]
 
 
 def _read_view(

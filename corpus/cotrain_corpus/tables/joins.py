@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity
-from cotrain_corpus.tables.table import ARRAY, Table
+from cotrain_corpus.tables.table import ARRAY_COLUMN, Table
 
 
 def matching_rows(main: Table, other: Table, id_column: str | int | None) -> Sequence[int]:
@@ -16,7 +16,7 @@ def matching_rows(main: Table, other: Table, id_column: str | int | None) -> Seq
     Raises:
         InputError: Unless each row of either table has exactly one partner.
     """
-    is_array = other.names == [ARRAY]
+    is_array = other.names == [ARRAY_COLUMN]
     if id_column is not None and not is_array:
         return _match_by_id(main, other, id_column)
     if main.matches("id") and other.matches("id"):

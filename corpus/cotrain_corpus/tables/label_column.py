@@ -11,12 +11,12 @@ from typing import Any
 
 from cotrain_core.common.errors import InputError, Question
 from cotrain_core.common.labels import identity, is_one_to_one, tidy, unify
-from cotrain_core.common.values import shown
+from cotrain_core.common.values import format_value
 from cotrain_corpus import limits
 from cotrain_corpus.official_splits import parts_in_column
 from cotrain_corpus.tables.column_roles import holds_text
 from cotrain_corpus.tables.label_exports import holds_records
-from cotrain_corpus.tables.numbers import MISSING, holds_numbers, holds_vectors
+from cotrain_corpus.tables.numbers import MISSING_VALUES, holds_numbers, holds_vectors
 from cotrain_corpus.tables.table import Table
 
 # The names of columns of labels, from the most telling to the least
@@ -110,7 +110,7 @@ def label_question(table: Table, columns: Sequence[int], *, in_a_spec: bool = Fa
     for column in columns[:MAX_COLUMNS_LISTED]:
         reference, values = table.reference(column), _describe_values(table.columns[column])
         if in_a_spec:
-            lines.append(f"  label = {shown(reference)}   {values}")
+            lines.append(f"  label = {format_value(reference)}   {values}")
         else:
             lines.append(f"  --label {shlex.quote(str(reference))}   {values}")
         choices[f"{reference}: {values}"] = {"label": reference}
@@ -158,7 +158,7 @@ def _is_binary(cells: Sequence[Any]) -> bool:
 def _has_blanks(cells: Sequence[Any]) -> bool:
     """Return True if some cell is blank, or has what may be a mark for no label."""
     counts = _value_counts(cells)
-    return counts.total() < len(cells) or not counts.keys().isdisjoint({"-1", *MISSING})
+    return counts.total() < len(cells) or not counts.keys().isdisjoint({"-1", *MISSING_VALUES})
 
 
 def _with_blanks(table: Table, columns: Sequence[int]) -> list[int]:
@@ -182,7 +182,7 @@ def _with_few_values(table: Table, taken: set[int], *, or_sparse: bool = False) 
         if n_filled >= 2 * len(counts) or (or_sparse and is_sparse):
             # Labels tend to have blanks, to be names, to stand at an edge, and to have few classes.
             is_full = n_filled == len(cells)
-            is_inner = column not in (0, table.n_own - 1)
+            is_inner = column not in (0, table.n_stored - 1)
             ranks[column] = (is_full, holds_numbers(cells), is_inner, len(counts), -column)
     return sorted(ranks, key=lambda column: ranks[column])
 

@@ -95,7 +95,7 @@ def columns_behind_labels(table: Table, column: int) -> set[str]:
     names = {table.names[column]}
     if _prodigy_answers(table):
         names.add("answer")
-    if column >= table.n_own:
+    if column >= table.n_stored:
         names |= TOOL_COLUMNS
     return names
 
@@ -257,7 +257,7 @@ def _with_prodigy_label(table: Table) -> Table:
         if not label_columns:
             return table.with_derived({"label": table.columns[accept_columns[0]]})
         # In an output of `label`, a last column of that name is the one that was derived here before.
-        if table.earlier and label_columns == [table.n_own - 1]:
+        if table.earlier and label_columns == [table.n_stored - 1]:
             return table
         return _with_label(table, accept_columns[0])  # `label` is only what was suggested
 

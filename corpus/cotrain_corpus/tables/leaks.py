@@ -16,11 +16,11 @@ import numpy as np
 
 from cotrain_core.arrays import Bools
 from cotrain_core.common.labels import identity
-from cotrain_corpus.tables.numbers import MISSING, holds_numbers, to_number
+from cotrain_corpus.tables.numbers import MISSING_VALUES, holds_numbers, to_number
 
 # What a message says of a sure leak and of a possible one, after the column's name
-LEAK = "is filled in, or varies, mainly where the label is known"
-UNLIKE = "is not the same on the labelled rows as on the others"
+SURE_LEAK_REASON = "is filled in, or varies, mainly where the label is known"
+POSSIBLE_LEAK_REASON = "is not the same on the labelled rows as on the others"
 
 COMMONER, FAR_COMMONER = 2, 10  # ratios of a trait's rates in two groups of rows
 COLUMN_LEVEL, TABLE_LEVEL = 0.01, 0.05  # of significance: for one column, and for all together
@@ -74,7 +74,7 @@ class _Column:
         self.is_numeric = holds_numbers(cells)
 
         default = Counter(self.unlabelled).most_common(1)[0][0]
-        self.default_is_blank = identity(default) in MISSING
+        self.default_is_blank = identity(default) in MISSING_VALUES
         unfilled = {default, ""} if self.default_is_blank else {default}
         self.filled_labelled = _Rate.of(self.labelled, lambda text: text not in unfilled)
         self.filled_unlabelled = _Rate.of(self.unlabelled, lambda text: text not in unfilled)

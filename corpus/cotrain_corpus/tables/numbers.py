@@ -17,7 +17,7 @@ from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.tables.table import Table
 
 # The ways to write a missing value, in lower case
-MISSING = frozenset({"", "?", "na", "n/a", "nan", "null", *ERROR_VALUES})
+MISSING_VALUES = frozenset({"", "?", "na", "n/a", "nan", "null", *ERROR_VALUES})
 COMMAS_AS_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")  # as in 1,234,567.8
 # Below 1, so that a typing mistake does not turn a column of numbers into text
 MIN_SHARE_OF_NUMBERS = 0.9
@@ -33,7 +33,7 @@ def to_number(text: str, decimal: str) -> float | None:
 
     `decimal` is the decimal mark, "." or ",". The other of the two may group digits, as spaces may.
     """
-    if text in MISSING:
+    if text in MISSING_VALUES:
         return np.nan
     if text in ("true", "false"):
         return float(text == "true")
@@ -47,7 +47,9 @@ def to_number(text: str, decimal: str) -> float | None:
 
 def holds_numbers(cells: Sequence[Any]) -> bool:
     """Return True if nearly all of a column's values are numbers."""
-    texts = [text for text in map(identity, evenly_spaced(cells, 200)) if text not in MISSING]
+    texts = [
+        text for text in map(identity, evenly_spaced(cells, 200)) if text not in MISSING_VALUES
+    ]
     n_numbers = sum(to_number(text, ".") is not None for text in texts)
     return n_numbers > MIN_SHARE_OF_NUMBERS * len(texts)
 

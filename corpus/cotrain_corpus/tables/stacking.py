@@ -13,7 +13,7 @@ import pyarrow as pa
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.labels import identity, tidy
 from cotrain_core.common.notes import Note
-from cotrain_corpus.official_splits import part_in
+from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.tables.column_roles import holds_text
 from cotrain_corpus.tables.label_column import likeliest_labels
 from cotrain_corpus.tables.saved_forms import Dialect
@@ -49,7 +49,7 @@ def stacked(tables: Mapping[str, Table]) -> Table:
     lacking: dict[str, str] = {}
     notes = [note.about(file) for file, table in tables.items() for note in table.notes]
     for file, table in tables.items():
-        match, part = matches[file], part_in(file)
+        match, part = matches[file], part_in_path(file)
         for column, cells in enumerate(columns):
             cells.extend(table.columns[match[column]] if column in match else [None] * table.n_rows)
         places += [f"{file}, {table.place(row)}" for row in range(table.n_rows)]
@@ -74,7 +74,7 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         class_names=main.class_names,
         lacking=lacking,
     )
-    if any(part_in(file) is None for file in tables):
+    if any(part_in_path(file) is None for file in tables):
         return whole.with_derived({FILE_NAME_COLUMN: file_classes})
     return whole
 
@@ -107,7 +107,7 @@ def _choose_main_table(tables: Mapping[str, Table]) -> tuple[Table, dict[str, Co
     file_by_header: dict[tuple[str, ...], str] = {}
     for file, table in tables.items():
         file_by_header.setdefault(tuple(table.names), file)
-    widest_first = sorted(file_by_header.values(), key=lambda file: -tables[file].n_own)
+    widest_first = sorted(file_by_header.values(), key=lambda file: -tables[file].n_stored)
     errors = []
     for main_file in widest_first[:MAX_MAIN_TABLES]:
         main = tables[main_file]
@@ -125,7 +125,7 @@ def _match_columns(file: str, table: Table, main_file: str, main: Table) -> Colu
     main_names = list(map(identity, main.stored_names))
     names = list(map(identity, table.stored_names))
     if names == main_names:
-        return {column: column for column in range(main.n_own)}
+        return {column: column for column in range(main.n_stored)}
     if len(names) == 1:
         _check_first_line(file, table, main)
 
@@ -168,10 +168,10 @@ def _lacks_header(table: Table) -> bool:
 
 def _match_by_position(table: Table, main: Table) -> ColumnMatch:
     """Match a file without a header, if it has all the main table's columns but the labels."""
-    labels = [column for column in likeliest_labels(main, set()) if column < main.n_own]
-    others = [column for column in range(main.n_own) if column not in labels]
-    order_is_known = _lacks_header(main) or table.n_own == 1
-    if order_is_known and len(labels) == 1 and len(others) == table.n_own:
+    labels = [column for column in likeliest_labels(main, set()) if column < main.n_stored]
+    others = [column for column in range(main.n_stored) if column not in labels]
+    order_is_known = _lacks_header(main) or table.n_stored == 1
+    if order_is_known and len(labels) == 1 and len(others) == table.n_stored:
         return {main_column: column for column, main_column in enumerate(others)}
     return {}
 

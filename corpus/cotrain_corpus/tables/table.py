@@ -11,10 +11,10 @@ from cotrain_core.common.labels import identity
 from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, Worksheet
 
-ARRAY = "(array)"  # the name of the one column of a file that holds only vectors
+ARRAY_COLUMN = "(array)"  # the name of the one column of a file that holds only vectors
 
 
-def is_a_number(text: str) -> bool:
+def is_whole_number(text: str) -> bool:
     """Return True if the text is a whole number in plain digits, such as "3" or "-1"."""
     return text.isascii() and text.removeprefix("-").isdecimal()
 
@@ -81,7 +81,7 @@ class Table:
     lacking: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def of_frame(cls, frame: Any, places: Sequence[Any] | None = None) -> "Table":
+    def from_frame(cls, frame: Any, places: Sequence[Any] | None = None) -> "Table":
         """Return the cells of a pandas DataFrame. By default, its rows are called "row 1" and so on."""
         columns = [
             series.astype(object).where(series.notna(), None).tolist()
@@ -96,14 +96,14 @@ class Table:
         return len(self.places)
 
     @property
-    def n_own(self) -> int:
+    def n_stored(self) -> int:
         """Return the number of columns that the file itself has. The derived ones follow them."""
         return len(self.names) - self.n_derived
 
     @property
     def stored_names(self) -> list[str]:
         """Return the names of the columns that the file itself has."""
-        return self.names[: self.n_own]
+        return self.names[: self.n_stored]
 
     @property
     def asked(self) -> Sequence[int]:
@@ -139,7 +139,7 @@ class Table:
             raise InputError(
                 f'dataset.{key}: two columns are called "{reference}". Give its number.'
             )
-        if is_a_number(reference):  # a flag gives a number as text
+        if is_whole_number(reference):  # a flag gives a number as text
             return self._find_by_number(int(reference), key)
         raise InputError(
             f'dataset.{key}: there is no column "{reference}". {suggestion(reference, self.names)} '
@@ -147,11 +147,11 @@ class Table:
         )
 
     def _find_by_number(self, number: int, key: str) -> int:
-        if not 0 < abs(number) <= self.n_own:
+        if not 0 < abs(number) <= self.n_stored:
             raise InputError(
-                f"dataset.{key}: there is no column {number}. They go from 1 to {self.n_own}."
+                f"dataset.{key}: there is no column {number}. They go from 1 to {self.n_stored}."
             )
-        return number - 1 if number > 0 else self.n_own + number
+        return number - 1 if number > 0 else self.n_stored + number
 
     def reference(self, column: int) -> str | int:
         """Return what a spec can call this column: its name if that is unique, or else its number."""
@@ -174,7 +174,7 @@ class Table:
             self,
             names=[self.names[column] for column in columns],
             columns=[self.columns[column] for column in columns],
-            n_derived=sum(column >= self.n_own for column in columns),
+            n_derived=sum(column >= self.n_stored for column in columns),
         )
 
     def with_class_names(self) -> "Table":

@@ -14,12 +14,12 @@ from cotrain_core.algorithms.blend.base_classifiers import (
     BaseClassifiers,
     train_base_classifiers,
 )
+from cotrain_core.algorithms.blend.bayesian_calibration import BayesianCalibration, ScoreScaler
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood
-from cotrain_core.algorithms.blend.reliability import Reliability, Standard
-from cotrain_core.algorithms.blend.shares import likely_shares
+from cotrain_core.algorithms.blend.shares import estimate_shares
 from cotrain_core.algorithms.calibration import shift_to_shares
-from cotrain_core.algorithms.committee import kappa
-from cotrain_core.algorithms.recent.smoothed_ridge import Smoothed
+from cotrain_core.algorithms.committee import cohen_kappa
+from cotrain_core.algorithms.recent.smoothed_ridge import SmoothedModel
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
 from cotrain_core.features.task import Member, Task
@@ -38,11 +38,11 @@ class Blended(Iteration):
     """The blend's last iteration.
 
     Attributes:
-        reliability: The calibration of the sum of the members' scores.
+        calibration: The calibration of the sum of the members' scores.
         weights: The weight of each base classifier, of shape [kind, view].
     """
 
-    reliability: Reliability
+    calibration: BayesianCalibration
     weights: Floats
 
 
@@ -80,7 +80,7 @@ class Blend(Algorithm):
     def _blend(self, task: Task) -> Blended:
         is_chosen = self.sample == "chosen"
         neighbourhood = Neighbourhood(task)
-        shares = likely_shares(task, is_chosen=is_chosen)
+        shares = estimate_shares(task, is_chosen=is_chosen)
 
         # Train the base classifiers, and weigh them by their held-out scores.
         base = train_base_classifiers(neighbourhood, task.labelled, shares, exchange=self.exchange)
@@ -96,9 +96,9 @@ class Blend(Algorithm):
         held_out_scores = (class_weights[:, :, None] * held_out.scores).sum(axis=(0, 1))
 
         # Calibrate the sum, and shift it to the class shares.
-        scaler = Standard.of(scores[neighbourhood.rows])
+        scaler = ScoreScaler.fit(scores[neighbourhood.rows])
         agreement = _agreement(neighbourhood, base.smoothed) if neighbourhood.is_mixed else None
-        calibration = Reliability.of(
+        calibration = BayesianCalibration.fit(
             task,
             scores,
             scaler,
@@ -117,7 +117,7 @@ class Blend(Algorithm):
             ],
             rows=neighbourhood.unlabelled,
             labels=predicted(scores[neighbourhood.unlabelled] + shift),
-            reliability=calibration.shifted(shift),
+            calibration=calibration.shifted(shift),
             weights=weights,
         )
 
@@ -148,7 +148,7 @@ def _agreement(neighbourhood: Neighbourhood, by_view: list[BaseClassifier]) -> f
     scores = np.array([classifier.scores for classifier in by_view])
     votes = predicted(scores[in_group].sum(axis=0))
     other_votes = predicted(scores[~in_group].sum(axis=0))
-    return float(kappa(votes[None], other_votes, neighbourhood.task.n_classes)[0])
+    return float(cohen_kappa(votes[None], other_votes, neighbourhood.task.n_classes)[0])
 
 
 def _prior_weights(neighbourhood: Neighbourhood, base: BaseClassifiers) -> Floats:
@@ -206,7 +206,7 @@ def _as_members(
         task.natural, sums, neighbourhood.graphs, neighbourhood.view_weights, strict=True
     ):
         carried = view_weight * propagated
-        model = Smoothed(LinearModel(view_sum.weights, view_sum.bias), graph, carried)
+        model = SmoothedModel(LinearModel(view_sum.weights, view_sum.bias), graph, carried)
         scores = np.empty((task.n_training, task.n_classes))
         scores[neighbourhood.rows] = view_sum.linear_scores + graph.normalised @ carried
         if len(outside):
@@ -218,7 +218,7 @@ def _as_members(
 def _shifted(member: Member, shift: Floats) -> Member:
     """Return the member with `shift` added to its bias, and so to each class's scores."""
     model = member.model
-    assert isinstance(model, Smoothed)
-    linear = replace(model.own, bias=model.own.bias + shift)
-    shifted_model = Smoothed(linear, model.graph, model.passed_on)
+    assert isinstance(model, SmoothedModel)
+    linear = replace(model.linear, bias=model.linear.bias + shift)
+    shifted_model = SmoothedModel(linear, model.graph, model.passed_on)
     return replace(member, model=shifted_model, scores=member.scores + shift)

@@ -43,7 +43,10 @@ class Neighbourhood:
         self.graphs = [Graph(X, N_NEIGHBOURS) for X in self.matrices]
         features = task.features
         self.is_embedding = np.array(
-            [features.views_of(view.columns)[0] in features.embeddings for view in task.natural]
+            [
+                features.views_containing(view.columns)[0] in features.embeddings
+                for view in task.natural
+            ]
         )
         self.is_mixed = self.is_embedding.any() and not self.is_embedding.all()
         # The embeddings together weigh as much as all the other views together.

@@ -16,14 +16,14 @@ UNCERTAINTY_FACTOR = 2  # turns standardised scores into logits
 UNCERTAINTY_EXPONENT = 0.3  # how strongly a pick is preferred for being uncertain itself
 
 
-def doubt(standardised_scores: Floats) -> Floats:
+def uncertainty(standardised_scores: Floats) -> Floats:
     """Return each row's uncertainty: 1 less the margin between its two highest probabilities."""
     probabilities = np.sort(softmax(UNCERTAINTY_FACTOR * standardised_scores, axis=1), axis=1)
     margins: Floats = probabilities[:, -1] - probabilities[:, -2]
     return 1 - margins
 
 
-def most_telling(
+def most_informative(
     neighbourhood: Neighbourhood, uncertainties: Floats, is_open: Bools, n: int
 ) -> Ints:
     """Return up to `n` unlabelled rows of the task to ask for, the most informative first.

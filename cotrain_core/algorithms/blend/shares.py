@@ -30,7 +30,7 @@ def unasked_counts(task: Task) -> Ints:
     return np.bincount(task.labels[: task.n_labelled - task.n_asked], minlength=task.n_classes)
 
 
-def likely_shares(task: Task, *, is_chosen: bool) -> Floats:
+def estimate_shares(task: Task, *, is_chosen: bool) -> Floats:
     """Return the estimated share of each class.
 
     If L is a random sample, its counts update a prior of equal shares. If it was picked by class

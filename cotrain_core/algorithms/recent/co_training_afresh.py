@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration, PseudoLabels
-from cotrain_core.algorithms.calibration import share_matching
+from cotrain_core.algorithms.calibration import shift_to_labelled_shares
 from cotrain_core.algorithms.neighbours import Graph, cut_statistic
 from cotrain_core.component import check_count, check_range
 from cotrain_core.features.task import Member, Task
@@ -87,7 +87,7 @@ class CoTrainingAfresh(Algorithm):
         """
         scores = teacher.scores
         if self.match_shares:
-            scores = scores + share_matching(scores, task)
+            scores = scores + shift_to_labelled_shares(scores, task)
         labels = np.append(task.labels, predicted(scores[task.unlabelled]))
         if graph is None:
             costs = -confidence(scores, margins=teacher.learner.margins)

@@ -103,7 +103,7 @@ class SpreadingModel(Model):
     prior: Floats
 
     def scores(self, X: Matrix) -> Floats:
-        return np.log(_to_posteriors(self.graph.edges_of(X) @ self.posteriors, self.prior))
+        return np.log(_to_posteriors(self.graph.edges_from(X) @ self.posteriors, self.prior))
 
 
 def _to_posteriors(mass: Floats, prior: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from cotrain_core.algorithms.base import Algorithm, Iteration
-from cotrain_core.algorithms.calibration import share_matching
+from cotrain_core.algorithms.calibration import shift_to_labelled_shares
 from cotrain_core.algorithms.committee import spread
 from cotrain_core.algorithms.neighbours import Graph
 from cotrain_core.arrays import Floats, Matrix
@@ -67,21 +67,23 @@ class SmoothedRidge(Algorithm):
         for _ in range(self.steps):
             passed_on = self.flow * smoothed
             smoothed = initial + graph.normalised @ passed_on
-        shift = share_matching(smoothed, task) if self.match_shares else 0.0
+        shift = shift_to_labelled_shares(smoothed, task) if self.match_shares else 0.0
         linear = LinearModel(
             ridge.model.weights / scale, (ridge.model.bias - means) / scale + shift
         )
-        return Member(RIDGE, task.whole, Smoothed(linear, graph, passed_on), smoothed + shift)
+        return Member(RIDGE, task.whole, SmoothedModel(linear, graph, passed_on), smoothed + shift)
 
 
 @dataclass(frozen=True, eq=False)
-class Smoothed(Model):
+class SmoothedModel(Model):
     """Scores a new row by a linear model, plus what its nearest rows in a graph pass on to it."""
 
-    own: LinearModel  # gives the scores before smoothing
+    linear: LinearModel  # gives the scores before smoothing
     graph: Graph  # of the rows that were smoothed
     passed_on: Floats  # [graph's row, class]: flow times its scores before the last step
 
     def scores(self, X: Matrix) -> Floats:
-        scores: Floats = self.own.scores(X) + self.graph.normalised_edges_of(X) @ self.passed_on
+        scores: Floats = (
+            self.linear.scores(X) + self.graph.normalised_edges_from(X) @ self.passed_on
+        )
         return scores

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import softmax
 
 from cotrain_core.algorithms.base import NO_PSEUDO_LABELS, Algorithm, Iteration
-from cotrain_core.algorithms.calibration import sharpness, standardised
+from cotrain_core.algorithms.calibration import cross_validated_factor, standardised
 from cotrain_core.algorithms.teaching_plan import POOL_EMPTY
 from cotrain_core.component import check_range
 from cotrain_core.features.task import Task
@@ -40,7 +40,7 @@ class ThresholdSelfTraining(Algorithm):
         pool = task.unlabelled
         rows, labels = NO_PSEUDO_LABELS
         calibrate = self.calibrate or task.learner.margins
-        factor = sharpness(task, task.whole, task.learner) if calibrate else None
+        factor = cross_validated_factor(task, task.whole, task.learner) if calibrate else None
         while True:
             member = task.train_with(task.whole, rows, labels)
             yield Iteration([member], rows, labels, stop_reason=None if len(pool) else POOL_EMPTY)

@@ -41,5 +41,5 @@ class Rasco(Teaching):
             for member in range(self.members)
         )
         return TeachingPlan(
-            roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,), together=N_QUOTAS
+            roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,), n_joint_quotas=N_QUOTAS
         )

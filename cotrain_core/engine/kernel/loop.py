@@ -22,7 +22,7 @@ from cotrain_core.jit import entry, inner
 
 @inner
 def _spread(scores: Floats, n_rows: int) -> float:
-    """As in `committee.product`: over the first U, and free of each row's constant."""
+    """As in `committee.product_rule`: over the first U, and free of each row's constant."""
     middle, variance = np.zeros(n_rows), 0.0
     for score in range(len(scores)):
         for row in range(n_rows):

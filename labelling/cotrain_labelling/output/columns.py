@@ -28,7 +28,11 @@ def users_table(raw: RawData) -> Table:
     table = raw.table
     in_use = {raw.settled.get("label"), *feature_columns(raw)}
     return table.with_only(
-        [place for place, name in enumerate(table.names) if place < table.n_own or name in in_use]
+        [
+            place
+            for place, name in enumerate(table.names)
+            if place < table.n_stored or name in in_use
+        ]
     )
 
 

@@ -10,7 +10,7 @@ import pyarrow as pa
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import ERROR_VALUES
 from cotrain_core.common.labels import class_key, identity, tidy
-from cotrain_corpus.inferred_dataset import Opened, read_as_output
+from cotrain_corpus.inferred_dataset import OpenedData, read_as_output
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.tables.fingerprints import comparable, hash_cells
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, Worksheet
@@ -29,7 +29,7 @@ SAVED_FORMS = {
 }
 
 
-def check_destination(out: Path, opened: Opened, *, may_be_the_input: bool) -> None:
+def check_destination(out: Path, opened: OpenedData, *, may_be_the_input: bool) -> None:
     """Raise InputError, naming what would be lost, unless `out` may be written."""
     if opened.is_read_from(out):
         _check_in_place(out, opened, may_be_the_input)
@@ -38,11 +38,11 @@ def check_destination(out: Path, opened: Opened, *, may_be_the_input: bool) -> N
     check_writable(out, opened.raw.table)
 
 
-def _check_in_place(out: Path, opened: Opened, may_be_the_input: bool) -> None:
+def _check_in_place(out: Path, opened: OpenedData, may_be_the_input: bool) -> None:
     """Check that `out` is the whole input, and that writing it anew keeps all that it holds."""
     table = opened.raw.table
     refusal = f"--out {out} is part of the input. Choose another place, so that nothing is lost."
-    if not opened.has_the_source(out):
+    if not opened.is_whole_source(out):
         raise InputError(refusal)
     if not may_be_the_input or table is None:
         raise InputError(f"{refusal} Only with --ask may it be the input file.")
@@ -70,7 +70,7 @@ def _loss_from_rewriting(table: Table, suffix: str) -> str | None:
     return None
 
 
-def _check_earlier_output(out: Path, opened: Opened) -> None:
+def _check_earlier_output(out: Path, opened: OpenedData) -> None:
     """Check that `out` was written by `label`, and that the input has all the user's work in it."""
     keys = {**opened.keys, "source": str(out.absolute())}
     if opened.raw.table and isinstance(opened.raw.table.saved_as, Dialect):
@@ -91,7 +91,7 @@ def _check_earlier_output(out: Path, opened: Opened) -> None:
         raise InputError(f"--out {out} would lose a change: {output.earlier.unclear_change}.")
 
 
-def _describe_losses(output: Table, opened: Opened) -> Iterator[str]:
+def _describe_losses(output: Table, opened: OpenedData) -> Iterator[str]:
     """Describe each label and each change of the user's that is in `output` and not in the input."""
     source = users_table(opened.raw).with_class_names()
     unlabelled_marks = opened.dataset.unlabelled_mark or ()

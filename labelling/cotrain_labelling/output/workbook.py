@@ -17,7 +17,7 @@ from typing import Any
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import with_xlsx_escapes
 from cotrain_core.common.notes import Note
-from cotrain_corpus.readers.workbooks import parsed_xml
+from cotrain_corpus.readers.workbooks import parse_xml
 from cotrain_corpus.tables.saved_forms import Worksheet
 from cotrain_corpus.tables.table import Table
 
@@ -50,7 +50,7 @@ def edited_copy(table: Table, added: Mapping[str, Sequence[Any]]) -> tuple[bytes
     """Return the table's workbook with the columns `added`, in place of any earlier ones; and notes."""
     sheet = table.saved_as
     assert isinstance(sheet, Worksheet) and sheet.header_row
-    root = parsed_xml(_open_archive(sheet).read(sheet.part))
+    root = parse_xml(_open_archive(sheet).read(sheet.part))
     rows = _rows_by_number(root)
     table_rows = {number: rows[number] for number in (sheet.header_row, *table.places)}
     earlier_places = table.earlier.places if table.earlier else {}
@@ -237,10 +237,10 @@ def _describe_other_sheets(sheet: Worksheet) -> Iterator[str]:
 def _describe_comments_and_links(archive: zipfile.ZipFile) -> Iterator[str]:
     for name in archive.namelist():
         if re.search(r"comments?\d*\.xml$", name, re.IGNORECASE):
-            for comment in parsed_xml(archive.read(name)).iter("{*}text"):
+            for comment in parse_xml(archive.read(name)).iter("{*}text"):
                 yield f'the comment "{"".join(comment.itertext()).strip()}"'
         elif "worksheets/_rels/" in name:
-            for link in parsed_xml(archive.read(name)).iterfind("*[@TargetMode='External']"):
+            for link in parse_xml(archive.read(name)).iterfind("*[@TargetMode='External']"):
                 yield f"the link to {link.get('Target')}"
 
 
@@ -249,7 +249,7 @@ def _count_marked_cells(archive: zipfile.ZipFile, sheet_xml: bytes) -> Counter[s
     counts: Counter[str] = Counter()
     if "xl/styles.xml" not in archive.namelist():
         return counts
-    styles = parsed_xml(archive.read("xl/styles.xml"))
+    styles = parse_xml(archive.read("xl/styles.xml"))
     fills = styles.findall(f"{MAIN}fills/*")
     fonts = styles.findall(f"{MAIN}fonts/*")
     formats = styles.findall(f"{MAIN}cellXfs/*")

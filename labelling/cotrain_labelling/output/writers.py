@@ -22,7 +22,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.escaping import inert, with_xlsx_escapes
+from cotrain_core.common.escaping import escape_formula, with_xlsx_escapes
 from cotrain_core.common.notes import Note
 from cotrain_corpus.readers.frames import class_names
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, as_written
@@ -94,7 +94,7 @@ def _encode_delimited(table: Table, added: Columns, *, is_tsv: bool) -> Encoded:
     rows, n_guarded = [], 0
     for row in _header_and_rows(table, added):
         cells = list(map(_flatten, row))
-        safe_cells = list(map(inert, cells))
+        safe_cells = list(map(escape_formula, cells))
         n_guarded += sum(safe is not cell for safe, cell in zip(safe_cells, cells, strict=True))
         rows.append(safe_cells)
     dialect = _output_dialect(table, is_tsv=is_tsv)
@@ -171,7 +171,7 @@ def _encode_json_lines(table: Table, added: Columns) -> Encoded:
 def _extend_records(table: Table, source: JsonRows, added: Columns) -> Iterator[dict[str, Any]]:
     """Yield the input's own records, with the added columns in place of those of an earlier pass."""
     earlier_names = table.earlier.places if table.earlier else {}
-    derived = zip(table.names[table.n_own :], table.columns[table.n_own :], strict=True)
+    derived = zip(table.names[table.n_stored :], table.columns[table.n_stored :], strict=True)
     new_columns = {**dict(derived), **added}
     for row, text in enumerate(source.texts):
         record = json.loads(text, parse_float=_ExactNumber, strict=False)

@@ -19,8 +19,8 @@ from cotrain_sweep.execution.rows import PartBuilder
 from cotrain_sweep.execution.time_limit import TimedOut, time_limit
 from cotrain_sweep.execution.warm_up import warm_up
 from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey
-from cotrain_sweep.plan.partitions import partition
-from cotrain_sweep.store.parts import Part
+from cotrain_sweep.plan.partitions import draw_partition
+from cotrain_sweep.store.part_files import StorePart
 
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|_KEY")
 MIN_SECRET_LENGTH = 8  # Shorter values, such as "1", would match ordinary text.
@@ -84,7 +84,7 @@ class Outcome:
     """
 
     n_tried: int = 0
-    part: Part | None = None
+    part: StorePart | None = None
     n_detail_rows: int = 0
     failures: list[Failure] = field(default_factory=list)
     seconds_per_fit: dict[str, float] = field(default_factory=dict)
@@ -136,7 +136,7 @@ def _load_code(fits: list[Fit]) -> None:
     one_fit_per_method = {id(fit.method): fit for fit in fits}
     for fit in one_fit_per_method.values():
         warm_up(fit.method)
-        for named in filter(None, (fit.method.split, *fit.work.of_scores)):
+        for named in filter(None, (fit.method.split, *fit.work.score_measures)):
             _ = named.component  # This imports a user's module.
 
 
@@ -149,7 +149,7 @@ class _SharedByPartition:
 
     @cached_property
     def rows(self) -> Partition:
-        return partition(self.corpus, self.key.sizes, self.key.seed)
+        return draw_partition(self.corpus, self.key.sizes, self.key.seed)
 
     @cached_property
     def fitter(self) -> Fitter:

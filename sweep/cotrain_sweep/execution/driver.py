@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 from cotrain_core.common.errors import StoreError
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
-from cotrain_corpus.diagnostics import facts, warnings
+from cotrain_corpus.diagnostics import describe_corpus, find_warnings
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
 from cotrain_sweep.execution.batcher import Batcher
 from cotrain_sweep.execution.blame import Blame
@@ -24,7 +24,7 @@ from cotrain_sweep.plan.plan import Count, Plan
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.lock import locked
-from cotrain_sweep.store.parts import Part, encode_errors
+from cotrain_sweep.store.part_files import StorePart, encode_errors
 from cotrain_sweep.store.survey import Survey, survey
 from cotrain_sweep.store.writer import Writer, stored_names
 
@@ -90,11 +90,12 @@ def run_plan(
             store = survey(folder)
             names = stored_names(store, plan.corpora.values(), plan.spec)
             notes = {
-                corpus.id: [*corpus.notes, *warnings(corpus)] for corpus in plan.corpora.values()
+                corpus.id: [*corpus.notes, *find_warnings(corpus)]
+                for corpus in plan.corpora.values()
             }
             for note in _opening_notes(plan, notes, names, store):
                 listener.note(note)
-            plan = plan.named_as(names)
+            plan = plan.with_corpus_names(names)
             writer = Writer(store, check_lock, listener.note)
             writer.tidy({corpus.name: _dataset_facts(corpus) for corpus in plan.corpora.values()})
             stored = writer.store.stored_fits()
@@ -141,7 +142,7 @@ def _opening_notes(
 
 def _dataset_facts(corpus: Corpus) -> dict[str, Any]:
     """Return the entry of a corpus in the manifest."""
-    return {"corpus_id": corpus.id, "origin": corpus.origin, **facts(corpus)}
+    return {"corpus_id": corpus.id, "origin": corpus.origin, **describe_corpus(corpus)}
 
 
 @contextmanager
@@ -248,6 +249,6 @@ class _Driver:
             )
             self.listener.note(Note("fit-failed", text))
 
-    def _commit(self, parts: Sequence[Part]) -> None:
+    def _commit(self, parts: Sequence[StorePart]) -> None:
         with _as_store_error(self.writer.store.folder):
             self.writer.commit(*parts)

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple, Self
 
-from cotrain_core.algorithms.calibration import sharpness
+from cotrain_core.algorithms.calibration import cross_validated_factor
 from cotrain_core.engine.measuring import Hidden, Measured, measure
 from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.corpus import Corpus
@@ -10,7 +10,7 @@ from cotrain_core.measures.ca import Thresholds
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.task_builder import TaskBuilder
 from cotrain_sweep.plan.fits import Fit, PartitionKey
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 
 
 class FitResult(NamedTuple):
@@ -30,9 +30,9 @@ class Fitter(TaskBuilder):
     """Runs the fits of one partition, and measures them against its hidden labels."""
 
     @classmethod
-    def of(cls, corpus: Corpus, key: PartitionKey) -> Self:
+    def for_partition(cls, corpus: Corpus, key: PartitionKey) -> Self:
         """Draw the partition with this key from the corpus, and return its fitter."""
-        return cls(corpus, partition(corpus, key.sizes, key.seed), key.seed)
+        return cls(corpus, draw_partition(corpus, key.sizes, key.seed), key.seed)
 
     def run(self, fit: Fit) -> FitResult:
         """Run a fit as far as its work needs, and return its measurements."""
@@ -45,8 +45,8 @@ class Fitter(TaskBuilder):
             task.n_labelled,
             task.n_classes,
             list(last_ca_iterations(fit.work.readings)),
-            [named.component for named in fit.work.of_scores],
-            lambda member: sharpness(task, member.view, member.learner),
+            [named.component for named in fit.work.score_measures],
+            lambda member: cross_validated_factor(task, member.view, member.learner),
         )
         return FitResult(measured, len(task.views))
 

@@ -19,12 +19,12 @@ from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.ca import COUNTS, CollaborativeAbility, Thresholds
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.components import Named
+from cotrain_core.methods.components import NamedComponent
 from cotrain_core.methods.method import Method
 from cotrain_sweep.execution.fitter import FitResult, ca_thresholds, last_ca_iterations
 from cotrain_sweep.plan.fits import FORECAST, Fit, fit_id, fit_identity, run_id, version_suffix
 from cotrain_sweep.store import schema
-from cotrain_sweep.store.parts import Part, encode_results
+from cotrain_sweep.store.part_files import StorePart, encode_results
 from cotrain_sweep.store.stored_fits import StoredFit
 
 NO_THRESHOLDS = (None, None)
@@ -84,7 +84,7 @@ class PartBuilder:
         self._fits[fit.id] = StoredFit(work.readings, roles, last_iterations)
         self._builds_on.update(fit.stored.parts)
 
-    def build(self) -> Part | None:
+    def build(self) -> StorePart | None:
         """Return the encoded rows, or None if no fit was added."""
         if not self._fits:
             return None
@@ -129,7 +129,7 @@ class PartBuilder:
                 self.n_detail_rows += len(new_counts) * len(pairs)
 
     def _add_measures(self, fit: Fit, measured: Measured, signals: dict[str, Floats]) -> None:
-        for named, by_set in zip(fit.work.of_scores, measured.values, strict=True):
+        for named, by_set in zip(fit.work.score_measures, measured.values, strict=True):
             needs_labels = named.component.needs_labels
             for measured_on, values in by_set.items():
                 description = named.name, named.params, named.version, measured_on, needs_labels
@@ -139,7 +139,7 @@ class PartBuilder:
             self._add_measure(fit, FORECAST, description, signal)
 
     def _add_measure(
-        self, fit: Fit, named: Named[Any], description: tuple[Any, ...], values: Any
+        self, fit: Fit, named: NamedComponent[Any], description: tuple[Any, ...], values: Any
     ) -> None:
         first = dict(fit.stored.measures).get(named.identity, -1) + 1
         new_values = values[first : fit.work.measures[named] + 1]
@@ -154,7 +154,7 @@ class PartBuilder:
             if needed_views not in (None, n_views):
                 # This baseline picks other numbers of rows than the run. That is recorded too, or
                 # every later sweep would repeat the fit to find it out.
-                roles.add(pairing.tried)
+                roles.add(pairing.mismatch_record)
                 continue
             baseline_fit = fit_id(fit.partition.id, fit_identity(baseline, fit.partition.sizes))
             self._baselines.append(

@@ -15,8 +15,8 @@ from cotrain_core.common.ids import digest
 from cotrain_core.engine.compiled import KINDS
 from cotrain_core.engine.measuring import Hidden, measure
 from cotrain_core.engine.trajectory import trajectory
+from cotrain_core.features.features import Features
 from cotrain_core.features.task import Task, View
-from cotrain_core.features.views import Features
 from cotrain_core.learners.base import Learner
 from cotrain_core.learners.naive_bayes import Multinomial
 from cotrain_core.methods import defaults

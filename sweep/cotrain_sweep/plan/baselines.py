@@ -14,7 +14,7 @@ from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.method import Context, Method, built_in
 from cotrain_core.methods.view_learners import is_by_view
-from cotrain_core.quotas import Picks
+from cotrain_core.quotas import PickSettings
 from cotrain_sweep.plan.fits import Pairing, has_varying_quotas
 from cotrain_sweep.plan.grid import has_rounds, restrict_reading
 from cotrain_sweep.plan.partitions import Sizes
@@ -85,11 +85,13 @@ def _match_picks(method: Method, n_views: int, k: int, sizes: Sizes) -> Point:
     Both must take as many rows of each class in k rounds. A multiple of m usually achieves that.
     Where it does not, the baseline takes the run's own quotas once for each of the run's pickers.
     """
-    run_picks = Picks(method.point["m"], method.point["quota"] or "equal", method.point["pool"])
-    multiplied, exact = run_picks.standing_in(*method.algorithm.component.pickers(n_views))
+    run_picks = PickSettings(
+        method.point["m"], method.point["quota"] or "equal", method.point["pool"]
+    )
+    multiplied, exact = run_picks.for_baseline(*method.algorithm.component.pickers(n_views))
     if not has_varying_quotas(method, sizes):
         class_sizes = np.array(sizes.by_class.labelled)
-        rows_taken = multiplied.taken(class_sizes, sizes.unlabelled, k)
-        if rows_taken == exact.taken(class_sizes, sizes.unlabelled, k):
+        rows_taken = multiplied.rows_picked(class_sizes, sizes.unlabelled, k)
+        if rows_taken == exact.rows_picked(class_sizes, sizes.unlabelled, k):
             return {"m": multiplied.m}
     return exact._asdict() if exact.pickers > 1 else {}

@@ -15,15 +15,17 @@ from cotrain_core.forecast import VERSION
 from cotrain_core.measures.base import Measure
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.components import Named
+from cotrain_core.methods.components import NamedComponent
 from cotrain_core.methods.method import Method
-from cotrain_core.quotas import Picks
+from cotrain_core.quotas import PickSettings
 from cotrain_sweep.plan.partitions import Sizes
 from cotrain_sweep.store.stored_fits import StoredFit
 
 # Among a fit's measures, this stands for all the forecast's signals. Unlike other measures, they
 # are not computed from the fit's scores, but from trial fits of their own.
-FORECAST: Named[Any] = Named(Measure, "forecast", "{}", f"forecast {VERSION}", VERSION)
+FORECAST: NamedComponent[Any] = NamedComponent(
+    Measure, "forecast", "{}", f"forecast {VERSION}", VERSION
+)
 
 
 class Pairing(NamedTuple):
@@ -33,7 +35,7 @@ class Pairing(NamedTuple):
         reading: The reading of the run, which tells it from the other runs of its fit.
         role: What the baseline is to the run, such as "supervised" or "self-training:words".
         baseline: The baseline's method.
-        its_reading: The baseline's reading.
+        baseline_reading: The baseline's reading.
         n_views: If set, the baseline picks as many rows as the run only if the run's split makes
             so many views. A user's split need not say beforehand how many it makes.
     """
@@ -41,11 +43,11 @@ class Pairing(NamedTuple):
     reading: Reading
     role: str
     baseline: Method
-    its_reading: Reading
+    baseline_reading: Reading
     n_views: int | None = None
 
     @property
-    def tried(self) -> tuple[Reading, str]:
+    def mismatch_record(self) -> tuple[Reading, str]:
         """Return what the store records for (reading, role) if the split did not make `n_views`.
 
         The record keeps the next sweep from running the fit again for this pairing.
@@ -54,7 +56,7 @@ class Pairing(NamedTuple):
 
     def is_stored_in(self, stored: StoredFit) -> bool:
         """Return True if the store has this pairing, or has found that it does not hold."""
-        return (self.reading, self.role) in stored.roles or self.tried in stored.roles
+        return (self.reading, self.role) in stored.roles or self.mismatch_record in stored.roles
 
 
 class Work(NamedTuple):
@@ -68,7 +70,7 @@ class Work(NamedTuple):
 
     readings: tuple[Reading, ...]
     pairings: tuple[Pairing, ...] = ()
-    measures: Mapping[Named[Measure], int] = {}
+    measures: Mapping[NamedComponent[Measure], int] = {}
 
     @property
     def k(self) -> int:
@@ -77,7 +79,7 @@ class Work(NamedTuple):
         return max([*rounds, *self.measures.values()], default=0)
 
     @property
-    def of_scores(self) -> list[Named[Measure]]:
+    def score_measures(self) -> list[NamedComponent[Measure]]:
         """Return the measures that are computed from the fit's scores: all but the forecast."""
         return [measure for measure in self.measures if measure != FORECAST]
 
@@ -159,5 +161,5 @@ def has_varying_quotas(method: Method, sizes: Sizes) -> bool:
         return False
     if sizes.draw == "random":  # the class sizes of L then depend on the seed
         return True
-    picks = Picks(point["m"], "proportional", pickers=point["pickers"] or 1)
+    picks = PickSettings(point["m"], "proportional", pickers=point["pickers"] or 1)
     return picks.period(np.array(sizes.by_class.labelled), sizes.unlabelled) > 1

@@ -9,7 +9,7 @@ from cotrain_core.common.errors import located
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods import axes, view_learners
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.class_weights import by_place
+from cotrain_core.methods.class_weights import with_class_numbers
 from cotrain_core.methods.components import resolve
 from cotrain_core.methods.method import Context, Method, Views
 from cotrain_core.splits.base import Split
@@ -27,7 +27,7 @@ class Expansion(NamedTuple):
 
 
 def resolve_components(grid: Grid, folder: str) -> Grid:
-    """Return the grid with each algorithm, split and learner as a `Named` component.
+    """Return the grid with each algorithm, split and learner as a `NamedComponent`.
 
     An entry of None, which asks for the default, stays. A user's modules are sought in `folder`.
     """
@@ -49,7 +49,7 @@ def number_class_weights(grid: Grid, corpus: Corpus) -> Grid:
     """Return the grid with the class names in each `class_weight` replaced by their numbers."""
     numbered = dict(grid)
     for axis in ("algorithm", "learner"):
-        numbered[axis] = [by_place(entry, corpus) for entry in grid[axis]]
+        numbered[axis] = [with_class_numbers(entry, corpus) for entry in grid[axis]]
     return numbered
 
 

@@ -243,7 +243,7 @@ def _check_balance(corpus: Corpus, by_class: ClassCounts) -> None:
         )
 
 
-def partition(corpus: Corpus, sizes: Sizes, seed: int) -> Partition:
+def draw_partition(corpus: Corpus, sizes: Sizes, seed: int) -> Partition:
     """Return the rows of each set for one seed.
 
     The seed shuffles the rows of each class. L is taken from the front, and U after it. The test

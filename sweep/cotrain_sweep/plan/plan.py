@@ -15,7 +15,7 @@ from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.base import Measure
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.components import Named, resolve
+from cotrain_core.methods.components import NamedComponent, resolve
 from cotrain_core.methods.method import Context, Method
 from cotrain_corpus.preparation.embeddings import Progress
 from cotrain_corpus.sources import load_corpus
@@ -148,7 +148,7 @@ class Plan:
         ]
         return Count(runs=sum(runs_by_fit), fits=len(runs_by_fit))
 
-    def named_as(self, names: Mapping[str, str]) -> "Plan":
+    def with_corpus_names(self, names: Mapping[str, str]) -> "Plan":
         """Return the plan with its corpora renamed. `names` has the new names by corpus id."""
         corpora = {
             corpus_id: replace(corpus, name=names.get(corpus_id, corpus.name))
@@ -218,7 +218,7 @@ def _check_size(spec: Spec) -> None:
         )
 
 
-def _resolve_measures(spec: Spec) -> list[Named[Measure]]:
+def _resolve_measures(spec: Spec) -> list[NamedComponent[Measure]]:
     with located("measures"):
         measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
     return [*measures, FORECAST] if spec.forecast else measures
@@ -271,7 +271,7 @@ def _make_blocks(
     corpus: Corpus,
     requests: dict[Sizes, list[_Request]],
     add_baselines: bool,
-    measures: list[Named[Measure]],
+    measures: list[NamedComponent[Measure]],
     step: Callable[[str], None],
 ) -> Iterator[Block]:
     """Yield a block for each choice of sizes and each group of seeds that have the same methods."""
@@ -316,7 +316,7 @@ def _plan_work(
     context: Context,
     sizes: Sizes,
     add_baselines: bool,
-    measures: list[Named[Measure]],
+    measures: list[NamedComponent[Measure]],
 ) -> Iterator[tuple[Method, Work]]:
     """Yield each method of a block, added baselines included, with what is wanted of its fits."""
 
@@ -330,7 +330,7 @@ def _plan_work(
         if add_baselines and has_rounds(method):
             for reading in readings:
                 for pairing in pairings(method, reading):
-                    planned[pairing.baseline][pairing.its_reading] = None
+                    planned[pairing.baseline][pairing.baseline_reading] = None
 
     for method, readings in planned.items():
         # A run is paired with every baseline that is planned, even if it did not add that itself.
@@ -338,7 +338,7 @@ def _plan_work(
             pairing
             for reading in readings
             for pairing in pairings(method, reading)
-            if pairing.its_reading in planned.get(pairing.baseline, ())
+            if pairing.baseline_reading in planned.get(pairing.baseline, ())
         )
         has_forecast = method in requested and _uses_only_labels_of_l(method.algorithm.component)
         last_iteration = max(reading.k or 0 for reading in readings)

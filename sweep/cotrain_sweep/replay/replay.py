@@ -22,7 +22,7 @@ from cotrain_core.methods.task_builder import TaskBuilder, as_handed_to
 from cotrain_core.scores import predicted
 from cotrain_corpus.preparation.corpus_builder import source_rows
 from cotrain_corpus.raw_data import RawData
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.replay.stored_run import RebuiltFit, find_run, rebuild_fit
 from cotrain_sweep.spec import SpecSource
 from cotrain_sweep.store.folder import Location
@@ -57,7 +57,7 @@ class Replay:
     iterations: pd.DataFrame
     members: Sequence[Member]
     classes: tuple[str, ...]
-    _is_read_from: Callable[[Path], bool]  # whether a path holds some of the run's data
+    is_read_from: Callable[[Path], bool]  # whether a path holds some of the run's data
 
     @property
     def summary(self) -> str:
@@ -84,7 +84,7 @@ def replay(
     rebuilt = rebuild_fit(results, run, spec, trust=trust)
     corpus, key, method = rebuilt.corpus, rebuilt.fit.partition, rebuilt.fit.method
     algorithm = method.algorithm.component
-    rows = partition(corpus, key.sizes, key.seed)
+    rows = draw_partition(corpus, key.sizes, key.seed)
     task = TaskBuilder(corpus, rows, key.seed).task(method, run["k"] or 0)
     rows = as_handed_to(algorithm, rows)
     with threadpool_limits(1):  # as in a sweep, so that sums are added in the same order

@@ -59,7 +59,7 @@ class Folder:
         """Return the sorted names of the entries of a subfolder."""
         return [entry.base_name for entry in self.entries(subfolder)]
 
-    def parts(self, table: str) -> dict[str, list[int]]:
+    def part_file_stamps(self, table: str) -> dict[str, list[int]]:
         """Return the stamp of each part file of a table, by name.
 
         A stamp is [size, time of writing]. It shows a change without the file being read.
@@ -129,7 +129,9 @@ class Folder:
                 self.check_format(manifest["format"])
                 return manifest
             visible = [name for name in self.names() if not name.startswith(".")]
-            if "runs" in visible and (self.parts("runs") or EMPTY_PART in self.names("runs")):
+            if "runs" in visible and (
+                self.part_file_stamps("runs") or EMPTY_PART in self.names("runs")
+            ):
                 return {}
         except OSError as error:
             raise InputError(

@@ -10,7 +10,7 @@ from cotrain_core.common.errors import InputError, Question
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.class_names import check_classes
 from cotrain_corpus.dataset import Dataset
-from cotrain_corpus.preparation.corpus_builder import prepare
+from cotrain_corpus.preparation.corpus_builder import prepare_corpus
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.sources import load_raw
 
@@ -36,7 +36,7 @@ def recover_corpus(corpus_id: str, dataset: Dataset, folder: Path) -> Iterator[R
         for defaults in _combinations_of_former_defaults(dataset):
             added_keys = answers | defaults
             try:
-                corpus = prepare(raw, dataset.model_copy(update=added_keys), folder)
+                corpus = prepare_corpus(raw, dataset.model_copy(update=added_keys), folder)
             except InputError:
                 if not added_keys:
                     raise

@@ -15,12 +15,12 @@ import pyarrow as pa
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
-from cotrain_core.quotas import Picks, sainte_lague
+from cotrain_core.quotas import PickSettings, sainte_lague
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.stored_fits import StoredFit
 
 # The columns of the `ca` table that tell how many members, and so how many views, a fit had
-MEMBERS = ["fit_id", "member_2"]
+CA_MEMBER_COLUMNS = ["fit_id", "member_2"]
 
 _SCALES = [*axes.AXES["quantile_alpha"].columns, *axes.AXES["calibrated_alpha"].columns]
 _START = ["partition_id", "views", "learner", "learner_params", "input_form", "learner_version"]
@@ -47,7 +47,7 @@ DECIDE_THE_PICKS = [
 ]
 
 
-def inferred_baselines(
+def infer_baselines(
     runs: pd.DataFrame,
     candidates: pd.DataFrame,
     datasets: Iterable[Mapping[str, Any]],
@@ -112,10 +112,10 @@ def _picking_baselines(run: Any, facts: Mapping[str, Any]) -> dict[str, int]:
         class_sizes = np.array(list(facts["classes"].values()))
         weights = labelled_by_class if run.balanced else class_sizes
         labelled_by_class = sainte_lague(run.labelled, weights, at_least=1, room=class_sizes)
-    picks = Picks(int(run.m), run.quota, None if pd.isna(run.pool) else int(run.pool))
-    simple, exact = picks.standing_in(*algorithm.pickers(int(run.n_views)))
+    picks = PickSettings(int(run.m), run.quota, None if pd.isna(run.pool) else int(run.pool))
+    simple, exact = picks.for_baseline(*algorithm.pickers(int(run.n_views)))
     sizes = labelled_by_class, run.unlabelled, int(run.k)
-    if simple.taken(*sizes) != exact.taken(*sizes):
+    if simple.rows_picked(*sizes) != exact.rows_picked(*sizes):
         return {}
     return dict.fromkeys(algorithm.baselines, simple.m)
 

@@ -18,7 +18,7 @@ from cotrain_core.common.errors import InputError, StoreError, suggestion
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import DRAFT_NAME, Folder
 from cotrain_sweep.store.lock import Notify, locked
-from cotrain_sweep.store.parts import DETAIL_TABLES, Part, encode_results
+from cotrain_sweep.store.part_files import DETAIL_TABLES, StorePart, encode_results
 from cotrain_sweep.store.provenance import DEFAULT_SPEC_FOLDER
 from cotrain_sweep.store.stored_fits import StoredFit
 from cotrain_sweep.store.survey import Survey, concat_unique, survey
@@ -71,7 +71,7 @@ def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], notify: Notify) ->
     """Remove the runs and errors that have one of the `wanted` values in each of those columns."""
     with _open_writer(folder.require_results(), notify) as writer:
         store, before = writer.store, survey(folder)
-        is_dropped = chosen(before, wanted).condition
+        is_dropped = select_runs(before, wanted).condition
         for group in _group_parts([store]):
             if any(len(store.read_part("runs", part.name).filter(is_dropped)) for part in group):
                 writer.replace_parts(_combine(group, store, lambda runs: runs.filter(~is_dropped)))
@@ -82,7 +82,7 @@ def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], notify: Notify) ->
         writer.record_maintenance(dropped=sorted(before.state.datasets.keys() - names_in_use))
 
 
-def chosen(store: Survey, wanted: Mapping[str, Sequence[str]]) -> Selection:
+def select_runs(store: Survey, wanted: Mapping[str, Sequence[str]]) -> Selection:
     """Return the runs that have one of the `wanted` values in each of those columns.
 
     The columns are `dataset` and `algorithm`. One without values selects every run. A value may differ
@@ -112,7 +112,7 @@ def _stored_spelling(value: str, known: Collection[str], column: str, folder: Fo
     raise InputError(f'--{column}: {folder} has no "{value}". {suggestion(value, sorted(known))}')
 
 
-def faults(store: Survey) -> list[str]:
+def list_faults(store: Survey) -> list[str]:
     """Return a description of each damaged or missing part, given a survey that hashed every file."""
     replaced = {name for seal in store.whole.values() for name in seal.replaces}
     accounted_for = {*store.whole, *store.damaged, *replaced}
@@ -182,7 +182,7 @@ def _combine(
     group: Sequence[_OldPart],
     target: Survey,
     edit_runs: Callable[[pa.Table], pa.Table] = lambda runs: runs,
-) -> Part:
+) -> StorePart:
     """Return one part with the rows of a group, which replaces the group's parts in `target`.
 
     `edit_runs` may change or remove runs. The other tables keep the rows of the runs that remain.

@@ -36,7 +36,7 @@ class Results:
                 stacklevel=2,
             )
 
-    def parts(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
+    def read_in_pieces(self, table: str, columns: list[str] | None = None) -> Iterator[pa.Table]:
         """Yield a table one part file at a time, for when it is too large to hold in memory."""
         return self.survey.read_table(table, columns)
 

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from cotrain_core.common.errors import InputError
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import MANIFEST, Folder
-from cotrain_sweep.store.parts import (
+from cotrain_sweep.store.part_files import (
     RESULT_TABLES,
     Seal,
     checksum,
@@ -167,12 +167,12 @@ class Survey:
     @cached_property
     def _inferred_baselines(self) -> pa.Table:
         """Return the `baselines` table that format 1 lacks, inferred from the runs of all parts."""
-        from cotrain_sweep.store.inferred_baselines import MEMBERS, inferred_baselines
+        from cotrain_sweep.store.inferred_baselines import CA_MEMBER_COLUMNS, infer_baselines
 
         pieces = [self._read_file("runs", name) for name in self.whole]
         runs = concat_unique(pieces, "runs").to_pandas()
-        ca = (self._read_file("ca", name, MEMBERS) for name in self.whole)
-        pairs = inferred_baselines(runs, runs, self.state.datasets.values(), ca)
+        ca = (self._read_file("ca", name, CA_MEMBER_COLUMNS) for name in self.whole)
+        pairs = infer_baselines(runs, runs, self.state.datasets.values(), ca)
         return pa.table(dict(pairs), schema=schema.BASELINES)
 
     def _read_file(self, table: str, name: str, columns: list[str] | None = None) -> pa.Table:
@@ -225,7 +225,7 @@ def survey(folder: Folder, *, hash_all: bool = False) -> Survey:
     """
     store = Survey(folder, folder.manifest() or {})
     listed_parts = {} if hash_all else store.manifest.get("parts", {})
-    stamps = {table: folder.parts(table) for table in RESULT_TABLES}
+    stamps = {table: folder.part_file_stamps(table) for table in RESULT_TABLES}
     for name in stamps["runs"]:
         entry = listed_parts.get(name)
         if entry and all(stamps[table].get(name) == old for table, old in entry["files"].items()):
@@ -239,7 +239,7 @@ def survey(folder: Folder, *, hash_all: bool = False) -> Survey:
     for name in _replaced_parts(store):
         store.whole.pop(name, None)
         store.damaged.pop(name, None)
-    for name in folder.parts("errors"):
+    for name in folder.part_file_stamps("errors"):
         if part_name(folder.read(f"errors/{name}") or b"") == name:
             store.error_parts.append(name)
         else:

@@ -14,7 +14,7 @@ import tenacity
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.notes import Note
-from cotrain_core.common.values import assignment
+from cotrain_core.common.values import toml_assignment
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.uris import REQUESTS_AT_ONCE
 from cotrain_sweep.spec import Spec
@@ -22,10 +22,10 @@ from cotrain_sweep.store import provenance
 from cotrain_sweep.store.folder import DRAFT_NAME, EMPTY_PART, MANIFEST, PART_NAME
 from cotrain_sweep.store.former_defaults import recover_corpus
 from cotrain_sweep.store.lock import LockCheck, Notify
-from cotrain_sweep.store.parts import (
+from cotrain_sweep.store.part_files import (
     RESULT_TABLES,
-    Part,
     Seal,
+    StorePart,
     checksum,
     encode_errors,
     encode_results,
@@ -178,13 +178,13 @@ class Writer:
         """Write a provenance record. It repeats the state, so that a lost manifest can be rebuilt."""
         provenance.write_record(self._folder, record_id, entries | self._state._asdict())
 
-    def commit(self, *parts: Part) -> None:
+    def commit(self, *parts: StorePart) -> None:
         """Add parts to the store. Each counts from the moment at which its last file arrives."""
         self._write_parts(*parts)
         if any(part.seal for part in parts) and time.monotonic() > self._manifest_due_at:
             self.save_manifest()
 
-    def replace_parts(self, part: Part) -> None:
+    def replace_parts(self, part: StorePart) -> None:
         """Commit a part, and then delete the parts that its seal says it replaces."""
         assert part.seal
         self._write_parts(part)
@@ -204,15 +204,15 @@ class Writer:
             part = encode_errors(rows)
             self._write_parts(part)
             new_name = part.name
-        for name in self._folder.parts("errors"):
+        for name in self._folder.part_file_stamps("errors"):
             if name != new_name:
                 self._folder.delete(f"errors/{name}")
 
-    def _write_parts(self, *parts: Part) -> None:
+    def _write_parts(self, *parts: StorePart) -> None:
         self._with_retries(partial(self._write_side_by_side, parts))
         self._seals |= {part.name: part.seal for part in parts if part.seal}
 
-    def _write_side_by_side(self, parts: Sequence[Part]) -> None:
+    def _write_side_by_side(self, parts: Sequence[StorePart]) -> None:
         """Write several parts in threads, since a remote store is slow to answer each request."""
         if len(parts) == 1:
             self._write_part(parts[0])
@@ -220,7 +220,7 @@ class Writer:
         with ThreadPoolExecutor(REQUESTS_AT_ONCE) as pool:
             list(pool.map(self._write_part, parts))
 
-    def _write_part(self, part: Part) -> None:
+    def _write_part(self, part: StorePart) -> None:
         for table, data in part.files.items():  # `runs` comes last, and commits the part.
             self._check_lock()
             self._folder.write(f"{table}/{part.name}", data)
@@ -240,7 +240,7 @@ class Writer:
         self._manifest_due_at = time.monotonic() + max(pause, MANIFEST_SECONDS)
 
     def _manifest_entries(self) -> dict[str, Any]:
-        stamps = {table: self._folder.parts(table) for table in RESULT_TABLES}
+        stamps = {table: self._folder.part_file_stamps(table) for table in RESULT_TABLES}
         entries = {}
         for name, seal in self._seals.items():
             files = {table: stamps[table].get(name, []) for table in seal.tables}
@@ -306,5 +306,5 @@ def _keys_that_give(corpus_id: str, name: str, spec: Spec) -> str:
     with suppress(InputError):  # A job's node need not have the data's files.
         if recovered := next(recover_corpus(corpus_id, dataset, spec.folder), None):
             keys = recovered.added_keys
-            return " and ".join(assignment(key, value) for key, value in keys.items())
+            return " and ".join(toml_assignment(key, value) for key, value in keys.items())
     return ""

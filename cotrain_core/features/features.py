@@ -123,17 +123,17 @@ class Features:
         """Return True if no view is sparse."""
         return all(array is not None for array in self.arrays)
 
-    def kind_of(self, view: int) -> str:
+    def view_kind(self, view: int) -> str:
         """Return the kind of a view: "sparse", "dense" or "embedding"."""
         if view in self.embeddings:
             return "embedding"
         return "sparse" if self.arrays[view] is None else "dense"
 
-    def columns_of(self, view: int) -> Ints:
+    def view_columns(self, view: int) -> Ints:
         """Return the columns of a view."""
         return np.arange(self.bounds[view], self.bounds[view + 1])
 
-    def views_of(self, columns: Ints) -> list[int]:
+    def views_containing(self, columns: Ints) -> list[int]:
         """Return the views that hold any of these columns."""
         return [
             view
@@ -169,7 +169,7 @@ class Features:
         """
         if all(array is None for array in self.arrays):
             return self
-        views = {view for columns in column_sets for view in self.views_of(columns)}
+        views = {view for columns in column_sets for view in self.views_containing(columns)}
         dense_views = tuple(view for view in sorted(views) if self.arrays[view] is not None)
         if not dense_views:
             return self
@@ -210,7 +210,7 @@ class Features:
         Each view is transformed as a whole, before any of its columns is dropped. The result is an
         array if all the columns lie in dense views, and otherwise a CSR matrix.
         """
-        views = self.views_of(columns) or [0]
+        views = self.views_containing(columns) or [0]
         all_dense = all(self.arrays[view] is not None for view in views)
         sparse_rows = None if all_dense else self.csr()[rows]
         blocks = [self._transform(view, rows, sparse_rows, form) for view in views]
@@ -219,7 +219,7 @@ class Features:
                 EMBEDDING_LENGTH * block if view in self.embeddings else block
                 for view, block in zip(views, blocks, strict=True)
             ]
-        all_columns = np.concatenate([self.columns_of(view) for view in views])
+        all_columns = np.concatenate([self.view_columns(view) for view in views])
         keeps_all = np.array_equal(all_columns, columns)
         if all_dense:
             array = np.hstack(blocks) if len(blocks) > 1 else blocks[0]

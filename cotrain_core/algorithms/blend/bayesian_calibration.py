@@ -24,7 +24,7 @@ MOST_ROWS_FOR_ACCURACY = 20_000
 INTERVAL_QUANTILES = (0.1, 0.9)
 
 
-class Standard(NamedTuple):
+class ScoreScaler(NamedTuple):
     """Standardises scores [row, class]. Call it on the scores.
 
     Attributes:
@@ -32,17 +32,17 @@ class Standard(NamedTuple):
         scale: The spread of the scores, by which they are divided.
     """
 
-    middle: Floats
+    class_means: Floats
     scale: float
 
     @classmethod
-    def of(cls, scores: Floats) -> Self:
+    def fit(cls, scores: Floats) -> Self:
         """Return the scaler that brings these scores to mean 0 in each class, and to spread 1."""
         return cls(scores.mean(axis=0), standard_scale(scores))
 
     def __call__(self, scores: Floats) -> Floats:
         """Return the standardised scores, of which each row has mean 0."""
-        scores = (scores - self.middle) / self.scale
+        scores = (scores - self.class_means) / self.scale
         scores -= scores.mean(axis=1, keepdims=True)
         return scores
 
@@ -56,7 +56,7 @@ class Estimate(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Reliability:
+class BayesianCalibration:
     """A posterior over the calibrations of one fit's scores.
 
     Attributes:
@@ -68,7 +68,7 @@ class Reliability:
         overdispersion: The variance of an accuracy a that no factor explains, divided by a (1 - a).
     """
 
-    standard: Standard
+    scaler: ScoreScaler
     shares: Floats
     candidates: list[Calibration]
     posterior: Floats
@@ -76,11 +76,11 @@ class Reliability:
     overdispersion: float
 
     @classmethod
-    def of(
+    def fit(
         cls,
         task: Task,
         scores: Floats,
-        scaler: Standard,
+        scaler: ScoreScaler,
         held_out: HeldOut,
         shares: Floats,
         *,
@@ -130,11 +130,11 @@ class Reliability:
 
     def shifted(self, shift: Floats) -> Self:
         """Return the same posterior, for scores to which `shift` [class] has been added."""
-        return replace(self, standard=Standard(self.standard.middle + shift, self.standard.scale))
+        return replace(self, scaler=ScoreScaler(self.scaler.class_means + shift, self.scaler.scale))
 
     def probabilities(self, scores: Floats) -> Floats:
         """Return the calibrated probabilities [row, class] for scores of the fit."""
-        return self._mean_probabilities(self.standard(scores))
+        return self._mean_probabilities(self.scaler(scores))
 
     def held_out_probabilities(self) -> Floats:
         """Return the calibrated probabilities [row, class] of the held-out rows."""
@@ -147,7 +147,7 @@ class Reliability:
         class. The interval comes from the mixture of these normals under the posterior.
         """
         sample = _thinning(len(scores), MOST_ROWS_FOR_ACCURACY)
-        standardised, classes = self.standard(scores[sample]), predicted[sample, None]
+        standardised, classes = self.scaler(scores[sample]), predicted[sample, None]
         means = np.array(
             [
                 np.take_along_axis(candidate.probabilities(standardised), classes, axis=1).mean()

@@ -52,7 +52,7 @@ class Seal(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Part:
+class StorePart:
     """A part that is encoded and ready to be written.
 
     Attributes:
@@ -94,7 +94,7 @@ def encode_results(
     fits: Mapping[str, StoredFit],
     builds_on: Iterable[str],
     replaces: Iterable[str] = (),
-) -> Part:
+) -> StorePart:
     """Return a part with the rows in `tables`. `fits` says what those hold of each fit, by its id."""
     files = {
         table: to_parquet(tables[table], write_statistics=False)
@@ -105,13 +105,13 @@ def encode_results(
     seal = Seal(FORMAT_VERSION, len(tables["runs"]), checksums, sorted(builds_on), sorted(replaces))
     metadata = seal._asdict() | {"fits": stored_fits.to_json(fits)}
     files["runs"] = to_parquet(tables["runs"], metadata)  # last, as it commits the others
-    return Part(part_name(files["runs"]), files, seal)
+    return StorePart(part_name(files["runs"]), files, seal)
 
 
-def encode_errors(errors: pa.Table) -> Part:
+def encode_errors(errors: pa.Table) -> StorePart:
     """Return a part with these rows of the `errors` table."""
     data = to_parquet(errors)
-    return Part(part_name(data), {"errors": data})
+    return StorePart(part_name(data), {"errors": data})
 
 
 def read_seal(runs_file: bytes) -> Seal:
