@@ -28,7 +28,7 @@ class ScoreScaler(NamedTuple):
     """Standardises scores [row, class]. Call it on the scores.
 
     Attributes:
-        middle: The mean score of each class, which is subtracted.
+        class_means: The mean score of each class, which is subtracted.
         scale: The spread of the scores, by which they are divided.
     """
 
@@ -60,7 +60,7 @@ class BayesianCalibration:
     """A posterior over the calibrations of one fit's scores.
 
     Attributes:
-        standard: Standardises the fit's scores, which is how the calibrations take them.
+        scaler: Standardises the fit's scores, which is how the calibrations take them.
         shares: The estimated share of each class.
         candidates: A calibration for each of `FACTORS`, shifted to these shares.
         posterior: The probability of each candidate.
