@@ -19,7 +19,7 @@ from sklearn.preprocessing import normalize
 import naive
 from cotrain_core import streams
 from cotrain_core.measures.ca import COUNTS
-from cotrain_sweep.plan.partitions import partition
+from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from making import sweep
@@ -166,7 +166,7 @@ def assert_equal_to_the_twin(spec, out):
     if "learner" in grid:
         model = partial(BernoulliNB, alpha=grid["learner"]["smoothing"])
     for run in results.runs.itertuples():
-        sets = partition(corpus, plan.blocks[0].sizes, run.seed)
+        sets = draw_partition(corpus, plan.blocks[0].sizes, run.seed)
         rows = np.concatenate([sets.labelled, sets.unlabelled, sets.test])
         y, n_labelled, n_training = corpus.labels[rows], run.labelled, run.labelled + run.unlabelled
         views, pool = twin_views(corpus, rows, run), range(n_labelled, n_training)
