@@ -23,7 +23,7 @@ np.save("vectors.npy", vectors)
 IMPORTS = """
 import cotrain_corpus.readers.formats, cotrain_corpus.sources, cotrain_corpus.tables.columns
 from cotrain import load_corpus
-from cotrain_corpus.diagnostics import warnings
+from cotrain_corpus.diagnostics import find_warnings
 """
 SPREAD_LABELS = """
 import numpy as np, cotrain
@@ -40,7 +40,7 @@ def loading():
         idle_mib = cost_of("-c", IMPORTS).peak_mib
         for source, view in (("rows.parquet", "vector"), ("labels.csv", {"source": "vectors.npy"})):
             block = {"source": source, "label": "label", "views": {"vectors": view}}
-            cost = cost_of("-c", f"{IMPORTS}warnings(load_corpus({block!r}))", cwd=folder)
+            cost = cost_of("-c", f"{IMPORTS}find_warnings(load_corpus({block!r}))", cwd=folder)
             n_copies = (cost.peak_mib - idle_mib) / VECTORS_MIB
             print(f"{source}, {view}: {cost}; {n_copies:.1f} times their size above idle")
 

@@ -11,10 +11,10 @@ class DataFacts:
 
     Attributes:
         n_classes: The number of classes.
-        n_views: The number of natural views in use.
+        n_views: The number of the corpus's own views in use, before any split.
         n_features: The number of columns in those views together.
         has_negatives: Whether any value is below 0.
-        has_hidden_labels: Whether the true label of every row of U is known.
+        has_hidden_labels: Whether every row of U has a true label, which is hidden from the fit.
         has_validation: Whether the partition has a validation set.
         n_embeddings: How many of the views are embeddings.
     """

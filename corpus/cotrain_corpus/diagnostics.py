@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from cotrain_core.arrays import UNLABELLED, Ints
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import PARTS, Corpus
 
@@ -61,7 +61,7 @@ def find_warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
 
 def _check_minus_one(corpus: Corpus) -> Iterator[Note]:
     """Warn of a class -1, which is scikit-learn's mark for an unlabelled row."""
-    if "-1" in map(identity, corpus.classes) and len(corpus.classes) > 2:
+    if "-1" in map(normalised, corpus.classes) and len(corpus.classes) > 2:
         text = '"-1" counts as a class. If it means no label, set unlabelled_mark = -1.'
         yield Note("minus-one-class", text, "warning")
 

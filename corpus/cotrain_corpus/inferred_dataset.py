@@ -82,7 +82,7 @@ class _Draft:
         raw: The data as `keys` read it.
         folder: The folder that the paths in `keys` are relative to.
         for_a_sweep: True if the block is for a sweep, and False if it is for labelling.
-        for_blend: True once the text settings of the blend have been added.
+        has_blend_settings: True once the text is prepared for the blend, `label`'s default method.
     """
 
     keys: dict[str, Any]
@@ -90,7 +90,7 @@ class _Draft:
     raw: RawData
     folder: Path
     for_a_sweep: bool
-    for_blend: bool = False
+    has_blend_settings: bool = False
 
     def with_keys(self, **keys: Any) -> Self:
         return replace(self, keys=self.keys | keys)
@@ -110,10 +110,10 @@ class _Draft:
     @property
     def all_keys(self) -> dict[str, Any]:
         """Return `keys`, followed by those that the reader found and that `keys` leave open."""
-        settled = self.raw.settled
+        inferred = self.raw.inferred_keys
         if VIEW_KEYS & self.keys.keys():
-            settled = _without(settled, VIEW_KEYS)
-        return {"name": self.given.name} | self.keys | _without(settled, frozenset(self.keys))
+            inferred = _without(inferred, VIEW_KEYS)
+        return {"name": self.given.name} | self.keys | _without(inferred, frozenset(self.keys))
 
 
 def open_data(
@@ -215,7 +215,7 @@ def _with_blend_settings(draft: _Draft) -> _Draft:
         draft = draft.with_keys(stop_words=False)
     if "min_df" not in draft.keys:
         draft = draft.with_keys(min_df=2)
-    return replace(draft, for_blend=True)
+    return replace(draft, has_blend_settings=True)
 
 
 def _may_embed_by_default(draft: _Draft) -> bool:
@@ -225,7 +225,7 @@ def _may_embed_by_default(draft: _Draft) -> bool:
 
 
 def _with_default_second_view(draft: _Draft) -> _Draft:
-    """Add the first to be had of: the file's vectors, the default model's, and character n-grams."""
+    """Add the first view that is available: the file's vectors, an embedding, or character n-grams."""
     raw = draft.raw
     if (vectors := _column_of_vectors(draft)) is not None:
         return _with_embedding_view(draft, vectors)
@@ -236,7 +236,7 @@ def _with_default_second_view(draft: _Draft) -> _Draft:
         return _with_model(draft, True)
 
     has_characters = CHARACTER_VIEW in raw.views or "character_view" in draft.keys
-    if draft.for_blend and not is_english and not has_characters:
+    if draft.has_blend_settings and not is_english and not has_characters:
         draft = draft.with_keys(character_view=CHARACTER_NGRAMS)
     if raw.table:
         hint = "No embedding: the default model is for English. --embed MODEL names another."
@@ -245,7 +245,7 @@ def _with_default_second_view(draft: _Draft) -> _Draft:
 
 
 def _with_requested_embedding(draft: _Draft, embed: str | bool) -> _Draft:
-    """Add the embedding that the user asked for. True is content with one that the data has."""
+    """Add the embedding that the user asked for. With True, one that the data has is reused."""
     if embed is True:
         if draft.raw.embeddings or draft.given.embed:
             return draft
@@ -269,7 +269,7 @@ def _may_rewrite_views(draft: _Draft) -> bool:
 
 def _joins_texts(draft: _Draft) -> bool:
     """Return True if all the columns of text are to make one view beside an embedding."""
-    return draft.for_a_sweep or draft.for_blend
+    return draft.for_a_sweep or draft.has_blend_settings
 
 
 def _column_of_vectors(draft: _Draft) -> str | int | None:
@@ -288,8 +288,8 @@ def _with_model(draft: _Draft, model: str | bool) -> _Draft:
 
 def _word_views(draft: _Draft) -> Mapping[str, Any]:
     """Return the table's views so far, in the form of the key `views`."""
-    settled = draft.raw.settled
-    return {"text": settled["text"]} if "text" in settled else dict(settled["views"])
+    inferred = draft.raw.inferred_keys
+    return {"text": inferred["text"]} if "text" in inferred else dict(inferred["views"])
 
 
 def _columns_in(views: Mapping[str, Any]) -> list[str | int]:
@@ -359,12 +359,14 @@ def read_data(
     dataset = parse_block(Dataset, "dataset", keys)
 
     def with_guessed_label(table: Table) -> Table:
-        if not may_guess or dataset.label or "label" in table.settled:
+        if not may_guess or dataset.label or "label" in table.inferred_keys:
             return table
         taken = columns_with_roles(table, dataset)
         label = table.reference(guess_label(table, taken, has_rows_to_label=has_rows_to_label))
         note = Note("guessed-label", f"The labels are taken to be in {format_value(label)}.")
-        return replace(table, settled=table.settled | {"label": label}, notes=[*table.notes, note])
+        return replace(
+            table, inferred_keys=table.inferred_keys | {"label": label}, notes=[*table.notes, note]
+        )
 
     return keys, dataset, load_raw(dataset, folder, with_guessed_label)
 
@@ -384,7 +386,9 @@ def _with_fewer_reader_keys(keys: Mapping[str, Any]) -> Iterator[dict[str, Any]]
     output always has a header, and may have another format or have been saved again.
     """
     given = READER_KEYS.intersection(keys)
-    for dropped in dict.fromkeys([given, given - {"encoding"}, given & HEADER_KEYS]):
+    all_but_encoding = given - {"encoding"}
+    about_the_header = given & HEADER_KEYS
+    for dropped in dict.fromkeys([given, all_but_encoding, about_the_header]):
         if dropped:
             yield _without(keys, dropped)
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.features.corpus import TEST, TRAIN, VALIDATION
 
 # The part that each word names
@@ -30,7 +30,7 @@ def part_in_path(path: str) -> int | None:
 
     Return None if no name tells a part, or if the nearest that does tells several.
     """
-    for name in reversed(identity(path).split("/")):
+    for name in reversed(normalised(path).split("/")):
         parts = {PART_BY_WORD[word] for word in re.findall(r"[a-z]+", name) if word in PART_BY_WORD}
         if parts:
             return parts.pop() if len(parts) == 1 else None
@@ -39,7 +39,7 @@ def part_in_path(path: str) -> int | None:
 
 def parts_in_column(cells: Sequence[Any]) -> list[int | None]:
     """Return the part that each cell names, or None where it names none."""
-    part_by_text = {text: PART_BY_WORD.get(identity(text)) for text in set(map(str, cells))}
+    part_by_text = {text: PART_BY_WORD.get(normalised(text)) for text in set(map(str, cells))}
     return [part_by_text[str(cell)] for cell in cells]
 
 

@@ -30,7 +30,7 @@ class RawData:
         table: The table that the views and labels were picked from, if there is one.
         parts: Each row's official part, or None for a row in no part. Empty if nothing tells them.
         part_key: The value of the key `part` that would keep these parts apart.
-        settled: Keys that read the data in the same way again, with no guessing.
+        inferred_keys: Keys that read the data in the same way again, with no guessing.
     """
 
     views: Mapping[str, Any]
@@ -48,7 +48,7 @@ class RawData:
     table: Table | None = None
     parts: Sequence[int | None] = ()
     part_key: str | int | bool = True
-    settled: Mapping[str, Any] = field(default_factory=dict)
+    inferred_keys: Mapping[str, Any] = field(default_factory=dict)
 
     @property
     def text_views(self) -> dict[str, list[str]]:

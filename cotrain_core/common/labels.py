@@ -40,7 +40,7 @@ def _tidy_text(text: str) -> str:
     return printable(" ".join(text.translate(INVISIBLE).split()))
 
 
-def identity(cell: Any) -> str:
+def normalised(cell: Any) -> str:
     """Return a key that is equal for spellings of one thing: "Spam" and " spam", or 1 and "+1.0"."""
     text = unicodedata.normalize("NFKC", tidy(cell)).casefold()
     number = WHOLE_NUMBER.fullmatch(text)
@@ -48,8 +48,8 @@ def identity(cell: Any) -> str:
 
 
 def class_key(cell: Any) -> str:
-    """Return a key that is equal for spellings of one class: `identity` without leading zeros."""
-    return LEADING_ZEROS.sub("", identity(cell))
+    """Return a key that is equal for spellings of one class: `normalised` without leading zeros."""
+    return LEADING_ZEROS.sub("", normalised(cell))
 
 
 def is_one_to_one(pairs: set[tuple[str, str]]) -> bool:

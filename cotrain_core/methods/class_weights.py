@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cotrain_core.common.errors import InputError, suggestion
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.features.corpus import Corpus
 
 
@@ -42,11 +42,11 @@ def _is_class_weight(key: str, value: Any) -> bool:
 
 
 def _numbered(weights: Mapping[Any, Any], corpus: Corpus) -> dict[str, Any]:
-    numbers = {identity(name): number for number, name in enumerate(corpus.classes)}
+    numbers = {normalised(name): number for number, name in enumerate(corpus.classes)}
     numbered = {}
     for name, weight in weights.items():
-        if identity(name) not in numbers:
+        if normalised(name) not in numbers:
             way_out = suggestion(str(name), corpus.classes)
             raise InputError(f'class_weight: "{corpus.name}" has no class "{name}". {way_out}')
-        numbered[str(numbers[identity(name)])] = weight
+        numbered[str(numbers[normalised(name)])] = weight
     return numbered

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, located, suggestion
 from cotrain_core.common.ids import canonical_json
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.learners.base import Learner
 from cotrain_core.methods.components import NamedComponent, as_parameter, resolve
@@ -74,9 +74,9 @@ def unpack_learners(learner: NamedComponent[Learner]) -> list[Learner]:
 
 def view_number(name: str, corpus: Corpus, axis: str) -> int:
     """Return the position of the named view, or raise an InputError that blames `axis`."""
-    view_names = [identity(view_name) for view_name in corpus.view_names]
-    if identity(name) not in view_names:
+    view_names = [normalised(view_name) for view_name in corpus.view_names]
+    if normalised(name) not in view_names:
         raise InputError(
             f'grid.{axis}: "{corpus.name}" has no view "{name}". {suggestion(name, view_names)}'
         )
-    return view_names.index(identity(name))
+    return view_names.index(normalised(name))

@@ -12,7 +12,7 @@ from sklearn.utils.validation import column_or_1d
 
 from cotrain_core.arrays import Bools, Floats, Matrix
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity, unify
+from cotrain_core.common.labels import normalised, unify
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.features.features import Features
@@ -92,14 +92,14 @@ def mask_labelled(labels: NDArray[Any], aliases: Mapping[str, str]) -> Bools:
     if (
         minus_one_is_a_class
         and minus_one_is_ambiguous(names)
-        and "-1" not in map(identity, aliases)
+        and "-1" not in map(normalised, aliases)
     ):
         raise InputError(
             "y has both blanks and -1. Use one mark for all unlabelled rows, or if -1 is a class, "
             'pass aliases={"-1": "-1"}.'
         )
     marks = {""} if minus_one_is_a_class else {"", "-1"}
-    return np.array([identity(name) not in marks for name in names], dtype=bool)
+    return np.array([normalised(name) not in marks for name in names], dtype=bool)
 
 
 class Vocabulary(NamedTuple):

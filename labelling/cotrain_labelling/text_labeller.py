@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from cotrain_core.arrays import Bools, Floats, Ints
-from cotrain_core.common.labels import class_key, identity, tidy
+from cotrain_core.common.labels import class_key, normalised, tidy
 from cotrain_core.common.notes import Note, notes_as_json
 from cotrain_core.estimators.arguments import encode_classes, to_seed
 from cotrain_core.estimators.base import check_choice
@@ -213,7 +213,7 @@ class TextLabeller(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             keys["language"] = self.language
         if self.aliases:
             keys["aliases"] = dict(self.aliases)
-        if "-1" in map(identity, set(names)):
+        if "-1" in map(normalised, set(names)):
             keys["unlabelled_mark"] = []  # where -1 marks an unlabelled row, it is blank by now
         data = open_data("X", keys, **self.preparation_options())
         # The note on views names the columns of that table, which the user has never seen.

@@ -2,8 +2,11 @@ import csv
 import gzip
 import io
 import json
+import re
+import sqlite3
 import tarfile
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -22,7 +25,6 @@ from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.readers import formats
 from cotrain_corpus.sources import load_corpus, load_raw
-from cotrain_corpus.tables.table import Table
 from cotrain_sweep.spec import read_spec
 from making import read_raw as read
 
@@ -215,17 +217,19 @@ def test_one_field_in_single_quotes_is_quoted_only_if_it_has_to_be(written, text
     assert read(path).views["text"][-1] == text
 
 
-def test_a_new_format_is_a_reader_and_a_line_in_the_table(tmp_path, monkeypatch):
-    def read_stata(data, dataset):
-        return Table.from_frame(pd.read_stata(io.BytesIO(data)))
-
-    stata = formats.Format([".dta"], formats.each_file(read_stata))
-    monkeypatch.setitem(formats.FORMATS, "stata", stata)
-    for name, rows in {"a.dta": ROWS[:3], "b.dta.gz": ROWS[3:]}.items():
-        pd.DataFrame(rows, columns=HEADER).to_stata(tmp_path / name, write_index=False)
-    assert_is_the_clean_data(read(tmp_path))
-    with pytest.raises(InputError, match=r"data\.csv: this cannot be read as stata"):
-        read(saved(tmp_path, "x"), format="stata")
+def test_the_manuals_recipe_adds_a_format_that_keeps_every_cell(tmp_path, monkeypatch):
+    manual = (Path(__file__).parents[2] / "docs/file-formats.md").read_text()
+    reader, line = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)[-2:]
+    exec(reader, scope := dict(vars(formats)))
+    monkeypatch.setitem(formats.FORMATS, "sqlite", eval(f"{{{line}}}", scope)["sqlite"])
+    rows = [(2**60 + 1, 0, "one text"), (None, 1, "another text"), (2**60 + 2, None, "a third")]
+    with closing(sqlite3.connect(tmp_path / "rows.sqlite")) as database, database:
+        database.execute("create table rows (id integer, label integer, text text)")
+        database.executemany("insert into rows values (?, ?, ?)", rows)
+    raw = read(tmp_path / "rows.sqlite", text="text")
+    assert list(zip(*raw.table.columns, strict=True)) == rows and raw.labels == ["0", "1", None]
+    with pytest.raises(InputError, match=r"data\.csv: this cannot be read as sqlite"):
+        read(saved(tmp_path, "x"), format="sqlite")
 
 
 def test_a_control_character_as_separator(tmp_path):
@@ -425,4 +429,4 @@ def test_each_example_loads_its_corpus_whole(corpora, example, n_rows, n_classes
 @pytest.mark.parametrize(("name", "n_rows"), [("sms.tsv", 5574), ("ag-news-test.csv", 7600)])
 def test_public_files_without_a_header_need_no_keys(corpora, name, n_rows):
     raw = read(corpora / name)
-    assert len(raw.labels) == n_rows and raw.settled["label"] == "column 1"
+    assert len(raw.labels) == n_rows and raw.inferred_keys["label"] == "column 1"

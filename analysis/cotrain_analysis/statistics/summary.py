@@ -31,7 +31,7 @@ def gain_table(sweep: Sweep) -> GainTable:
         paired = paired.dropna(subset="gain")
     else:  # no baselines: accuracy alone
         paired = sweep.runs.assign(supervised=float("nan"), gain=float("nan"))
-    by = ALWAYS_APART + ["labelled"] * (paired.labelled.nunique() > 1)
+    by = ALWAYS_APART + [axis for axis in ("learner", "labelled") if paired[axis].nunique() > 1]
     averaged_over: list[str] = []
     for axis in (own for own in SETTING_COLUMNS if own not in by):
         if paired[axis].nunique(dropna=False) < 2:

@@ -9,7 +9,7 @@ import numpy as np
 
 from cotrain_core.arrays import UNLABELLED, Ints, Matrix
 from cotrain_core.common.errors import InputError, located, suggestion
-from cotrain_core.common.labels import class_key, identity, tidy
+from cotrain_core.common.labels import class_key, normalised, tidy
 from cotrain_core.common.notes import Note
 from cotrain_core.common.values import format_value
 from cotrain_core.features.corpus import TRAIN, Corpus
@@ -118,14 +118,16 @@ def _choose_classes(raw: RawData, dataset: Dataset) -> tuple[str, ...]:
     They are sorted by a key: the class's number as text if the file numbers its classes, and else
     its normalised name. The key `classes` may give a class by name or by that number.
     """
-    numbers = {identity(name): number for name, number in raw.class_numbers.items()}
+    numbers = {normalised(name): number for name, number in raw.class_numbers.items()}
     labels = {label for row, label in enumerate(raw.labels) if label and row not in raw.skipped}
-    label_by_key = {numbers.get(identity(label), identity(label)): label for label in labels}
+    label_by_key = {numbers.get(normalised(label), normalised(label)): label for label in labels}
 
     chosen_keys = set(label_by_key)
     if dataset.classes:
         key_by_name = {class_key(label): key for key, label in label_by_key.items()}
-        chosen_keys = {key_by_name.get(class_key(name), identity(name)) for name in dataset.classes}
+        chosen_keys = {
+            key_by_name.get(class_key(name), normalised(name)) for name in dataset.classes
+        }
     for key in sorted(chosen_keys):
         if key not in label_by_key:
             advice = suggestion(key, sorted(label_by_key.values()))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError, located
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
@@ -53,7 +53,7 @@ def read_arff(data: bytes, dataset: Dataset) -> Table:
         ignored=[attribute.name for attribute in attributes if attribute.kind == "date"],
     )
     if (label := _class_attribute(attributes)) is not None:
-        table.settled["label"] = label
+        table.inferred_keys["label"] = label
         if not dataset.label:
             message = f'As in Weka, the labels are taken to be in "{label}".'
             table.notes.append(Note("guessed-label", message))
@@ -82,7 +82,7 @@ def _class_attribute(attributes: list[_Attribute]) -> str | None:
     Weka takes the last attribute for the class, but its filters move it, and may call it "@@class@@".
     """
     for name, kind, _ in attributes:
-        if kind == "nominal" and identity(name).strip("@") in ("class", "label"):
+        if kind == "nominal" and normalised(name).strip("@") in ("class", "label"):
             return name
     return attributes[-1].name if attributes[-1].kind == "nominal" else None
 

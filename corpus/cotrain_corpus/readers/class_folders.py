@@ -12,7 +12,7 @@ from collections.abc import Collection
 from typing import NamedTuple, TypeAlias
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import decode
@@ -37,7 +37,7 @@ class _Document(NamedTuple):
 def read_class_folders(files: Files, dataset: Dataset) -> Table:
     """Return a table with the columns "file" and "label", and a column of text for each view."""
     paths = _below_lone_folders(files)
-    are_parts = all(PART_FOLDER.fullmatch(identity(top)) for top in _top_folders(paths.values()))
+    are_parts = all(PART_FOLDER.fullmatch(normalised(top)) for top in _top_folders(paths.values()))
     are_views = not are_parts and _trees_share_most_files(paths.values())
 
     texts: dict[str, dict[_Document, str]] = defaultdict(dict)  # by view
@@ -60,17 +60,17 @@ def read_class_folders(files: Files, dataset: Dataset) -> Table:
 
     documents = sorted(
         set().union(*texts.values()),
-        key=lambda document: (identity(document.class_folder), document),
+        key=lambda document: (normalised(document.class_folder), document),
     )
     table = _table_of_documents(documents, texts)
     if loose_files:
         message = f"Files in no class folder are passed over: {len(loose_files):,}, such as {loose_files[0]}."
         table.notes.append(Note("skipped-files", message))
     if are_views:
-        table.settled["views"] = {view: view for view in texts}
+        table.inferred_keys["views"] = {view: view for view in texts}
         table.notes += _notes_on_views(texts, len(documents))
     else:
-        table.settled["text"] = ONLY_VIEW
+        table.inferred_keys["text"] = ONLY_VIEW
     if are_parts:
         table.parts = [part_in_path(document.path[0]) for document in documents]
     return table
@@ -86,7 +86,7 @@ def _table_of_documents(
         ["file", "label", *texts],
         [file_names, labels, *views],
         file_names,
-        settled={"label": "label"},
+        inferred_keys={"label": "label"},
     )
 
 
@@ -132,4 +132,4 @@ def _trees_share_most_files(paths: Collection[Levels]) -> bool:
 
 
 def _is_unlabelled(folder: str) -> bool:
-    return identity(folder) in UNLABELLED_FOLDERS
+    return normalised(folder) in UNLABELLED_FOLDERS

@@ -7,7 +7,7 @@ from typing import Any
 
 import yaml
 
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.tables.table import Table, is_whole_number
 
 DEFAULT_SUBSET_FOLDER = "data"  # where a data set with one subset keeps its files
@@ -67,5 +67,5 @@ def _class_names(subset: dict[str, Any]) -> dict[str, list[str]]:
 def _is_numbered(table: Table, column: str) -> bool:
     if column not in table.names:
         return False
-    cells = map(identity, table.columns[table.names.index(column)])
+    cells = map(normalised, table.columns[table.names.index(column)])
     return all(is_whole_number(cell) for cell in cells if cell)

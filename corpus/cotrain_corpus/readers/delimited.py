@@ -12,7 +12,7 @@ from contextlib import suppress
 from itertools import islice
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
@@ -70,9 +70,9 @@ def read_delimited(data: bytes, dataset: Dataset) -> Table:
         message = f"It is not UTF-8, and is read as {encoding}. If letters come out wrong, set `encoding`."
         table.notes.append(Note("guessed-encoding", message))
     if separator != ",":
-        table.settled["separator"] = separator
+        table.inferred_keys["separator"] = separator
     if quote != '"':
-        table.settled["quote"] = quote
+        table.inferred_keys["quote"] = quote
     table.saved_as = Dialect(
         *_encoding_and_mark(data, encoding), separator, quote, _line_end(written_text)
     )
@@ -153,7 +153,7 @@ def _detect_separator(text: str) -> str:
     shares = {separator: _share_split_alike(text, separator) for separator in SEPARATORS}
     best = max(shares, key=shares.__getitem__)
     first_line = text[:1000].lstrip().partition("\n")[0]
-    if identity(first_line.strip('"')) in TEXT_NAMES and shares[best] < NEARLY_ALL:
+    if normalised(first_line.strip('"')) in TEXT_NAMES and shares[best] < NEARLY_ALL:
         return "\t"  # the file is one column of texts, which their commas must not split
     return best if shares[best] else ","
 

@@ -10,7 +10,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 from cotrain_corpus.readers.rows import Row, filled_width, is_blank
 from cotrain_corpus.tables.column_roles import UNSPACED, holds_row_numbers
@@ -34,7 +34,7 @@ class Start(NamedTuple):
 
 
 class _Heading(NamedTuple):
-    """A cell of a possible header, and the column below it. All are spelled as `identity` gives."""
+    """A cell of a possible header, and the column below it. All are spelled as `normalised` gives."""
 
     name: str
     values: set[str]  # those that are not blank
@@ -87,12 +87,14 @@ def is_surely_a_header(row: Row, next_row: Row, dataset: Dataset) -> bool:
 
     Any other header could also be a row whose class comes only once.
     """
-    names = [identity(cell) for cell in row.cells]
-    spec_names = {name for name in map(identity, dataset.column_names) if not is_whole_number(name)}
+    names = [normalised(cell) for cell in row.cells]
+    spec_names = {
+        name for name in map(normalised, dataset.column_names) if not is_whole_number(name)
+    }
     if (USUAL_NAMES | spec_names).intersection(names):
         return True
     has_word_above_number = any(
-        _is_number(identity(cell)) and not _is_number(name)
+        _is_number(normalised(cell)) and not _is_number(name)
         for name, cell in zip(names, next_row.cells, strict=False)
     )
     return has_word_above_number and not any(map(_is_long, names))
@@ -156,7 +158,7 @@ def _guess_start(rows: list[Row], dataset: Dataset) -> Start:
     if (index := _find_named_columns(rows, dataset, n_columns)) is not None:
         return Start(index, has_header=True)
     if n_columns == 1:
-        return Start(0, has_header=must_have_header or identity(rows[0].cells[0]) in TEXT_NAMES)
+        return Start(0, has_header=must_have_header or normalised(rows[0].cells[0]) in TEXT_NAMES)
     if dataset.columns and not must_have_header:
         return Start(0, has_header=False)
 
@@ -181,8 +183,8 @@ def _guess_start(rows: list[Row], dataset: Dataset) -> Start:
 
 def _find_named_columns(rows: list[Row], dataset: Dataset, n_columns: int) -> int | None:
     """Return the index of the row that has the names which the spec gives to columns, if any."""
-    references = [identity(name) for name in dataset.columns or dataset.column_names]
-    first_row = [identity(cell) for cell in rows[0].cells if not is_blank(cell)]
+    references = [normalised(name) for name in dataset.columns or dataset.column_names]
+    first_row = [normalised(cell) for cell in rows[0].cells if not is_blank(cell)]
     if references and first_row == [str(number) for number in range(n_columns)]:
         return 0  # pandas numbers the columns that have no names
     names = {
@@ -191,7 +193,7 @@ def _find_named_columns(rows: list[Row], dataset: Dataset, n_columns: int) -> in
         if not (is_whole_number(reference) and 0 < abs(int(reference)) <= n_columns)
     }
     # A file of unlabelled rows may lack the label column.
-    for wanted in (names, names - {identity(dataset.label)}):
+    for wanted in (names, names - {normalised(dataset.label)}):
         for index, row in enumerate(rows[:SEARCHED_ROWS]):
             if wanted and _has_names(row, wanted, _sample_below(rows, index)):
                 return index
@@ -200,7 +202,7 @@ def _find_named_columns(rows: list[Row], dataset: Dataset, n_columns: int) -> in
 
 def _has_names(row: Row, names: set[str], below: list[Row]) -> bool:
     """Return True if the row has all the names, and not just as values that others have too."""
-    cells = [identity(cell) for cell in row.cells]
+    cells = [normalised(cell) for cell in row.cells]
     if not names.issubset(cells):
         return False
     are_values = all(_recurs(row, cells.index(name), below) for name in names)
@@ -210,7 +212,7 @@ def _has_names(row: Row, names: set[str], below: list[Row]) -> bool:
 def _looks_like_a_header(row: Row, below: list[Row]) -> bool:
     """Return True if the row's cells look like names for the columns below. The first sign decides."""
     headings = [
-        _Heading(identity(cell), set(_column_below(row, column, below)) - {""}, len(below))
+        _Heading(normalised(cell), set(_column_below(row, column, below)) - {""}, len(below))
         for column, cell in enumerate(row.cells)
     ]
     if any(heading.is_new and heading.name in USUAL_NAMES for heading in headings):
@@ -234,7 +236,9 @@ def _are_titles(top_rows: list[Row], body: list[Row], usual_width: int) -> bool:
 
 def _is_padded_title(row: Row, body: list[Row]) -> bool:
     """Return True for a lone first cell that is no class of its column, or is Excel's `sep=`."""
-    heading = _Heading(identity(row.cells[0]), {identity(cells[0]) for _, cells in body}, len(body))
+    heading = _Heading(
+        normalised(row.cells[0]), {normalised(cells[0]) for _, cells in body}, len(body)
+    )
     is_no_class = heading.is_new and heading.is_above_few_values
     return filled_width(row.cells) == 1 and (is_no_class or heading.name == "sep=")
 
@@ -261,7 +265,7 @@ def _n_filled(row: Row) -> int:
 
 
 def _spellings(row: Row) -> set[str]:
-    return {identity(cell) for cell in row.cells}
+    return {normalised(cell) for cell in row.cells}
 
 
 def _sample_below(rows: list[Row], index: int) -> list[Row]:
@@ -271,12 +275,14 @@ def _sample_below(rows: list[Row], index: int) -> list[Row]:
 def _column_below(row: Row, column: int, below: list[Row]) -> list[str]:
     """Return the cells below one of the row's, but for those in repeats of the whole row."""
     return [
-        identity(cells[column]) for _, cells in below if column < len(cells) and cells != row.cells
+        normalised(cells[column])
+        for _, cells in below
+        if column < len(cells) and cells != row.cells
     ]
 
 
 def _recurs(row: Row, column: int, below: list[Row]) -> bool:
-    value = identity(row.cells[column])
+    value = normalised(row.cells[column])
     return bool(value) and value in _column_below(row, column, below)
 
 

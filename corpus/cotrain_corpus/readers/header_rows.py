@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.readers.rows import Row
 from cotrain_corpus.tables.numbers import MISSING_VALUES
@@ -40,7 +40,7 @@ def find_extra_header_rows(header: Row, body: Sequence[Row], dataset: Dataset) -
     if dataset.header_rows:
         return ExtraHeaderRows(dataset.header_rows - 1)
     top = [
-        Row(line, [identity(cell) for cell in cells])
+        Row(line, [normalised(cell) for cell in cells])
         for line, cells in body[: MOST_EXTRA_ROWS + MOST_COMPARED_ROWS]
     ]
     for n_rows, row in enumerate(top[:MOST_EXTRA_ROWS], 1):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from cotrain_core.common.errors import InputError, located
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.dataset import LABEL_NAMES, TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode
 from cotrain_corpus.official_splits import part_in_path
@@ -69,7 +69,7 @@ def _parse(text: str) -> Iterator[_TopValue]:
 def _is_one_row(value: Any) -> bool:
     """Return True for an object that has a string under "text" or a label's usual name."""
     return isinstance(value, dict) and any(
-        identity(key) in ("text", *LABEL_NAMES) and isinstance(cell, str)
+        normalised(key) in ("text", *LABEL_NAMES) and isinstance(cell, str)
         for key, cell in value.items()
     )
 
@@ -85,7 +85,7 @@ def _read_document(document: Any, dataset: Dataset) -> Table:
         return Table.from_frame(frame)
     arrays = {key: value for key, value in document.items() if isinstance(value, list)}
     has_column_keys = any(
-        identity(key).removesuffix("s") in TEXT_NAMES + LABEL_NAMES for key in document
+        normalised(key).removesuffix("s") in TEXT_NAMES + LABEL_NAMES for key in document
     )
 
     if not arrays:  # {"text": {"0": ...}} or {"0": {"text": ...}}, as pandas writes them
@@ -114,7 +114,7 @@ def _read_document(document: Any, dataset: Dataset) -> Table:
 
 def _arrays_of_rows(arrays: Mapping[str, list[Any]]) -> dict[str, list[Any]]:
     """Return the arrays of objects or arrays, and beside those any official parts of bare texts."""
-    if any(identity(key) in TEXT_NAMES for key in arrays):
+    if any(normalised(key) in TEXT_NAMES for key in arrays):
         return {}  # the arrays are columns, whatever their cells
     filled = {key: array for key, array in arrays.items() if array}
     nested = {key: array for key, array in filled.items() if isinstance(array[0], dict | list)}
@@ -153,7 +153,7 @@ def _read_rows(rows: list[Any], dataset: Dataset, lines: Sequence[int] = ()) -> 
 def _read_arrays(rows: list[list[Any]], dataset: Dataset) -> Table:
     """The first array is a header if it has a text column's usual name, or the spec says so."""
     if dataset.header is None:
-        has_header = any(identity(cell) in TEXT_NAMES for cell in rows[0])
+        has_header = any(normalised(cell) in TEXT_NAMES for cell in rows[0])
     else:
         has_header = bool(dataset.header)
     numbered = [Row(number, cells) for number, cells in enumerate(rows, 1)]
@@ -167,6 +167,6 @@ def _with_keys_spelled_alike(rows: list[dict[str, Any]]) -> list[dict[str, Any]]
     """
     first_spellings: dict[str, str] = {}
     keys = dict.fromkeys(key for row in rows for key in row)
-    spelling = {key: first_spellings.setdefault(identity(key), key) for key in keys}
+    spelling = {key: first_spellings.setdefault(normalised(key), key) for key in keys}
     respelled = [{spelling[key]: value for key, value in row.items()} for row in rows]
     return respelled if sum(map(len, respelled)) == sum(map(len, rows)) else rows

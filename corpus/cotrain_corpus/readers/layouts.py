@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from urllib.parse import unquote
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.encoding import first_lines
@@ -103,7 +103,7 @@ def _folders_with_training_part(paths: Iterable[str]) -> list[str]:
 
 def _spec_describes_a_table(dataset: Dataset) -> bool:
     """Return True if the spec has a key for tables, or names a column that lines do not give."""
-    columns = {identity(column) for _, column in dataset.column_references}
+    columns = {normalised(column) for _, column in dataset.column_references}
     return bool(dataset.model_fields_set & TABLE_KEYS or columns - {"label", "text"})
 
 
@@ -115,14 +115,14 @@ def _lie_in_folders_other_than_parts(files: Files) -> bool:
     """Return True if there are several folders, and not only such as `train` and `test`."""
     folders = {PurePosixPath(path).parent for path in files}
     return len(folders) > 1 and any(
-        folder.name and identity(folder.name) not in PART_BY_WORD for folder in folders
+        folder.name and normalised(folder.name) not in PART_BY_WORD for folder in folders
     )
 
 
 def _are_files_of_classes(files: Files, samples: list[list[str]]) -> bool:
     """Return True if each file can be one class's texts: they are no official parts, and no tables."""
     are_parts = all(
-        identity(path.name.partition(".")[0]) in PART_BY_WORD and path.suffix == ".txt"
+        normalised(path.name.partition(".")[0]) in PART_BY_WORD and path.suffix == ".txt"
         for path in map(PurePosixPath, files)
     )
     share_a_header = len({lines[0] for lines in samples if lines}) == 1

@@ -12,7 +12,7 @@ from typing import NamedTuple, TypeAlias
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import COLOURS
-from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.labels import normalised, tidy
 from cotrain_core.common.notes import Note
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
 from cotrain_corpus.encoding import decode
@@ -62,7 +62,7 @@ def read_lines(files: Files, dataset: Dataset) -> Table:
         [[example.label for example in examples], [example.text for example in examples]],
         [f"{example.path}, line {example.line}" for example in examples],
         notes,
-        settled={"label": "label", "text": "text"},
+        inferred_keys={"label": "label", "text": "text"},
         parts=[parts[example.path] for example in examples],
     )
 
@@ -183,8 +183,8 @@ def _pair_lines(
         for number, (label, text) in enumerate(zip(labels, texts, strict=False), 1)
         if (label + text).strip()
     ]
-    is_text_header = identity(texts[0]) in TEXT_WORDS.union(TEXT_NAMES)
-    return examples[1:] if is_text_header and identity(labels[0]) in LABEL_HEADERS else examples
+    is_text_header = normalised(texts[0]) in TEXT_WORDS.union(TEXT_NAMES)
+    return examples[1:] if is_text_header and normalised(labels[0]) in LABEL_HEADERS else examples
 
 
 def _read_files_of_classes(lines: Lines) -> list[_Example]:
@@ -206,12 +206,12 @@ def _read_files_of_classes(lines: Lines) -> list[_Example]:
 
 def _without_outer_words(name: str, dropped: set[str]) -> str | None:
     """Return the name from its first to its last word that is not in `dropped`, if it has any."""
-    kept = [word for word in WORD.finditer(name) if identity(word[0]) not in dropped]
+    kept = [word for word in WORD.finditer(name) if normalised(word[0]) not in dropped]
     return name[kept[0].start() : kept[-1].end()] if kept else None
 
 
 def _words(path: str) -> list[str]:
-    return WORD.findall(SUFFIX.sub("", identity(path)))
+    return WORD.findall(SUFFIX.sub("", normalised(path)))
 
 
 def _numbered(lines: list[str]) -> list[tuple[int, str]]:

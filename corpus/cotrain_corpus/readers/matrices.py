@@ -10,7 +10,7 @@ from scipy import sparse
 from scipy.io import loadmat
 
 from cotrain_core.common.errors import InputError, suggestion
-from cotrain_core.common.labels import identity, unify
+from cotrain_core.common.labels import normalised, unify
 from cotrain_core.common.notes import Note
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
@@ -124,7 +124,7 @@ def _unpack_cell_array(name: str, cells: list[Any]) -> dict[str, Any]:
 
 def _from_named_arrays(arrays: dict[str, Any], dataset: Dataset) -> RawData:
     """Pick the labels and the views. Unless the spec names them, every matrix that fits is a view."""
-    usual_names = (name for name in arrays if identity(name) in LABEL_ARRAY_NAMES)
+    usual_names = (name for name in arrays if normalised(name) in LABEL_ARRAY_NAMES)
     label = dataset.label or next(usual_names, None)
     if label is None:
         raise InputError(

@@ -60,7 +60,7 @@ def _with_header(rows: list[Row], dataset: Dataset) -> Table:
     table.outside = _texts(extra_rows)
     table.ignored = [name for column, name in enumerate(names) if column in extra.ignored_columns]
     if extra.label_column is not None:
-        table.settled["label"] = names[extra.label_column]
+        table.inferred_keys["label"] = names[extra.label_column]
     return table
 
 
@@ -77,7 +77,7 @@ def _without_header(rows: list[Row], dataset: Dataset) -> Table:
         notes.append(Note("guessed-no-header", message))
 
     table = _fill_columns(names, rows, notes)
-    table.settled["header"] = False
+    table.inferred_keys["header"] = False
     return table
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_core.common.escaping import without_xlsx_escapes
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus import limits
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.readers.files import check_unzipped_size
@@ -56,7 +56,7 @@ def parse_xml(xml: bytes) -> Any:
 def _matching_titles(titles: list[str], wanted: str | None) -> list[str]:
     if wanted is None:
         return titles
-    if matching := [title for title in titles if identity(title) == identity(wanted)]:
+    if matching := [title for title in titles if normalised(title) == normalised(wanted)]:
         return matching
     raise InputError(f'dataset.sheet: there is no "{wanted}". {suggestion(wanted, titles)}')
 

@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import unescape_formula
-from cotrain_core.common.labels import identity, is_one_to_one, tidy
+from cotrain_core.common.labels import is_one_to_one, normalised, tidy
 from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.fingerprints import (
     TYPED,
@@ -95,7 +95,7 @@ class _NamedColumns:
 
     Attributes:
         places: The place of each, by our name for it without any prefix.
-        texts: The cells of each by the same name, normalised with `identity`.
+        texts: The cells of each by the same name, after `normalised`.
         fingerprints: Each row's fingerprint or None. It is empty if there is no such column.
     """
 
@@ -160,7 +160,7 @@ class _NamedColumns:
         return ours, votes
 
     def _read_texts(self, place: int) -> list[str]:
-        return list(map(identity, self._table.columns[place]))
+        return list(map(normalised, self._table.columns[place]))
 
     def _values(self, name: str) -> set[str]:
         """Return the distinct texts in the filled cells of the column, if the table has it."""
@@ -231,13 +231,13 @@ class _NamedColumns:
 def _find_column(table: Table, name: str) -> int | None:
     """Return the place of the column that has this name after the most prefixes, if there is one."""
     pattern = re.compile(f"(?:{PREFIX})*{name}")
-    names = list(map(identity, table.names))
+    names = list(map(normalised, table.names))
     places = [place for place, other in enumerate(names) if pattern.fullmatch(other)]
     return max(places, key=lambda place: (len(names[place]), place), default=None)
 
 
 def _is_named_like_a_vote(name: str) -> bool:
-    return identity(name).replace(PREFIX, "").startswith("vote_")
+    return normalised(name).replace(PREFIX, "").startswith("vote_")
 
 
 def _is_a_count(text: str) -> bool:
@@ -380,8 +380,8 @@ def _find_label_against_votes(
     """
     rows = zip(predicted, iterations, *votes, strict=False)
     for row, (cell, iteration, *row_votes) in enumerate(rows):
-        voted = set(map(identity, row_votes)) - {""}
-        if iteration != "0" and len(voted) == 1 and identity(cell) not in {"", *voted}:
+        voted = set(map(normalised, row_votes)) - {""}
+        if iteration != "0" and len(voted) == 1 and normalised(cell) not in {"", *voted}:
             return (
                 f'"{tidy(cell)[:40]}" seems to be typed into "predicted" at {table.place(row)}. Put such '
                 'labels in your own column, and clear "predicted"'

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import replace
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import class_key, identity, tidy, unify
+from cotrain_core.common.labels import class_key, normalised, tidy, unify
 from cotrain_core.common.notes import Note
 from cotrain_corpus.class_names import with_aliases
 from cotrain_corpus.dataset import Dataset
@@ -51,7 +51,7 @@ def _repeated_rows(raw: RawData, table: Table) -> list[list[int]]:
     if not text_views or not id_columns:
         return []
     groups = defaultdict(list)
-    for row, row_id in enumerate(map(identity, table.columns[id_columns[0]])):
+    for row, row_id in enumerate(map(normalised, table.columns[id_columns[0]])):
         if row_id:
             part = raw.parts[row] if raw.parts else None
             texts = tuple(view[row] for view in text_views)

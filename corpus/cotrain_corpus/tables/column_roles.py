@@ -1,4 +1,4 @@
-"""Guesses which columns of a table hold the text, the measurements, an embedding or the parts.
+"""Guesses which columns of a table hold the text, the measurements, an embedding or train/test marks.
 
 The views are all the columns of text; or, if there are none, all the columns of numbers together;
 or else the columns of vectors. Ids, row numbers and leaks are never part of a guessed view.
@@ -13,7 +13,7 @@ import numpy as np
 
 from cotrain_core.arrays import Bools
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.labels import normalised, tidy
 from cotrain_core.features.corpus import TEST, TRAIN
 from cotrain_corpus.class_names import question_with_flags
 from cotrain_corpus.dataset import TEXT_NAMES, Dataset
@@ -29,9 +29,17 @@ from cotrain_corpus.tables.numbers import (
 )
 from cotrain_corpus.tables.table import Table
 
-# The names of ids and row numbers, such as "", "No.", "user_id" and "userId", and pandas' for its index
 ID_NAME = re.compile(
-    r"(?i:|index|row|no\.?|nr\.?|unnamed: \d+|(.*[ _])?id|__index_level_\d+__)|.*[a-z]I[dD]"
+    r"""
+    (?i:
+        (?:)                                     # no name at all
+        | index | row | no\.? | nr\.?            # row numbers
+        | unnamed:[ ]\d+ | __index_level_\d+__   # pandas' names for its index
+        | (.*[ _])?id                            # "id" and "user_id"
+    )
+    | .*[a-z]I[dD]                               # "userId"
+    """,
+    re.VERBOSE,
 )
 # A character of a script without spaces: Thai, Lao, Myanmar, Khmer, kana and Han
 UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff]")
@@ -59,7 +67,7 @@ def _are_categories(sample: Sequence[str]) -> bool:
 def has_content(text: str) -> bool:
     """Return False for a blank, and for a filler such as "-" or "n/a"."""
     text = text.strip()
-    return len(text) > MAX_FILLER_LENGTH or identity(text).strip("-–—_.?* ") not in MISSING_VALUES
+    return len(text) > MAX_FILLER_LENGTH or normalised(text).strip("-–—_.?* ") not in MISSING_VALUES
 
 
 def holds_text(name: str, cells: Sequence[Any]) -> bool:
@@ -67,7 +75,7 @@ def holds_text(name: str, cells: Sequence[Any]) -> bool:
     sample = _sample(cells)
     if not sample or holds_numbers(cells):
         return False
-    if identity(name) in TEXT_NAMES:
+    if normalised(name) in TEXT_NAMES:
         return True
     # In a script without spaces, a word has about two characters.
     n_words = sum(len(WORD.findall(text)) + len(UNSPACED.findall(text)) / 2 for text in sample)
@@ -107,14 +115,14 @@ def repeats_labels(
         if label is None:
             continue
         n_labelled += 1
-        value = identity(cells[row])
+        value = normalised(cells[row])
         if value_by_class.setdefault(label, value) != value:
             return False
 
     n_classes = len(value_by_class)
     if n_classes < 2 or n_labelled < 2 * n_classes:
         return False
-    if all(identity(label) == value for label, value in value_by_class.items()):
+    if all(normalised(label) == value for label, value in value_by_class.items()):
         return True
     return (
         or_as_numbers
@@ -191,6 +199,8 @@ def leaking_columns(table: Table, taken: set[int], is_labelled: Bools) -> list[i
     dropped = [column for column in leaks.sure if column in texts or not uses_text]
     used = [column for column in (texts if uses_text else numbers) if column not in leaks.sure]
     doubtful = [column for column in used if column in leaks.possible]
+    # If every column is in doubt, there is no safer choice to offer: the labelled rows may simply
+    # differ from the others.
     if not doubtful or doubtful == used:
         return dropped
 
@@ -212,10 +222,10 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
     """Return the key `text` or `views`, as a spec would give it, from the columns not in `taken`."""
     candidates = _feature_candidates(table, taken)
     if texts := _text_columns(table, candidates):
-        return _keys_for_texts(table, _stored_if_any(table, texts))
+        return _keys_for_texts(table, _prefer_top_level(table, texts))
 
     _check_text_is_filled(table)
-    candidates = _stored_if_any(table, candidates)
+    candidates = _prefer_top_level(table, candidates)
     if numbers := _numeric_columns(table, candidates):
         return _keys_for_numbers(table, numbers)
     if vectors := _vector_columns(table, taken):
@@ -235,14 +245,14 @@ def guess_views(table: Table, taken: set[int]) -> dict[str, Any]:
     return {"text": table.reference((short_texts or candidates)[-1])}
 
 
-def _stored_if_any(table: Table, columns: list[int]) -> list[int]:
+def _prefer_top_level(table: Table, columns: list[int]) -> list[int]:
     """Prefer the file's own columns to nested fields, which are mostly data about the row."""
     return [column for column in columns if column < table.n_stored] or columns
 
 
 def _check_text_is_filled(table: Table) -> None:
     for name, cells in zip(table.names, table.columns, strict=True):
-        if identity(name) == "text" and not any(map(tidy, cells)):
+        if normalised(name) == "text" and not any(map(tidy, cells)):
             raise InputError(
                 f'every text in "{name}" is empty. Name the column of texts in dataset.text.'
             )

@@ -9,7 +9,7 @@ import numpy as np
 from cotrain_core.arrays import Bools
 from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.escaping import ERROR_VALUES
-from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.labels import normalised, tidy
 from cotrain_core.common.notes import Note
 from cotrain_core.common.values import format_value
 from cotrain_corpus import limits
@@ -73,7 +73,7 @@ def pick_columns(table: Table, dataset: Dataset, read_file: FileReader) -> RawDa
     roles = {"label": label_reference, **view_keys}
     notes = [*table.notes, *labels.notes, *leak_notes]
     notes += [note for view in views.values() for note in view.notes]
-    if guessed := roles.keys() - table.settled.keys() - dataset.model_fields_set:
+    if guessed := roles.keys() - table.inferred_keys.keys() - dataset.model_fields_set:
         guesses = {key: roles[key] for key in sorted(guessed)}
         notes.append(_note_on_guesses(table, guesses, labels, views))
     parts, part_key = _official_parts(table, dataset)
@@ -87,7 +87,7 @@ def pick_columns(table: Table, dataset: Dataset, read_file: FileReader) -> RawDa
         table=table,
         parts=parts,
         part_key=part_key,
-        settled=table.settled | roles,
+        inferred_keys=table.inferred_keys | roles,
     )
     return with_typed_labels(with_each_text_once(raw, table), table, dataset)
 
@@ -100,7 +100,7 @@ def columns_with_roles(table: Table, dataset: Dataset) -> set[int]:
 
 def _label_reference(table: Table, dataset: Dataset, taken: set[int]) -> str | int:
     """Return the column of labels: the block's, or the format's, or the one called `label`."""
-    if reference := dataset.label or table.settled.get("label"):
+    if reference := dataset.label or table.inferred_keys.get("label"):
         return reference
     called_label = table.matches("label")
     if len(called_label) != 1:
@@ -125,9 +125,9 @@ def _view_keys(
     """Return the key `text` or `views`: the block's, or the format's, or a guess. Also notes on leaks."""
     is_labelled = np.array([label is not None for label in labels.by_row])
     given = {key: getattr(dataset, key) for key in VIEW_KEYS if getattr(dataset, key)}
-    settled = {key: table.settled[key] for key in VIEW_KEYS if key in table.settled}
-    if given or settled:
-        return given or settled, _warnings_of_leaks(table, dataset, is_labelled)
+    inferred = {key: table.inferred_keys[key] for key in VIEW_KEYS if key in table.inferred_keys}
+    if given or inferred:
+        return given or inferred, _warnings_of_leaks(table, dataset, is_labelled)
 
     excluded = {labels.column, *taken}
     for column, cells in enumerate(table.columns):
@@ -225,7 +225,7 @@ def _joined_view(
         columns = []
         for column in _columns_without_roles(other, key, dataset):
             name = other.names[column]
-            is_namesake = identity(name) == identity(main.names[labels.column])
+            is_namesake = normalised(name) == normalised(main.names[labels.column])
             if is_namesake or repeats_labels(other.columns[column], labels.by_row, rows):
                 notes.append(
                     Note("copy-of-labels", f'"{name}" repeats the labels, and is left out.')

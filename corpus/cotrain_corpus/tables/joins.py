@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.tables.table import ARRAY_COLUMN, Table
 
 
@@ -41,7 +41,7 @@ def _match_by_id(main: Table, other: Table, id_column: str | int) -> list[int]:
 
 def _rows_by_id(table: Table, id_column: str | int) -> dict[str, int]:
     rows: dict[str, int] = {}
-    for row, row_id in enumerate(map(identity, table.columns[table.find(id_column, "id")])):
+    for row, row_id in enumerate(map(normalised, table.columns[table.find(id_column, "id")])):
         if row_id in rows:
             raise InputError(
                 f'dataset.id: "{row_id}" is at both {table.place(rows[row_id])} and {table.place(row)}. '

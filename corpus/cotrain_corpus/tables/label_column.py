@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cotrain_core.common.errors import InputError, Question
-from cotrain_core.common.labels import identity, is_one_to_one, tidy, unify
+from cotrain_core.common.labels import is_one_to_one, normalised, tidy, unify
 from cotrain_core.common.values import format_value
 from cotrain_corpus import limits
 from cotrain_corpus.official_splits import parts_in_column
@@ -54,7 +54,7 @@ def guess_label(table: Table, taken: set[int], *, has_rows_to_label: bool) -> in
     if len(likeliest) != 1 or _holds_predictions(table, likeliest[0]):
         raise label_question(table, possible)
     best = likeliest[0]
-    name = identity(table.names[best])
+    name = normalised(table.names[best])
     rivals = [column for column in possible[1:] if _is_a_rival(table, column, best)]
 
     if has_rows_to_label and not _has_blanks(table.columns[best]):
@@ -146,7 +146,7 @@ def _value_counts(cells: Sequence[Any]) -> Counter[str]:
     del spellings["[]"]  # an empty list of labels
     counts: Counter[str] = Counter()
     for spelling, count in spellings.items():
-        counts[identity(spelling) if len(spellings) < MAX_SPELLINGS else spelling] += count
+        counts[normalised(spelling) if len(spellings) < MAX_SPELLINGS else spelling] += count
     del counts[""]
     return counts
 
@@ -209,7 +209,7 @@ def _named_like_labels(table: Table, taken: set[int]) -> list[list[int]]:
         [
             column
             for column, name in enumerate(table.names)
-            if tier.fullmatch(identity(name))
+            if tier.fullmatch(normalised(name))
             and column not in taken
             and not _holds_predictions(table, column)
             and _value_counts(table.columns[column])

@@ -14,7 +14,7 @@ from itertools import zip_longest
 from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import NotOneClass, identity, unify
+from cotrain_core.common.labels import NotOneClass, normalised, unify
 from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.numbers import evenly_spaced
 from cotrain_corpus.tables.saved_forms import Dialect
@@ -242,7 +242,7 @@ def _prodigy_answers(table: Table) -> list[str]:
     if isinstance(table.saved_as, Dialect) and not may_be_converted:
         return []
     columns = table.matches("answer")
-    answers = list(map(identity, table.columns[columns[0]])) if columns else []
+    answers = list(map(normalised, table.columns[columns[0]])) if columns else []
     return answers if "accept" in answers and set(answers) <= PRODIGY_ANSWERS else []
 
 
@@ -261,7 +261,9 @@ def _with_prodigy_label(table: Table) -> Table:
             return table
         return _with_label(table, accept_columns[0])  # `label` is only what was suggested
 
-    offered = {identity(cell) for column in label_columns for cell in table.columns[column]} - {""}
+    offered = {normalised(cell) for column in label_columns for cell in table.columns[column]} - {
+        ""
+    }
     if len(offered) == 1 and "reject" in answers:
         # The same label was offered for every text, so the answer is the class.
         return _with_label(table, table.matches("answer")[0])
@@ -269,7 +271,7 @@ def _with_prodigy_label(table: Table) -> Table:
 
 
 def _with_label(table: Table, column: int) -> Table:
-    return replace(table, settled={"label": table.names[column]} | table.settled)
+    return replace(table, inferred_keys={"label": table.names[column]} | table.inferred_keys)
 
 
 def _without_void_answers(
@@ -277,7 +279,7 @@ def _without_void_answers(
 ) -> tuple[list[Any], list[Note]]:
     """Return the cells of labels with None in the rows that Prodigy's annotator turned down, and notes."""
     answers = _prodigy_answers(table)
-    void = ["ignore"] if identity(label_name) == "answer" else ["ignore", "reject"]
+    void = ["ignore"] if normalised(label_name) == "answer" else ["ignore", "reject"]
     n_void = sum(answer in void for answer in answers)
     if not n_void:
         return cells, []

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, Self
 import numpy as np
 
 from cotrain_core.arrays import Bools
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.tables.numbers import MISSING_VALUES, holds_numbers, to_number
 
 # What a message says of a sure leak and of a possible one, after the column's name
@@ -74,7 +74,7 @@ class _Column:
         self.is_numeric = holds_numbers(cells)
 
         default = Counter(self.unlabelled).most_common(1)[0][0]
-        self.default_is_blank = identity(default) in MISSING_VALUES
+        self.default_is_blank = normalised(default) in MISSING_VALUES
         unfilled = {default, ""} if self.default_is_blank else {default}
         self.filled_labelled = _Rate.of(self.labelled, lambda text: text not in unfilled)
         self.filled_unlabelled = _Rate.of(self.unlabelled, lambda text: text not in unfilled)

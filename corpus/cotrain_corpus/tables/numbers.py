@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from cotrain_core.arrays import Floats
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import ERROR_VALUES
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.tables.table import Table
 
@@ -48,7 +48,7 @@ def to_number(text: str, decimal: str) -> float | None:
 def holds_numbers(cells: Sequence[Any]) -> bool:
     """Return True if nearly all of a column's values are numbers."""
     texts = [
-        text for text in map(identity, evenly_spaced(cells, 200)) if text not in MISSING_VALUES
+        text for text in map(normalised, evenly_spaced(cells, 200)) if text not in MISSING_VALUES
     ]
     n_numbers = sum(to_number(text, ".") is not None for text in texts)
     return n_numbers > MIN_SHARE_OF_NUMBERS * len(texts)
@@ -82,7 +82,7 @@ def _parse_numbers(table: Table, column: int, decimal: str | None) -> Floats:
     decimal = decimal or _decimal_mark(table, column, texts)
     values = np.empty(len(cells))
     for row, cell in enumerate(cells):
-        value = to_number(texts[row], decimal) if row in texts else to_number(identity(cell), ".")
+        value = to_number(texts[row], decimal) if row in texts else to_number(normalised(cell), ".")
         if value is None:
             raise InputError(
                 f'{table.place(row)} has "{str(cell)[:40]}" in "{table.names[column]}", a column of '

@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 import pyarrow as pa
 
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.labels import identity, tidy
+from cotrain_core.common.labels import normalised, tidy
 from cotrain_core.common.notes import Note
 from cotrain_corpus.official_splits import part_in_path
 from cotrain_corpus.tables.column_roles import holds_text
@@ -67,7 +67,7 @@ def stacked(tables: Mapping[str, Table]) -> Table:
         list(columns),
         places,
         notes=notes,
-        settled=_shared_keys(main, list(tables.values())),
+        inferred_keys=_shared_keys(main, list(tables.values())),
         parts=parts,
         saved_as=main.saved_as if isinstance(main.saved_as, Dialect | pa.Schema) else None,
         ignored=main.ignored,
@@ -94,11 +94,12 @@ def _notes_on_columns(
 
 
 def _shared_keys(main: Table, tables: Sequence[Table]) -> dict[str, Any]:
-    """Return the main table's settled keys that hold for every file, as those of a spec must."""
+    """Return the main table's inferred keys that hold for every file, as those of a spec must."""
     return {
         key: value
-        for key, value in main.settled.items()
-        if key in ("label", "text") or all(table.settled.get(key) == value for table in tables)
+        for key, value in main.inferred_keys.items()
+        if key in ("label", "text")
+        or all(table.inferred_keys.get(key) == value for table in tables)
     }
 
 
@@ -122,8 +123,8 @@ def _choose_main_table(tables: Mapping[str, Table]) -> tuple[Table, dict[str, Co
 
 def _match_columns(file: str, table: Table, main_file: str, main: Table) -> ColumnMatch:
     """Return which column of `table` goes below each column of `main`, or raise InputError."""
-    main_names = list(map(identity, main.stored_names))
-    names = list(map(identity, table.stored_names))
+    main_names = list(map(normalised, main.stored_names))
+    names = list(map(normalised, table.stored_names))
     if names == main_names:
         return {column: column for column in range(main.n_stored)}
     if len(names) == 1:
@@ -163,7 +164,7 @@ def _match_columns(file: str, table: Table, main_file: str, main: Table) -> Colu
 
 def _lacks_header(table: Table) -> bool:
     """Return True if the reader had to settle the key `header`, as for a file without one."""
-    return "header" in table.settled
+    return "header" in table.inferred_keys
 
 
 def _match_by_position(table: Table, main: Table) -> ColumnMatch:

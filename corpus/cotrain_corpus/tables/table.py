@@ -7,7 +7,7 @@ from typing import Any
 import pyarrow as pa
 
 from cotrain_core.common.errors import InputError, suggestion
-from cotrain_core.common.labels import identity
+from cotrain_core.common.labels import normalised
 from cotrain_core.common.notes import Note
 from cotrain_corpus.tables.saved_forms import Dialect, JsonRows, Worksheet
 
@@ -52,7 +52,7 @@ class Table:
         columns: The cells of each column. A cell is None where the file has nothing.
         places: Where each row is in the file, for messages: a line's number, or a description.
         notes: What the user should know of how the file was read.
-        settled: Keys of a [[dataset]] block that read the file in the same way again.
+        inferred_keys: Keys of a [[dataset]] block that read the file in the same way again.
         parts: Each row's official part, as the name of its file or folder tells.
         saved_as: How the file was saved, for writing it back.
         outside: Text in the file that is no part of the table, such as a title.
@@ -69,7 +69,7 @@ class Table:
     columns: list[Sequence[Any]]
     places: Sequence[Any]
     notes: list[Note] = field(default_factory=list)
-    settled: dict[str, Any] = field(default_factory=dict)
+    inferred_keys: dict[str, Any] = field(default_factory=dict)
     parts: Sequence[int | None] = ()
     saved_as: "Dialect | Worksheet | JsonRows | pa.Schema | None" = None
     outside: Sequence[str] = ()
@@ -118,9 +118,9 @@ class Table:
     def matches(self, name: str) -> list[int]:
         """Return the columns with exactly this name, or else those with another spelling of it."""
         exact = [column for column, other in enumerate(self.names) if other == name]
-        key = identity(name)
+        key = normalised(name)
         return exact or [
-            column for column, other in enumerate(self.names) if identity(other) == key
+            column for column, other in enumerate(self.names) if normalised(other) == key
         ]
 
     def find(self, reference: str | int, key: str) -> int:
@@ -185,6 +185,6 @@ class Table:
                 by_number = {str(n): class_name for n, class_name in enumerate(classes)}
                 label_by_number = by_number | {"-1": None}
                 columns[column] = [
-                    label_by_number.get(identity(cell), cell) for cell in columns[column]
+                    label_by_number.get(normalised(cell), cell) for cell in columns[column]
                 ]
         return replace(self, columns=columns)

@@ -15,9 +15,9 @@ N_QUOTAS = 2  # the ensemble picks as many rows as the two classifiers of co-tra
 class Rasco(Teaching):
     """RASCO (Wang, Luo and Zeng 2008): co-training of many classifiers on random subspaces.
 
-    In each round all members are trained on L. The 2m rows of each class with the highest mean
-    probability then move from U to L. It fails if only a few features matter, since many subspaces
-    then lack them.
+    In each round all members are trained on L. For each class, the 2m rows with the highest mean
+    probability then move from U to L, as many as co-training picks at the same setting m. It fails
+    if only a few features matter, since many subspaces then lack them.
 
     Attributes:
         members: The number of classifiers.
@@ -33,6 +33,7 @@ class Rasco(Teaching):
         check_range("features", self.features, 1e-6, 1)
 
     def pickers(self, n_views: int) -> tuple[int, int]:
+        """Return the number of quotas of m that are picked in a round, and that it takes one turn."""
         return N_QUOTAS, 1
 
     def teaching_plan(self, task: Task) -> TeachingPlan:

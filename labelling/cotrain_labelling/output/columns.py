@@ -26,7 +26,7 @@ def users_table(raw: RawData) -> Table:
         numbers = list(range(1, len(raw.labels) + 1))
         return Table(["row", "label"], [numbers, raw.labels], numbers)
     table = raw.table
-    in_use = {raw.settled.get("label"), *feature_columns(raw)}
+    in_use = {raw.inferred_keys.get("label"), *feature_columns(raw)}
     return table.with_only(
         [
             place
@@ -43,7 +43,7 @@ def feature_columns(raw: RawData) -> set[str]:
 
 def find_label_column(table: Table, raw: RawData) -> int:
     """Return the position of the column of labels in `users_table(raw)`."""
-    return table.find(raw.settled.get("label", "label"), "label")
+    return table.find(raw.inferred_keys.get("label", "label"), "label")
 
 
 def added_columns(

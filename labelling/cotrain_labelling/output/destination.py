@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.escaping import ERROR_VALUES
-from cotrain_core.common.labels import class_key, identity, tidy
+from cotrain_core.common.labels import class_key, normalised, tidy
 from cotrain_corpus.inferred_dataset import OpenedData, read_as_output
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.tables.fingerprints import comparable, hash_cells
@@ -214,9 +214,9 @@ class _Comparison:
 
 def _match_columns(output: Table, source: Table) -> list[int | None]:
     """Return for each column of `output` the place of its namesake in `source`, if it has one."""
-    unmatched = dict(enumerate(map(identity, source.names)))
+    unmatched = dict(enumerate(map(normalised, source.names)))
     places = []
-    for name in map(identity, output.names):
+    for name in map(normalised, output.names):
         namesake = next((place for place, other in unmatched.items() if other == name), None)
         if namesake is not None:
             del unmatched[namesake]

@@ -12,7 +12,7 @@ EXIT_GRACE_SECONDS = 2.0  # after the limit, for an interruption to take effect
 
 
 class TimedOut(BaseException):
-    """A fit took too long. It is no Exception, so a user's `except Exception` cannot swallow it."""
+    """A fit took too long. As a BaseException, it passes through a user's `except Exception`."""
 
 
 @contextmanager
@@ -45,7 +45,8 @@ def time_limit(seconds: float | None, *, may_exit: bool) -> Iterator[None]:
 @contextmanager
 def _signal_alarm(seconds: float) -> Iterator[None]:
     """Interrupt the main thread by SIGALRM, which also wakes a fit that sleeps or waits."""
-    if sys.platform == "win32":  # never true here, but it tells mypy that the calls below exist
+    # Windows uses `_thread_alarm`. This check only tells mypy that the calls below exist.
+    if sys.platform == "win32":
         raise NotImplementedError
 
     def interrupt(*_: object) -> None:
