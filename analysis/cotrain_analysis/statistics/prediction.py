@@ -115,3 +115,19 @@ def _by_learner(cases: pd.DataFrame) -> pd.DataFrame:
         table,
         columns=["learner", "doc_length", "predictor", "window", "statistic", *Estimate._fields],
     )
+
+
+def predictor_table(
+    sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
+) -> pd.DataFrame:
+    """Return `predictors` for several targets."""
+    table = pd.concat([predictors(sweep, target) for target in targets], ignore_index=True)
+    return table.assign(dataset="").iloc[:0] if by else table
+
+
+def threshold_table(
+    sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
+) -> pd.DataFrame:
+    """Return `threshold_sensitivity` for several targets."""
+    table = threshold_sensitivity(sweep).assign(target="gain", scale="confidence", thresholds="")
+    return table.assign(dataset="").iloc[:0] if by else table

@@ -27,6 +27,13 @@ FORECAST_SIGNALS = {
     "judge": "the judge",
     "forecast": "the forecast",
 }
+# The scales on which CA has thresholds, each with what a sentence calls a pair of them
+SCALES = {
+    "confidence": "the thresholds",
+    "margin": "the margins",
+    "quantile": "the quantiles",
+    "calibrated": "the calibrated thresholds",
+}
 
 
 def signals_from_counts(ca: pd.DataFrame) -> pd.DataFrame:
@@ -66,3 +73,19 @@ def window_means(sums: list[pd.DataFrame]) -> pd.DataFrame:
     key_levels = list(range(sums[0].index.nlevels))
     totals = pd.concat(sums).groupby(level=key_levels).sum()
     return totals["sum"] / totals["count"].where(totals["count"] > 0)
+
+
+def describe_thresholds(fits: pd.DataFrame) -> str:
+    """Return the thresholds of some fits in words, such as "the thresholds 0.8 and 0.6"."""
+    columns = ["alpha1", "alpha2", "margin_alpha1", "margin_alpha2"]
+    descriptions = []
+    for alpha1, alpha2, margin1, margin2 in fits[columns].drop_duplicates().to_numpy(dtype=float):
+        pairs = [("confidence", alpha1, alpha2), ("margin", margin1, margin2)]
+        named = [describe_pair(*pair) for pair in pairs if not np.isnan(pair[1])]
+        descriptions.append(" with ".join(named))
+    return " or ".join(sorted(descriptions))
+
+
+def describe_pair(scale: str, alpha1: float, alpha2: float) -> str:
+    """Return a pair of thresholds in words, such as "the margins 1 and 0.8"."""
+    return f"{SCALES[scale]} {alpha1:.15g} and {alpha2:.15g}"
