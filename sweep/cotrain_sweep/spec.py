@@ -23,7 +23,7 @@ SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 # The values of each axis. A value of None asks for the default that depends on the corpus.
 Grid: TypeAlias = dict[str, Sequence[Any]]
 
-TOP_KEYS = ("baselines", "measures", "forecast")  # the keys that stand outside any block
+TOP_KEYS = ("baselines", "measures", "forecast", "predictions")  # They stand outside any block.
 MAX_SPEC_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 TOO_DEEP = f"lists or tables are nested more than {MAX_DEPTH} deep, the limit. Check the brackets."
@@ -63,6 +63,7 @@ class Spec:
         baselines: Whether the plan adds the baselines of each run.
         measures: The extra measures, each a name or a table of a name and parameters.
         forecast: Whether the forecast's signals are stored too.
+        predictions: Whether each run's test predictions are stored, with the partitions' rows.
         name: What messages call the spec: its path, or "spec" for a mapping.
         folder: Where relative paths start, and where the user's modules are sought.
         text: The spec as it is kept with the results.
@@ -74,6 +75,7 @@ class Spec:
     baselines: bool
     measures: Sequence[Any]
     forecast: bool
+    predictions: bool
     name: str
     folder: Path
     text: str
@@ -164,6 +166,8 @@ def _parse(content: Mapping[str, Any], *, name: str, folder: Path, text: str, su
         baselines = values.flag(content.get("baselines", True))
     with located("forecast"):
         forecast = values.flag(content.get("forecast", False))
+    with located("predictions"):
+        predictions = values.flag(content.get("predictions", False))
     with located("measures"):
         measures = content.get("measures", [])
         if measures != []:
@@ -171,7 +175,9 @@ def _parse(content: Mapping[str, Any], *, name: str, folder: Path, text: str, su
     datasets = _parse_blocks(Dataset, "dataset", content["dataset"])
     grids = tuple(map(dict, _parse_blocks(_GridBlock, "grid", content.get("grid", {}))))
     _check_dataset_names(datasets, grids)
-    return Spec(datasets, grids, baselines, measures, forecast, name, folder, text, suffix)
+    return Spec(
+        datasets, grids, baselines, measures, forecast, predictions, name, folder, text, suffix
+    )
 
 
 def _check_top_keys(content: Mapping[str, Any]) -> None:

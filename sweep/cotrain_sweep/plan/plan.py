@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.common.errors import InputError, located
+from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.base import Measure
 from cotrain_core.methods import axes
@@ -32,6 +33,7 @@ from cotrain_sweep.plan.grid import (
 )
 from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
 from cotrain_sweep.spec import Grid, Spec
+from cotrain_sweep.store.planned_settings import OutlinedBlock, SpecValues
 from cotrain_sweep.store.stored_fits import StoredFit
 
 # A point of a grid is one value on each axis.
@@ -67,6 +69,19 @@ class Block:
         for seed in self.seeds:
             yield PartitionKey(fits.partition_id(identity, seed), self.corpus_id, self.sizes, seed)
 
+    def outline(self) -> OutlinedBlock:
+        """Return the block as the store keeps it."""
+        methods = [
+            (
+                fits.fit_identity(method, self.sizes),
+                tuple(
+                    (axes.identity(reading._asdict()), SpecValues()) for reading in work.readings
+                ),
+            )
+            for method, work in self.methods
+        ]
+        return OutlinedBlock(fits.sizes_identity(self.corpus_id, self.sizes), self.seeds, methods)
+
     def missing(self, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:
         """Yield, seed by seed, the fits that have work left. `stored` is keyed by fit id."""
         identities = [fits.fit_identity(method, self.sizes) for method, _ in self.methods]
@@ -96,12 +111,14 @@ class Plan:
         corpora: The prepared data sets, by corpus id.
         blocks: The fits. None of them is in two blocks.
         left_out: For each combination in the grid that cannot exist, a sentence that says why.
+        notes: What else the user should know of the grid.
     """
 
     spec: Spec
     corpora: dict[str, Corpus]
     blocks: tuple[Block, ...]
     left_out: tuple[str, ...]
+    notes: tuple[Note, ...] = ()
 
     @property
     def size(self) -> Count:
@@ -147,6 +164,10 @@ class Plan:
             len(fit.work.readings) for block in self.blocks for fit in block.missing(stored)
         ]
         return Count(runs=sum(runs_by_fit), fits=len(runs_by_fit))
+
+    def outline(self) -> Iterator[OutlinedBlock]:
+        """Return the blocks as the store keeps them, for `planned_settings`."""
+        return (block.outline() for block in self.blocks)
 
     def with_corpus_names(self, names: Mapping[str, str]) -> "Plan":
         """Return the plan with its corpora renamed. `names` has the new names by corpus id."""
