@@ -97,9 +97,8 @@ def assert_same_rows(out, other):
             .sort_values(keys, ignore_index=True)
             for folder in (out, other)
         )
-        assert (len(first) or table in ("baselines", "measures")) and not first.duplicated(
-            keys
-        ).any()
+        assert len(first) or table in ("baselines", "measures", "partitions", "predictions")
+        assert not first.duplicated(keys).any()
         pd.testing.assert_frame_equal(first, second, check_exact=True)
 
 

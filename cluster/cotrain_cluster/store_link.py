@@ -9,7 +9,18 @@ import sys
 from pathlib import Path
 
 # `runs` is listed first. In a running sweep, every part listed there then has its other files too.
-SUBFOLDERS = ("runs", "iterations", "ca", "baselines", "measures", "errors", "specs", "provenance")
+SUBFOLDERS = (
+    "runs",
+    "iterations",
+    "ca",
+    "baselines",
+    "measures",
+    "partitions",
+    "predictions",
+    "errors",
+    "specs",
+    "provenance",
+)
 
 
 def link_store(store: Path, link_name: str) -> dict[str, object]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from itertools import accumulate, combinations, pairwise
@@ -45,6 +45,8 @@ class Measured:
     counts: Ints  # [thresholds, CA_SETS, iteration, pair, ca.COUNTS]
     values: list[dict[str, list[float]]]  # [measure], then by set of rows
     stop_reason: str | None
+    # The combined classifier's classes for the test rows, at the last iteration and those asked for
+    predictions: dict[int, tally.Votes]
 
     @property
     def n_rounds(self) -> int:
@@ -100,8 +102,12 @@ def measure(
     thresholds: Sequence[Thresholds],
     measures: Sequence[Measure] = (),
     sharpness: Callable[[Member], float] = lambda _: 1.0,
+    predict_at: Collection[int] = (),
 ) -> Measured:
-    """Follow a fit to its end. `sharpness` is asked of the first members, for the calibrated scale."""
+    """Follow a fit to its end, and keep its test predictions there and at the iterations `predict_at`.
+
+    `sharpness` is asked of the first members, for the calibrated scale.
+    """
     rows, bar = hidden.rows, highest_bar(thresholds)
     spans = [(rows[name].start, rows[name].stop) for name in CA_SETS]
     all_known = UNLABELLED not in hidden.unlabelled
@@ -109,8 +115,13 @@ def measure(
     is_calibrated = any(own.scale == "calibrated" for own in thresholds)
     curves: list[dict[str, Any]] = []
     counts = []
+    predictions, n_iterations = {}, 0
     for block in blocks:
         votes, confidence = tally.judge(block.scores, block.margins, bar)
+        for step in range(len(block)):
+            if n_iterations + step in predict_at:
+                predictions[n_iterations + step] = votes[step, -1, rows["test"]].copy()
+        n_iterations += len(block)
         sure = {"confidence": confidence, "quantile": confidence}
         if is_calibrated:
             if not curves:
@@ -140,10 +151,11 @@ def measure(
                 by_set[name].append(value)
         curves.append(own)
         counts.append(counted)
+    predictions[n_iterations - 1] = votes[-1, -1, rows["test"]].copy()
     if len(curves) > 1:
         own = {name: np.concatenate([piece[name] for piece in curves]) for name in own}
         counted = np.concatenate(counts, axis=2)
-    return Measured(own, pairs, counted, values, block.stop_reason)
+    return Measured(own, pairs, counted, values, block.stop_reason, predictions)
 
 
 def _calibrated(block: ScoreBlock, factors: Floats, n_unlabelled: int) -> Floats:

@@ -18,6 +18,7 @@ STORES = Path(__file__).parents[1] / "stores"
 # Format 1 had no baselines for the second learner of `vct-1`. Runs with proportional quotas that
 # gave each class a pick in every round are done again, with their baselines.
 N_LACKING = {"format-1": 3, "format-1-quotas": 12, "format-2": 7}
+NEW_IN_FORMAT_3 = ["largest_class_share", "majority_share", "test_classes"]
 
 
 @pytest.fixture(params=sorted(path.name for path in STORES.iterdir()))
@@ -50,7 +51,9 @@ def test_it_opens_whole_and_is_not_written_to(earlier, tmp_path):
 
 def test_it_is_reused_and_extended_to_what_a_new_run_gives(earlier):
     """Which also holds every algorithm to the results that it gave then."""
-    old_ids, again = pd.read_parquet(earlier / "runs").run_id, run("sweep.toml", "store")
+    old_runs, again = pd.read_parquet(earlier / "runs"), run("sweep.toml", "store")
+    old_ids = old_runs.run_id
+    lacking_columns = [column for column in NEW_IN_FORMAT_3 if column not in old_runs]
     assert again.added == N_LACKING.get(earlier.parent.name, 0)
 
     spec = tomllib.loads(Path("sweep.toml").read_text())
@@ -66,8 +69,12 @@ def test_it_is_reused_and_extended_to_what_a_new_run_gives(earlier):
         if table != "errors":
             key = KEYS[table][0]
             rows = rows[rows[key].isin(new[table][key])].reset_index(drop=True)
+            expected = new[table]
+            if table == "runs":
+                for column in lacking_columns:
+                    expected[column] = expected[column].mask(expected.run_id.isin(old_ids))
             pd.testing.assert_frame_equal(
-                *(frame.drop(columns="seconds", errors="ignore") for frame in (rows, new[table]))
+                *(frame.drop(columns="seconds", errors="ignore") for frame in (rows, expected))
             )
 
 

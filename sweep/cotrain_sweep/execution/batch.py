@@ -24,7 +24,9 @@ from cotrain_sweep.store.part_files import StorePart
 
 SECRET_NAME = re.compile("TOKEN|SECRET|PASSWORD|_KEY")
 MIN_SECRET_LENGTH = 8  # Shorter values, such as "1", would match ordinary text.
-MAX_DETAIL_ROWS = 1_000_000  # bounds a worker's memory, and the size of a part
+# These bound a worker's memory, and the size of a part.
+MAX_DETAIL_ROWS = 1_000_000
+MAX_PREDICTIONS = 5_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +122,8 @@ def run_batch(batch: Batch, corpus: Corpus, *, may_exit: bool = False) -> Outcom
         now = time.perf_counter()
         durations[cost_class(fit)].append(now - started)
         outcome.n_tried = position + 1
-        if is_new_fault or now > deadline or builder.n_detail_rows > MAX_DETAIL_ROWS:
+        is_full = builder.n_detail_rows > MAX_DETAIL_ROWS or builder.n_predictions > MAX_PREDICTIONS
+        if is_new_fault or now > deadline or is_full:
             break
     outcome.part = builder.build()
     outcome.n_detail_rows = builder.n_detail_rows

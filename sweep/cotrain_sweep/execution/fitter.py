@@ -1,6 +1,10 @@
 """The fitter, which runs one fit: it makes the task, follows the algorithm, and measures it."""
 
-from typing import NamedTuple, Self
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
 
 from cotrain_core.algorithms.calibration import cross_validated_factor
 from cotrain_core.engine.measuring import Hidden, Measured, measure
@@ -20,10 +24,14 @@ class FitResult(NamedTuple):
         measured: Its measurements at each iteration. The counts of CA are in the order of
             `last_ca_iterations`, and the further measures are in the order of the fit's work.
         n_views: The number of views that its split made.
+        majority_share: The share of the test rows that truly belong to their largest class.
+        test_classes: The number of classes that truly occur among the test rows.
     """
 
     measured: Measured
     n_views: int
+    majority_share: float
+    test_classes: int
 
 
 class Fitter(TaskBuilder):
@@ -47,8 +55,22 @@ class Fitter(TaskBuilder):
             list(last_ca_iterations(fit.work.readings)),
             [named.component for named in fit.work.score_measures],
             lambda member: cross_validated_factor(task, member.view, member.learner),
+            predict_at=fit.work.final_iterations,
         )
-        return FitResult(measured, len(task.views))
+        return FitResult(measured, len(task.views), self._majority_share, self._test_classes)
+
+    @cached_property
+    def _majority_share(self) -> float:
+        return largest_class_share(self._labels.test)
+
+    @cached_property
+    def _test_classes(self) -> int:
+        return int(np.count_nonzero(np.bincount(self._labels.test)))
+
+
+def largest_class_share(classes: NDArray[np.integer[Any]]) -> float:
+    """Return the share of `classes` that are the commonest class."""
+    return int(np.bincount(classes).max()) / len(classes)
 
 
 def ca_thresholds(reading: Reading) -> list[Thresholds]:

@@ -21,9 +21,15 @@ from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.components import NamedComponent
 from cotrain_core.methods.method import Method
-from cotrain_sweep.execution.fitter import FitResult, ca_thresholds, last_ca_iterations
+from cotrain_sweep.execution.fitter import (
+    FitResult,
+    ca_thresholds,
+    largest_class_share,
+    last_ca_iterations,
+)
 from cotrain_sweep.plan.fits import FORECAST, Fit, fit_id, fit_identity, run_id, version_suffix
 from cotrain_sweep.store import schema
+from cotrain_sweep.store.list_columns import class_name_lists
 from cotrain_sweep.store.part_files import StorePart, encode_results
 from cotrain_sweep.store.stored_fits import StoredFit
 
@@ -53,21 +59,30 @@ class _MeasuresPiece(NamedTuple):
     values: Any  # [iteration]
 
 
+class _PredictionsPiece(NamedTuple):
+    fit_id: str
+    k: int | None
+    predicted: Any  # [test row]: positions in the corpus's classes
+
+
 class PartBuilder:
     """Gathers the rows of a batch's fits on one corpus, and encodes them as a part of the store.
 
     Attributes:
         n_detail_rows: About how many rows it has for `iterations`, `ca` and `measures`.
+        n_predictions: How many predicted classes it has for `predictions`.
     """
 
     def __init__(self, corpus: Corpus) -> None:
         self.n_detail_rows = 0
+        self.n_predictions = 0
         self._corpus = corpus
         self._runs: list[dict[str, Any]] = []
         self._baselines: list[dict[str, Any]] = []
         self._iterations: list[_IterationsPiece] = []
         self._ca: list[_CaPiece] = []
         self._measures: list[_MeasuresPiece] = []
+        self._predictions: list[_PredictionsPiece] = []
         self._fits: dict[str, StoredFit] = {}
         self._builds_on: set[str] = set()
 
@@ -75,13 +90,16 @@ class PartBuilder:
         """Add the rows of a fit that took `seconds`. `signals` are those of the forecast, by name."""
         measured, work = result.measured, fit.work
         counts = dict(zip(last_ca_iterations(work.readings), measured.counts, strict=True))
-        self._add_runs(fit, measured, counts, seconds)
+        self._add_runs(fit, result, counts, seconds)
         self._add_iterations(fit, measured)
         self._add_ca(fit, measured.pairs, counts)
         self._add_measures(fit, measured, signals)
+        self._add_predictions(fit, measured)
         roles = self._add_baselines(fit, result.n_views)
         last_iterations = tuple((named.identity, last) for named, last in work.measures.items())
-        self._fits[fit.id] = StoredFit(work.readings, roles, last_iterations)
+        self._fits[fit.id] = StoredFit(
+            work.readings, roles, last_iterations, frozenset(work.predictions)
+        )
         self._builds_on.update(fit.stored.parts)
 
     def build(self) -> StorePart | None:
@@ -94,11 +112,12 @@ class PartBuilder:
             "ca": _ca_table(self._ca),
             "baselines": table_from_rows(self._baselines, schema.BASELINES),
             "measures": _measures_table(self._measures),
+            "predictions": _predictions_table(self._predictions, self._corpus.classes),
         }
         return encode_results(tables, self._fits, self._builds_on)
 
     def _add_runs(
-        self, fit: Fit, measured: Measured, counts: dict[Thresholds, Ints], seconds: float
+        self, fit: Fit, result: FitResult, counts: dict[Thresholds, Ints], seconds: float
     ) -> None:
         settings = setting_cells(fit, self._corpus)
         for reading in fit.work.readings:
@@ -107,7 +126,9 @@ class PartBuilder:
                     "run_id": run_id(fit.id, reading),
                     **settings,
                     **_reading_cells(reading),
-                    **_final_cells(reading, measured, counts),
+                    **_final_cells(reading, result.measured, counts),
+                    "majority_share": result.majority_share,
+                    "test_classes": result.test_classes,
                     "seconds": seconds,
                 }
             )
@@ -145,6 +166,12 @@ class PartBuilder:
         new_values = values[first : fit.work.measures[named] + 1]
         self._measures.append(_MeasuresPiece(fit.id, first, description, new_values))
         self.n_detail_rows += len(new_values)
+
+    def _add_predictions(self, fit: Fit, measured: Measured) -> None:
+        for k in fit.work.predictions:
+            predicted = measured.predictions[min(k or 0, measured.n_rounds)]
+            self._predictions.append(_PredictionsPiece(fit.id, k, predicted))
+            self.n_predictions += len(predicted)
 
     def _add_baselines(self, fit: Fit, n_views: int) -> frozenset[tuple[Reading, str]]:
         """Pair the fit's runs with their baselines, and return the roles that are now dealt with."""
@@ -203,6 +230,7 @@ def _final_cells(
     last = min(reading.k or 0, measured.n_rounds)
     cells = {column: curve[last].item() for column, curve in measured.curves.items()}
     cells["iterations"] = last
+    cells["largest_class_share"] = largest_class_share(measured.predictions[last])
     cells["stop_reason"] = _stop_reason(reading, measured, last)
     if reading.k is not None:
         cells["ca"] = _mean_ca(counts[ca_thresholds(reading)[0]][CA_SETS.index("test"), last])
@@ -270,6 +298,14 @@ def _measures_table(pieces: Sequence[_MeasuresPiece]) -> pa.Table:
         _nan_as_null(np.concatenate([piece.values for piece in pieces])),
     ]
     return pa.table(columns, schema=schema.MEASURES)
+
+
+def _predictions_table(pieces: Sequence[_PredictionsPiece], classes: Sequence[str]) -> pa.Table:
+    if not pieces:
+        return schema.PREDICTIONS.empty_table()
+    fit_ids, ks, predicted = zip(*pieces, strict=True)
+    columns = [pa.array(fit_ids), pa.array(ks, schema.COUNT), class_name_lists(predicted, classes)]
+    return pa.table(columns, names=schema.PREDICTIONS.names)
 
 
 def _ca_table(pieces: Sequence[_CaPiece]) -> pa.Table:

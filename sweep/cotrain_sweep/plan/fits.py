@@ -66,17 +66,29 @@ class Work(NamedTuple):
         readings: One for each of the fit's runs.
         pairings: The links from those runs to their baselines.
         measures: The spec's extra measures, each with the last iteration at which it is taken.
+        predictions: Each k at which the test predictions are stored. None is for a fit without rounds.
     """
 
     readings: tuple[Reading, ...]
     pairings: tuple[Pairing, ...] = ()
     measures: Mapping[NamedComponent[Measure], int] = {}
+    predictions: tuple[int | None, ...] = ()
+
+    def with_predictions(self) -> "Work":
+        """Return the same work, which also stores the final test predictions of each run."""
+        distinct_ks = dict.fromkeys(reading.k for reading in self.readings)
+        return self._replace(predictions=tuple(distinct_ks))
+
+    @property
+    def final_iterations(self) -> set[int]:
+        """Return the iterations at which a run ends, or at which predictions are stored."""
+        ks = [*(reading.k for reading in self.readings), *self.predictions]
+        return {k or 0 for k in ks}
 
     @property
     def k(self) -> int:
         """Return the number of rounds for which the fit must run."""
-        rounds = [reading.k or 0 for reading in self.readings]
-        return max([*rounds, *self.measures.values()], default=0)
+        return max([*self.final_iterations, *self.measures.values()], default=0)
 
     @property
     def score_measures(self) -> list[NamedComponent[Measure]]:
@@ -94,7 +106,9 @@ class Work(NamedTuple):
             for measure, last_iteration in self.measures.items()
             if last_iteration > last_stored_iteration.get(measure.identity, -1)
         }
-        return Work(readings, pairings, measures) if readings or pairings or measures else None
+        predictions = tuple(k for k in self.predictions if k not in stored.predictions)
+        remainder = Work(readings, pairings, measures, predictions)
+        return remainder if any(remainder) else None
 
 
 class PartitionKey(NamedTuple):

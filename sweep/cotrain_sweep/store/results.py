@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from cotrain_core.common.notes import Note
 from cotrain_sweep.store.folder import Folder, Location
 from cotrain_sweep.store.schema import TABLES
 from cotrain_sweep.store.survey import survey
@@ -40,6 +41,11 @@ class Results:
         """Yield a table one part file at a time, for when it is too large to hold in memory."""
         return self.survey.read_table(table, columns)
 
+    @property
+    def data_notes(self) -> dict[str, list[Note]]:
+        """Return the notes and warnings about each corpus, by its id, as they were last recorded."""
+        return self.survey.data_notes
+
     def _read_frame(self, table: str) -> "pd.DataFrame":
         pieces = self.survey.read_table(table)
         return pa.concat_tables([TABLES[table].empty_table(), *pieces]).to_pandas()
@@ -68,6 +74,16 @@ class Results:
     def measures(self) -> "pd.DataFrame":
         """Return the values of the further measures that the spec asked for."""
         return self._read_frame("measures")
+
+    @cached_property
+    def partitions(self) -> "pd.DataFrame":
+        """Return the source rows, from 1, of each partition with predictions, and its test labels."""
+        return self._read_frame("partitions")
+
+    @cached_property
+    def predictions(self) -> "pd.DataFrame":
+        """Return for each fit and k the predicted classes, in the order of its `test_rows`."""
+        return self._read_frame("predictions")
 
     @cached_property
     def errors(self) -> "pd.DataFrame":

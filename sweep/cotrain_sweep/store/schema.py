@@ -7,8 +7,10 @@ import pyarrow as pa
 from cotrain_core.common.metrics import METRICS
 from cotrain_core.methods import axes
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 TEXT, COUNT, REAL, FLAG = pa.string(), pa.int32(), pa.float64(), pa.bool_()
+# Parquet calls the item of a list "element".
+TEXTS, COUNTS = pa.list_(pa.field("element", TEXT)), pa.list_(pa.field("element", COUNT))
 # The stored type of each kind of axis
 AXIS_TYPES = {"text": TEXT, "component": TEXT, "count": COUNT, "pair": REAL, "flag": FLAG}
 
@@ -45,6 +47,8 @@ RUNS = pa.schema(
         *ACCURACIES,
         *_columns(REAL, "ca seconds"),
         *ON_VALIDATION,
+        *_columns(REAL, "largest_class_share majority_share"),
+        *_columns(COUNT, "test_classes"),
     ]
 )
 ITERATIONS = pa.schema(
@@ -78,6 +82,16 @@ MEASURES = pa.schema(
         *_columns(REAL, "value"),
     ]
 )
+PARTITIONS = pa.schema(
+    [
+        *_columns(TEXT, "partition_id corpus_id"),
+        *_columns(COUNTS, "labelled_rows unlabelled_rows validation_rows test_rows"),
+        *_columns(TEXTS, "test_labels"),
+    ]
+)
+PREDICTIONS = pa.schema(
+    [*_columns(TEXT, "fit_id"), *_columns(COUNT, "k"), *_columns(TEXTS, "predicted")]
+)
 ERRORS = pa.schema(
     [
         *_columns(TEXT, "fit_id"),
@@ -92,6 +106,8 @@ TABLES = {
     "ca": CA,
     "baselines": BASELINES,
     "measures": MEASURES,
+    "partitions": PARTITIONS,
+    "predictions": PREDICTIONS,
     "errors": ERRORS,
 }
 # The columns that together identify a row of each table
@@ -101,6 +117,8 @@ KEYS = {
     "ca": CA.names[: CA.names.index("n")],
     "baselines": ["run_id", "role"],
     "measures": MEASURES.names[: MEASURES.names.index("needs_labels")],
+    "partitions": ["partition_id"],
+    "predictions": ["fit_id", "k"],
     "errors": ["fit_id", "attempt"],
 }
 

@@ -12,13 +12,16 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cotrain_core.common.errors import InputError
+from cotrain_core.common.notes import Note
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import MANIFEST, Folder
 from cotrain_sweep.store.part_files import (
-    RESULT_TABLES,
+    SEALED_TABLES,
     Seal,
     checksum,
+    count_cells,
     part_name,
+    read_partition_ids,
     read_seal,
     read_stored_fits,
 )
@@ -94,6 +97,20 @@ class Survey:
         return read_records(self.folder)
 
     @cached_property
+    def data_notes(self) -> dict[str, list[Note]]:
+        """Return the notes of each corpus, by its id, from the latest record that has its notes."""
+        recorded = {
+            record["corpora"][name]: notes
+            for record in self.provenance.values()
+            for name, notes in record.get("notes", {}).items()
+        }
+        corpus_ids = [facts["corpus_id"] for facts in self.state.datasets.values()]
+        return {
+            corpus_id: [Note(**note) for note in recorded.get(corpus_id, ())]
+            for corpus_id in corpus_ids
+        }
+
+    @cached_property
     def overlaps(self) -> dict[str, set[str]]:
         """Return, for each part that may repeat rows of earlier parts, the names of those parts.
 
@@ -101,12 +118,12 @@ class Survey:
         """
         if self._manifest_lists_all_parts:
             return {}  # A writer lists parts only once it has removed their repeated rows.
-        parts_by_fit = defaultdict(list)
+        parts_by_id = defaultdict(list)
         for name in self.whole:
-            for fit_id in self._fit_ids(name):
-                parts_by_fit[fit_id].append(name)
+            for held_id in self.ids_in_part(name):
+                parts_by_id[held_id].append(name)
         overlaps = defaultdict(set)
-        for names in set(map(tuple, parts_by_fit.values())):
+        for names in set(map(tuple, parts_by_id.values())):
             for earlier, later in combinations(names, 2):
                 if not self._builds_on(earlier, later) and not self._builds_on(later, earlier):
                     overlaps[later].add(earlier)
@@ -159,7 +176,20 @@ class Survey:
                 stored[fit_id] = union
         return stored
 
-    def _fit_ids(self, name: str) -> set[str]:
+    def stored_partitions(self) -> set[str]:
+        """Return the ids in the `partitions` table."""
+        names = [name for name, seal in self.whole.items() if seal.holds_partitions]
+        return {partition_id for name in names for partition_id in self.ids_in_part(name)}
+
+    def count_list_items(self, name: str) -> int:
+        """Return about how many row numbers and class names the lists of a part hold."""
+        tables = self.whole[name].checksums.keys() & {"partitions", "predictions"}
+        return sum(count_cells(self._read_verified(table, name)) for table in tables)
+
+    def ids_in_part(self, name: str) -> set[str]:
+        """Return the ids of a part's fits, or of its partitions if it holds those."""
+        if self.whole[name].holds_partitions:
+            return set(read_partition_ids(self._read_verified("runs", name)))
         if self.whole[name].format > 1:
             return set(self.fits_in_part(name))
         return set(self._read_file("runs", name, ["fit_id"])["fit_id"].to_pylist())
@@ -225,7 +255,7 @@ def survey(folder: Folder, *, hash_all: bool = False) -> Survey:
     """
     store = Survey(folder, folder.manifest() or {})
     listed_parts = {} if hash_all else store.manifest.get("parts", {})
-    stamps = {table: folder.part_file_stamps(table) for table in RESULT_TABLES}
+    stamps = {table: folder.part_file_stamps(table) for table in SEALED_TABLES}
     for name in stamps["runs"]:
         entry = listed_parts.get(name)
         if entry and all(stamps[table].get(name) == old for table, old in entry["files"].items()):

@@ -23,11 +23,13 @@ from cotrain_sweep.store.folder import DRAFT_NAME, EMPTY_PART, MANIFEST, PART_NA
 from cotrain_sweep.store.former_defaults import recover_corpus
 from cotrain_sweep.store.lock import LockCheck, Notify
 from cotrain_sweep.store.part_files import (
-    RESULT_TABLES,
+    FIT_TABLES,
+    SEALED_TABLES,
     Seal,
     StorePart,
     checksum,
     encode_errors,
+    encode_partitions,
     encode_results,
     to_parquet,
 )
@@ -73,7 +75,8 @@ class Writer:
         self._remove_leftovers()
         self._upgrade_results()
         self._upgrade_errors()
-        self.store = Survey(self._folder, manifest={"parts": self._seals}, whole=self._seals)
+        manifest = {**self._state._asdict(), "parts": self._seals}
+        self.store = Survey(self._folder, manifest, whole=self._seals)
 
     def _remove_leftovers(self) -> None:
         """Delete drafts and the files of parts that do not count. Damaged ones are set aside first."""
@@ -113,10 +116,14 @@ class Writer:
 
     def _rewrite_part(self, name: str) -> None:
         store, seal = self.store, self._seals.pop(name)
-        tables = {table: store.read_part(table, name) for table in RESULT_TABLES}
-        builds_on = {*seal.builds_on, *store.overlaps.get(name, ())}
         replaces = [name, *seal.replaces]
-        self._write_parts(encode_results(tables, store.fits_in_part(name), builds_on, replaces))
+        if seal.holds_partitions:
+            part = encode_partitions(store.read_part("partitions", name), replaces)
+        else:
+            tables = {table: store.read_part(table, name) for table in FIT_TABLES}
+            builds_on = {*seal.builds_on, *store.overlaps.get(name, ())}
+            part = encode_results(tables, store.fits_in_part(name), builds_on, replaces)
+        self._write_parts(part)
         self._delete_part(name, seal)
 
     def _upgrade_errors(self) -> None:
@@ -153,7 +160,11 @@ class Writer:
         self._folder.write(spec_name, spec.text.encode())
         # When the user undoes an edit of a component, no fit is missing, but the analysis must learn
         # that the runs from before the edit count again.
-        if n_fits or not source_digests.items() <= last_source_digests([self.store]).items():
+        has_new_source = not source_digests.items() <= last_source_digests([self.store]).items()
+        has_new_notes = any(
+            list(notes[corpus.id]) != self.store.data_notes.get(corpus.id, []) for corpus in corpora
+        )
+        if n_fits or has_new_source or has_new_notes:
             entries = {
                 "spec": spec_name,
                 "corpora": {corpus.name: corpus.id for corpus in corpora},
@@ -190,7 +201,7 @@ class Writer:
         self._write_parts(part)
         for name in part.seal.replaces:
             self._delete_part(name, self._seals.pop(name))
-        if not part.seal.n_runs:
+        if part.seal.is_empty:
             # An empty part only served to remove the others in one step. The manifest must forget
             # them all before it goes, or `verify` would report them as missing.
             seal = self._seals.pop(part.name)
@@ -226,9 +237,8 @@ class Writer:
             self._folder.write(f"{table}/{part.name}", data)
 
     def _delete_part(self, name: str, seal: Seal) -> None:
-        for (
-            table
-        ) in seal.tables:  # `runs` comes first, so what a kill leaves is merely uncommitted.
+        # `runs` comes first, so what a kill leaves is merely uncommitted.
+        for table in seal.tables:
             self._check_lock()
             self._folder.delete(f"{table}/{name}")
 
@@ -240,7 +250,7 @@ class Writer:
         self._manifest_due_at = time.monotonic() + max(pause, MANIFEST_SECONDS)
 
     def _manifest_entries(self) -> dict[str, Any]:
-        stamps = {table: self._folder.part_file_stamps(table) for table in RESULT_TABLES}
+        stamps = {table: self._folder.part_file_stamps(table) for table in SEALED_TABLES}
         entries = {}
         for name, seal in self._seals.items():
             files = {table: stamps[table].get(name, []) for table in seal.tables}
