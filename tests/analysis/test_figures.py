@@ -9,7 +9,7 @@ import pytest
 from cotrain import InputError
 from cotrain_analysis import save_chart
 from cotrain_analysis.report.critical_difference import joined_spans
-from cotrain_analysis.statistics.significance import holm_corrected
+from cotrain_analysis.statistics.rank_tests import holm_corrected
 from making import python
 
 CHART = {"data": {"values": [{"x": 1}]}, "mark": "point", "encoding": {"x": {"field": "x"}}}
