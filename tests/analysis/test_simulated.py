@@ -6,9 +6,17 @@ import pytest
 from scipy import stats
 from sklearn.metrics import roc_auc_score
 
-from cotrain_analysis.intervals import mean_interval
-from cotrain_analysis.statistics.association import auc, rank_correlation
+from cotrain_analysis.intervals import ZERO_TO_ONE, Units, mean_interval
+from cotrain_analysis.statistics.association import (
+    Question,
+    auc,
+    aucs,
+    rank_correlation,
+    rank_correlations,
+)
+from cotrain_analysis.statistics.dataset_auc import dataset_aucs, mean_aucs
 from cotrain_analysis.statistics.decisions import price_rules
+from cotrain_analysis.statistics.jackknife import mean_intervals
 from cotrain_analysis.statistics.prediction import race
 from cotrain_analysis.sweeps.rival_predictors import gain_from_settings, start_of_others
 from cotrain_analysis.sweeps.settings import LEARNER_COLUMNS
@@ -92,7 +100,13 @@ def test_headroom_comes_from_other_seeds_and_does_not_give_a_runs_own_start_away
 def raced(rows, setting, gain):
     rows = rows.assign(setting=setting, gain=gain, ca_whole=rows.x, start_of_others=np.nan)
     rows["disagreement_whole"] = np.random.default_rng(2).normal(size=len(rows))
-    table = race(rows.assign(settings=gain_from_settings(rows)), "gain")
+    table = race(
+        rows.assign(
+            settings=gain_from_settings(rows),
+            exact_setting=rows.groupby(["dataset", "setting"]).ngroup(),
+        ),
+        ["gain"],
+    )
     return table.set_index(["predictor", "statistic"])
 
 
@@ -171,3 +185,107 @@ def test_an_auc_within_groups_is_not_moved_by_what_tells_the_groups_apart():
     )
     assert auc(rows, "x", "gain", "method").estimate == pytest.approx(expected)
     assert auc(rows, "x", "gain").estimate > expected
+
+
+def ragged(n_corpora, n_seeds):
+    """Two data sets of each corpus, of unequal sizes, with ties, gaps, and one where nothing gains."""
+    random = np.random.default_rng(3)
+    rows = (
+        simulated(3, 0.5, n_corpora, n_seeds, repeats=8).sample(frac=0.8, random_state=0).round(1)
+    )
+    rows["dataset"] = rows.origin.astype(str) + random.choice(["a", "a", "b"], len(rows))
+    rows["setting"] = rows.dataset + random.choice(["small", "large"], len(rows))
+    rows["gappy"] = (rows.x + random.normal(size=len(rows))).mask(random.random(len(rows)) < 0.2)
+    rows["gain"] -= rows.groupby("setting").gain.transform("mean")
+    rows["other"] = rows.gain + random.normal(size=len(rows))
+    rows.loc[rows.dataset == "0b", "gain"] = 0.0
+    return rows.reset_index(drop=True)
+
+
+def auc_from_all_pairs(rows, x, within):
+    pairs = rows[rows.gain > 0].merge(rows[rows.gain <= 0], on=within, suffixes=("", "_other"))
+    return ((1 + np.sign(pairs[x] - pairs[f"{x}_other"])) / 2).mean()
+
+
+def refitted(rows, statistic, bounds=ZERO_TO_ONE):
+    """The jackknife, with the statistic computed afresh from the rows that are left."""
+    return Units.of(rows).jackknife(lambda weight: statistic(rows[weight > 0]), bounds)
+
+
+@pytest.mark.parametrize("shape", [(6, 3), (2, 5)], ids=["corpora", "seeds"])
+@pytest.mark.parametrize("within", ["dataset", "setting"])
+def test_the_auc_within_data_sets_is_that_from_all_pairs(shape, within):
+    rows = ragged(*shape)[["origin", "dataset", "setting", "seed", "x", "gappy", "gain"]]
+    rows = rows.assign(group=rows[within])
+    _, mean = mean_aucs(rows, ["x", "gappy"], "gain", within)
+    _, by_dataset = dataset_aucs(rows, ["x", "gappy"], "gain", within)
+
+    def area(kept):
+        return auc_from_all_pairs(kept, "gappy", "group")
+
+    def mean_area(kept):
+        areas = {key: area(group) for key, group in kept.groupby(["origin", "dataset"])}
+        return pd.Series(areas).groupby(level=0).mean().mean()
+
+    known = rows.dropna().groupby("dataset").filter(lambda group: pd.notna(area(group)))
+    assert "0b" not in set(known.dataset)
+    assert mean.estimate == pytest.approx(refitted(known, mean_area))
+    assert (mean.datasets, mean.fits) == (known.dataset.nunique(), len(known))
+    assert by_dataset.keys() == set(known.dataset)
+    for name in ("0a", "1a"):
+        expected = refitted(known[known.dataset == name], area)
+        assert by_dataset[name].estimate == pytest.approx(expected, nan_ok=True)
+
+
+@pytest.mark.parametrize("shape", [(6, 3), (2, 6), (1, 60)], ids=["corpora", "seeds", "groups"])
+def test_questions_asked_together_get_the_answers_of_each_alone(shape):
+    rows = ragged(*shape)
+    questions = [Question("x", "gain"), Question("gappy", "gain"), Question("x", "other")]
+    for together, (x, y, _) in zip(aucs(rows, questions), questions, strict=True):
+        known = rows.dropna(subset=x)
+        expected = Units.of(known).jackknife(
+            lambda weight, known=known, x=x, y=y: weighted_auc(known[y] > 0, known[x], weight),
+            ZERO_TO_ONE,
+        )
+        assert together == pytest.approx(expected)
+    questions += [Question("x", "gain", ("gappy",)), Question("x", "gain", ("other",))]
+    for together, question in zip(
+        rank_correlations(rows, questions, fixed="setting"), questions, strict=True
+    ):
+        assert together == pytest.approx(rank_correlation(rows, *question, fixed="setting"))
+    columns = [rows.x.to_numpy(), rows.gappy.to_numpy(), rows.other.to_numpy()]
+    for together, column in zip(mean_intervals(rows, columns), columns, strict=True):
+        assert together == pytest.approx(mean_interval(rows, column), nan_ok=True)
+
+
+def weighted_auc(is_positive, x, weight):
+    is_positive, x = is_positive.to_numpy(), x.to_numpy()
+    wins = (1 + np.sign(x[is_positive, None] - x[~is_positive])) / 2
+    return np.average(wins, weights=np.outer(weight[is_positive], weight[~is_positive]))
+
+
+def test_an_auc_that_comes_from_the_settings_is_gone_within_them():
+    rows = simulated(0, 0, 13, 10, repeats=2)
+    setting = rows.index % 2
+    table = raced(rows.assign(x=rows.x + 3 * setting), setting, rows.gain + 2 * setting - 1)
+    assert table.low["ca", "auc"] > 0.7
+    assert table.low["ca", "auc_within_setting"] < 0.5 < table.high["ca", "auc_within_setting"]
+    assert ("settings", "auc_within_setting") not in table.index
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("shape", [(12, 8), (3, 20), (1, 20)], ids=["corpora", "few", "seeds"])
+def test_an_auc_within_data_sets_tells_a_coin_from_itself_one_time_in_twenty(shape):
+    n_corpora, n_seeds = shape
+    random = np.random.default_rng(0)
+    origin, seed, _ = np.indices((n_corpora, n_seeds, 3)).reshape(3, -1)
+    rows = pd.DataFrame({"origin": origin, "dataset": origin, "seed": seed})
+    rejected = []
+    for _ in range(300):
+        # A corpus moves x and the gain alike, and the fits of a seed share half of their variance.
+        of_corpus = 0.5 * random.normal(size=n_corpora)[origin]
+        of_seed = random.normal(size=(2, n_corpora, n_seeds))[:, origin, seed]
+        x, gain = of_corpus + of_seed + random.normal(size=(2, len(rows)))
+        area = mean_aucs(rows.assign(x=x, gain=gain), ["x"], "gain")[0].estimate
+        rejected.append(area.low > 0.5 or area.high < 0.5)
+    assert np.mean(rejected) == pytest.approx(0.05, abs=0.035)

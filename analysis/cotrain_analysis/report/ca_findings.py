@@ -33,7 +33,7 @@ CA_CAPTIONS = {
 }
 
 # What CA is asked to foresee, for each target
-QUESTIONS = {"gain": "which fits gain", "exchange": "in which fits the exchange step helps"}
+QUESTIONS = {"gain": "which fits gain", "exchange": "which exchanges of labels help"}
 SUBJECTS = {"gain": "CA", "exchange": "For the exchange step, CA"}
 COIN = 0.5
 MAX_NAMED = 6  # of more data sets than this, a sentence names the lowest and the highest

@@ -1,133 +1,321 @@
-"""CA and its rivals as predictors of a gain."""
+"""CA and its rivals as predictors of a gain, and CA at each pair of thresholds."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 
-from cotrain_analysis.intervals import UNKNOWN, ZERO_TO_ONE, Estimate, mean_interval
-from cotrain_analysis.statistics.association import auc, rank_correlation
+from cotrain_analysis.intervals import ZERO_TO_ONE, Estimate, Floats
+from cotrain_analysis.statistics.association import Question, aucs, rank_correlations
+from cotrain_analysis.statistics.dataset_auc import CountedEstimate, dataset_aucs, mean_aucs
+from cotrain_analysis.statistics.jackknife import mean_intervals
+from cotrain_analysis.sweeps.rival_predictors import exact_setting_numbers
 from cotrain_analysis.sweeps.settings import names_with_params
 from cotrain_analysis.sweeps.signals import FORECAST_SIGNALS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
+from cotrain_analysis.sweeps.threshold_pairs import StoredCA, ThresholdPair, comparable_ca
 from cotrain_core.common.errors import InputError
 
 BEFORE_ANY_RUN = {"labels": "labels per class", "settings": "the settings alone"}
 TARGETS = ("gain", "exchange", "over_self_training")
 
+# The statistics of each table, in the order of its rows
+AUCS = ("auc", "auc_within_setting")
+PREDICTOR_STATISTICS = ("across", "within", "beyond_headroom", "beyond_rivals", *AUCS, "auc_pooled")
+THRESHOLD_STATISTICS = ("mean", "across", *AUCS, "auc_pooled")
+ONLY_OVER_DATASETS = ("within", "auc_pooled")  # in one data set, they equal `across` and `auc`
 
-def predictors(source: Source, target: str = "gain") -> pd.DataFrame:
-    """For each algorithm, predictor and window, five statistics against `target`.
+FIGURE_COLUMNS = ["statistic", *Estimate._fields, "datasets", "fits"]
+CASE_COLUMNS = ["dataset", "origin", "seed"]
 
-    `across` and `within` are rank correlations over all cases, and inside each data set.
-    `beyond_headroom` holds the other seeds' supervised accuracy fixed. `beyond_rivals` compares
-    fits of one setting, with disagreement held fixed (for disagreement itself, CA). `auc` is for whether
-    there is a gain at all.
+
+class Entrant(NamedTuple):
+    """A predictor in one window.
+
+    Attributes:
+        column: The column of its values.
+        labels: The values that name it in a table.
+        rival: The column to hold fixed for `beyond_rivals`.
+        is_setting: Whether it follows from the setting, and so cannot be judged within one.
     """
-    if target not in TARGETS:
-        raise InputError(f"target must be one of {', '.join(TARGETS)}, got {target!r}.")
-    sweep = Sweep.of(source)
-    return sweep.by_algorithm(lambda cases: race(cases, target, sweep.details.label_free))
+
+    column: str
+    labels: tuple[Any, ...]
+    rival: str | None = None
+    is_setting: bool = False
 
 
-def race(cases: pd.DataFrame, target: str, measures: Sequence[str] = ()) -> pd.DataFrame:
-    entrants = [
-        (signal, window, f"{signal}_{window}")
-        for signal in (*SIGNALS, *measures)
-        for window in WINDOWS
-    ]
-    entrants += [(name, "end", name) for name in FORECAST_SIGNALS]
-    entrants += [(name, "before", name) for name in BEFORE_ANY_RUN]
-    table = []
-    for predictor, window, column in entrants:
-        if column not in cases:
-            continue
-        rival = f"{'ca' if predictor == 'disagreement' else 'disagreement'}_{window}"
-        statistics = {
-            "across": rank_correlation(cases, column, target),
-            "within": rank_correlation(cases, column, target, within="dataset"),
-            "beyond_headroom": rank_correlation(cases, column, target, ["start_of_others"]),
-            "beyond_rivals": rank_correlation(cases, column, target, [rival], fixed="setting")
-            if rival in cases
-            else UNKNOWN,
-            "auc": auc(cases, column, target),
-        }
-        table += [
-            (target, predictor, window, name, *found)
-            for name, found in statistics.items()
-            if pd.notna(found.estimate) and pd.notna(statistics["across"].estimate)
-        ]
-    return pd.DataFrame(
-        table, columns=["target", "predictor", "window", "statistic", *Estimate._fields]
-    )
+def predictors(source: Source, target: str = "gain", by: str | None = None) -> pd.DataFrame:
+    """Return how well CA and each of its rivals predict `target`.
 
+    Args:
+        source: A folder of results, a list of folders, or a `Sweep`.
+        target: "gain", "exchange" or "over_self_training".
+        by: "dataset" for each data set's own figures.
 
-def _level_and_correlation(rows: pd.DataFrame, signal: str) -> list[tuple[object, ...]]:
-    return [
-        (window, name, *found)
-        for window in WINDOWS
-        for name, found in (
-            ("mean", mean_interval(rows, rows[f"{signal}_{window}"], ZERO_TO_ONE)),
-            ("across", rank_correlation(rows, f"{signal}_{window}", "gain")),
-        )
-        if pd.notna(found.estimate)
-    ]
+    Returns:
+        A row for each algorithm, predictor, window and statistic, with the numbers of `datasets`
+        and `fits` that it rests on. The statistics are:
 
-
-def threshold_sensitivity(source: Source) -> pd.DataFrame:
-    """CA's mean, and its rank correlation with gain, at each pair of thresholds.
-
-    Where some fits have more pairs stored than others, only those with the most are used, so that
-    the pairs are compared on the same fits.
+        - `auc`: how well the predictor tells whether the target is above 0, within each data set
+          and then averaged over corpora. A data set where it always or never is has no AUC.
+        - `auc_within_setting`: the same, comparing only fits that differ in nothing but the seed.
+        - `auc_pooled`: the same over all fits, which also rewards telling data sets apart.
+        - `across`, `within`: the rank correlation over all fits, and inside data sets.
+        - `beyond_headroom`: `across`, with the other seeds' supervised accuracy held fixed.
+        - `beyond_rivals`: the correlation among fits of one setting, with disagreement held fixed.
+          For disagreement itself, CA is held fixed.
     """
-    sweep = Sweep.of(source)
-    return sweep.by_algorithm(partial(_by_thresholds, sweep.details.by_thresholds))
+    _check_arguments(target, by)
+    return predictor_table(Sweep.of(source), [target], by)
 
 
-def _by_thresholds(stored: pd.DataFrame, cases: pd.DataFrame) -> pd.DataFrame:
-    rows = stored.join(cases[["origin", "seed", "gain"]], on="position", how="inner")
-    n_pairs = rows.groupby("position").alpha1.transform("size")
-    table = [
-        (*alphas, *found)
-        for alphas, own in rows[n_pairs == n_pairs.max()].groupby(["alpha1", "alpha2"])
-        for found in _level_and_correlation(own, "ca")
-    ]
-    return pd.DataFrame(
-        table, columns=["alpha1", "alpha2", "window", "statistic", *Estimate._fields]
-    )
+def threshold_sensitivity(
+    source: Source, target: str = "gain", by: str | None = None
+) -> pd.DataFrame:
+    """Return how well CA predicts `target` at each stored pair of thresholds.
+
+    The pairs of one algorithm, scale and window are compared on the same fits.
+
+    Args:
+        source: A folder of results, a list of folders, or a `Sweep`.
+        target: "gain", "exchange" or "over_self_training".
+        by: "dataset" for each data set's own figures.
+
+    Returns:
+        A row for each algorithm, `scale`, `alpha1`, `alpha2`, `window` and `statistic`. The scale
+        is "confidence", "margin", "quantile" or "calibrated". The statistics are CA's `mean`, and
+        `across`, `auc`, `auc_within_setting` and `auc_pooled` as in `predictors`. The column
+        `thresholds` names the pair in words, with any other pair that was held fixed.
+    """
+    _check_arguments(target, by)
+    return threshold_table(Sweep.of(source), [target], by)
 
 
 def calibration(source: Source) -> pd.DataFrame:
-    """The same by learner and document length, which set how sure a classifier claims to be."""
+    """Return CA's mean and its rank correlation with the gain, by learner and document length.
+
+    Those two set how sure a classifier claims to be.
+    """
     return Sweep.of(source).by_algorithm(_by_learner)
-
-
-def _by_learner(cases: pd.DataFrame) -> pd.DataFrame:
-    table = [
-        (*setting, signal, *found)
-        for setting, own in cases.groupby(
-            [names_with_params(cases, "learner"), "doc_length"], dropna=False
-        )
-        for signal in ("ca", "quantile_ca", "calibrated_ca", "disagreement")
-        for found in _level_and_correlation(own, signal)
-    ]
-    return pd.DataFrame(
-        table,
-        columns=["learner", "doc_length", "predictor", "window", "statistic", *Estimate._fields],
-    )
 
 
 def predictor_table(
     sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
 ) -> pd.DataFrame:
-    """Return `predictors` for several targets."""
-    table = pd.concat([predictors(sweep, target) for target in targets], ignore_index=True)
-    return table.assign(dataset="").iloc[:0] if by else table
+    """Return `predictors` for several targets, which share much of the work."""
+    measures = sweep.details.label_free
+    return sweep.by_algorithm(
+        lambda cases: race(_with_exact_setting(cases), targets, measures, by, only_aucs)
+    )
 
 
 def threshold_table(
     sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
 ) -> pd.DataFrame:
-    """Return `threshold_sensitivity` for several targets."""
-    table = threshold_sensitivity(sweep).assign(target="gain", scale="confidence", thresholds="")
-    return table.assign(dataset="").iloc[:0] if by else table
+    """Return `threshold_sensitivity` for several targets, which share much of the work."""
+    statistics = AUCS if only_aucs else THRESHOLD_STATISTICS
+    stored = sweep.details.by_thresholds
+    return sweep.by_algorithm(partial(_by_thresholds, stored, targets, statistics, by))
+
+
+def race(
+    cases: pd.DataFrame,
+    targets: Sequence[str],
+    measures: Sequence[str] = (),
+    by: str | None = None,
+    only_aucs: bool = False,
+) -> pd.DataFrame:
+    """Return the `predictors` of one algorithm's cases, the stored `measures` among them."""
+    entrants = []
+    for signal in (*SIGNALS, *measures):
+        rival = "ca" if signal == "disagreement" else "disagreement"
+        entrants += [
+            Entrant(f"{signal}_{window}", (signal, window), f"{rival}_{window}")
+            for window in WINDOWS
+        ]
+    entrants += [Entrant(name, (name, "end")) for name in FORECAST_SIGNALS]
+    entrants += [Entrant(name, (name, "before"), is_setting=True) for name in BEFORE_ANY_RUN]
+    entrants = [entrant for entrant in entrants if _varies(cases, entrant.column)]
+    statistics = AUCS if only_aucs else PREDICTOR_STATISTICS
+    records = _records(cases, entrants, targets, statistics, by)
+    return _table(records, ["predictor", "window"], by)
+
+
+def _check_arguments(target: str, by: str | None) -> None:
+    if target not in TARGETS:
+        raise InputError(f"target must be one of {', '.join(TARGETS)}, got {target!r}.")
+    if by not in (None, "dataset"):
+        raise InputError(f'by must be None or "dataset", got {by!r}.')
+
+
+def _with_exact_setting(cases: pd.DataFrame) -> pd.DataFrame:
+    return cases.assign(exact_setting=exact_setting_numbers(cases))
+
+
+def _varies(cases: pd.DataFrame, column: str) -> bool:
+    if column not in cases:
+        return False
+    values = cases[column].to_numpy(dtype=float)
+    known = values[~np.isnan(values)]
+    return len(known) > 0 and bool(np.ptp(known) > 1e-12)
+
+
+def _by_thresholds(
+    stored: Mapping[ThresholdPair, StoredCA],
+    targets: Sequence[str],
+    statistics: Sequence[str],
+    by: str | None,
+    cases: pd.DataFrame,
+) -> pd.DataFrame:
+    """Return the `threshold_sensitivity` of one algorithm's cases."""
+    outcomes = cases[[*CASE_COLUMNS, *targets]].assign(exact_setting=exact_setting_numbers(cases))
+    columns: dict[str, Floats] = {}
+    entrants = []
+    for pair, description, ca_by_window in comparable_ca(stored, cases):
+        for window, ca in ca_by_window.items():
+            column = f"ca_{len(columns)}"
+            columns[column] = ca
+            entrants.append(Entrant(column, (*pair, description, window)))
+    rows = outcomes.join(pd.DataFrame(columns, index=cases.index))
+    records = _records(rows, entrants, targets, statistics, by)
+    return _table(records, [*ThresholdPair._fields, "thresholds", "window"], by)
+
+
+def _by_learner(cases: pd.DataFrame) -> pd.DataFrame:
+    entrants = [
+        Entrant(f"{signal}_{window}", (signal, window))
+        for signal in ("ca", "quantile_ca", "calibrated_ca", "disagreement")
+        for window in WINDOWS
+    ]
+    rows = cases[[*CASE_COLUMNS, "gain", *(entrant.column for entrant in entrants)]]
+    learners = [names_with_params(cases, "learner"), cases.doc_length]
+    records = [
+        (*learner, *record[1:])
+        for learner, group in rows.groupby(learners, dropna=False)
+        for record in _records(group, entrants, ["gain"], ("mean", "across"))
+    ]
+    return pd.DataFrame(
+        records, columns=["learner", "doc_length", "predictor", "window", *FIGURE_COLUMNS]
+    )
+
+
+def _table(records: list[tuple[Any, ...]], labels: list[str], by: str | None) -> pd.DataFrame:
+    leading = ["dataset"] if by else []
+    return pd.DataFrame(records, columns=[*leading, "target", *labels, *FIGURE_COLUMNS])
+
+
+def _records(
+    rows: pd.DataFrame,
+    entrants: Sequence[Entrant],
+    targets: Sequence[str],
+    statistics: Sequence[str],
+    by: str | None = None,
+) -> list[tuple[Any, ...]]:
+    """Return the rows of a table: the data set if `by`, the target, the labels and the figures."""
+    contests = [(target, entrant) for target in targets for entrant in entrants]
+    figures: dict[tuple[tuple[str, ...], int, int], CountedEstimate] = {}
+    for order, statistic in enumerate(statistics):
+        if by and statistic in ONLY_OVER_DATASETS:
+            continue
+        numbers = [
+            number
+            for number, (_, entrant) in enumerate(contests)
+            if _applies(statistic, entrant, rows)
+        ]
+        chosen = [contests[number] for number in numbers]
+        if by:
+            for dataset, position, figure in _figures_by_dataset(rows, statistic, chosen):
+                figures[(dataset,), numbers[position], order] = figure
+        else:
+            for position, figure in enumerate(_figures(rows, statistic, chosen)):
+                figures[(), numbers[position], order] = figure
+
+    records = []
+    for (dataset_label, number, order), (estimate, *counts) in sorted(figures.items()):
+        if not np.isnan(estimate.estimate):
+            target, entrant = contests[number]
+            labels = (*dataset_label, target, *entrant.labels, statistics[order])
+            records.append((*labels, *estimate, *counts))
+    return records
+
+
+def _applies(statistic: str, entrant: Entrant, rows: pd.DataFrame) -> bool:
+    if statistic == "beyond_rivals":
+        return entrant.rival in rows
+    return not (statistic == "auc_within_setting" and entrant.is_setting)
+
+
+def _figures(
+    rows: pd.DataFrame, statistic: str, contests: Sequence[tuple[str, Entrant]]
+) -> list[CountedEstimate]:
+    """Return one statistic over all rows, for each target and entrant."""
+    if statistic in AUCS:
+        return [
+            area
+            for target, columns in _columns_by_target(contests).items()
+            for area in mean_aucs(rows, columns, target, _groups_of(statistic))
+        ]
+    questions = [_question(statistic, target, entrant) for target, entrant in contests]
+    if statistic == "mean":
+        columns = [rows[x].where(rows[y].notna()).to_numpy(dtype=float) for x, y, _ in questions]
+        estimates = mean_intervals(rows, columns, ZERO_TO_ONE)
+    elif statistic == "auc_pooled":
+        estimates = aucs(rows, questions)
+    else:
+        within = "dataset" if statistic == "within" else None
+        fixed = "setting" if statistic == "beyond_rivals" else None
+        estimates = rank_correlations(rows, questions, within, fixed)
+    return [
+        CountedEstimate(estimate, *counts)
+        for estimate, counts in zip(estimates, _counts(rows, questions), strict=True)
+    ]
+
+
+def _figures_by_dataset(
+    rows: pd.DataFrame, statistic: str, contests: Sequence[tuple[str, Entrant]]
+) -> Iterator[tuple[str, int, CountedEstimate]]:
+    """Yield one statistic in each data set, with the position of its target and entrant."""
+    if statistic in AUCS:
+        by_contest = [
+            areas
+            for target, columns in _columns_by_target(contests).items()
+            for areas in dataset_aucs(rows, columns, target, _groups_of(statistic))
+        ]
+        for position, areas in enumerate(by_contest):
+            for dataset, area in areas.items():
+                yield dataset, position, area
+        return
+    for name, group in rows.assign(setting=rows.exact_setting).groupby("dataset"):
+        for position, figure in enumerate(_figures(group, statistic, contests)):
+            yield str(name), position, figure
+
+
+def _groups_of(statistic: str) -> str:
+    return "exact_setting" if statistic == "auc_within_setting" else "dataset"
+
+
+def _columns_by_target(contests: Sequence[tuple[str, Entrant]]) -> dict[str, list[str]]:
+    columns: dict[str, list[str]] = {}
+    for target, entrant in contests:
+        columns.setdefault(target, []).append(entrant.column)
+    return columns
+
+
+def _question(statistic: str, target: str, entrant: Entrant) -> Question:
+    held_fixed = {"beyond_headroom": "start_of_others", "beyond_rivals": entrant.rival}
+    column = held_fixed.get(statistic)
+    return Question(entrant.column, target, (column,) if column else ())
+
+
+def _counts(rows: pd.DataFrame, questions: Sequence[Question]) -> Iterator[tuple[int, int]]:
+    """Yield the numbers of data sets and of fits in which all of each question's columns are known."""
+    dataset = pd.factorize(rows.dataset)[0]
+    names = {name for x, y, given in questions for name in (x, y, *given)}
+    is_known = {name: ~np.isnan(rows[name].to_numpy(dtype=float)) for name in names}
+    for x, y, given in questions:
+        held_fixed = [name for name in given if is_known[name].any()]
+        is_counted = np.all([is_known[name] for name in (x, y, *held_fixed)], axis=0)
+        yield int(np.count_nonzero(np.bincount(dataset[is_counted]))), int(is_counted.sum())

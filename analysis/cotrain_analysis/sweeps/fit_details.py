@@ -7,7 +7,7 @@ from, and the last of its `iterations` to read. A fit's *position* is its row's 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,12 +18,13 @@ from cotrain_analysis.forecast.inputs import STORED_SIGNALS
 from cotrain_analysis.intervals import Floats
 from cotrain_analysis.sweeps.settings import names_with_params
 from cotrain_analysis.sweeps.signals import (
+    COUNTED_SIGNALS,
     WINDOWS,
+    WindowMeans,
     signals_from_counts,
-    window_means,
-    window_sums,
 )
 from cotrain_analysis.sweeps.stale_runs import is_from_edited_code
+from cotrain_analysis.sweeps.threshold_pairs import StoredCA, ThresholdPair
 from cotrain_core.common.metrics import METRICS
 from cotrain_sweep.store.results import Results
 from cotrain_sweep.store.survey import last_source_digests
@@ -49,15 +50,15 @@ class FitDetails:
         signals: A row for each fit, with each signal's mean in each window, at the fit's own
             thresholds. `is_alone` marks a single classifier, whose CA is that with itself.
         label_free: The names of the stored measures among the signals that need no labels.
-        by_thresholds: CA in each window, for each fit's `position` and every stored pair of
-            thresholds.
+        by_thresholds: The fits' CA at every stored pair of thresholds. Where a fit's members give
+            both posteriors and margins, one pair varies and the other is the fit's own.
         curves: For each metric, "disagreement" and "ca", the curves of all fits, end to end.
         starts: Where each fit's curve begins in those arrays, and last where they end.
     """
 
     signals: pd.DataFrame
     label_free: list[str]
-    by_thresholds: pd.DataFrame
+    by_thresholds: dict[ThresholdPair, StoredCA]
     curves: dict[str, Floats]
     starts: np.ndarray
 
@@ -93,13 +94,13 @@ def _read_iterations(
     for name in names:
         is_analysed = name in (metric, "disagreement")  # the others are only drawn
         curves[name] = np.full(starts[-1], np.nan, np.float64 if is_analysed else np.float32)
-    sums = []
+    disagreement = WindowMeans(len(fits), ["disagreement"])
     for rows in _read_rows(stores, fits, "iterations", ["fit_id", "iteration", *names]):
         points = starts[rows.position] + rows.iteration.to_numpy()
         for name in names:
             curves[name][points] = rows[name]
-        sums.append(window_sums(rows[["disagreement"]], rows.iteration, [rows.position]))
-    return curves, window_means(sums).reindex(range(len(fits)))
+        disagreement.add(*_positions_and_iterations(rows), rows[["disagreement"]].to_numpy(float))
+    return curves, disagreement.table()
 
 
 class _CADetails(NamedTuple):
@@ -107,54 +108,112 @@ class _CADetails(NamedTuple):
 
     signals: pd.DataFrame
     is_alone: np.ndarray
-    by_thresholds: pd.DataFrame
+    by_thresholds: dict[ThresholdPair, StoredCA]
     curves: Floats
 
 
 def _read_ca(stores: Sequence[Results], fits: pd.DataFrame, starts: np.ndarray) -> _CADetails:
     """Return CA and its relatives on the test rows, averaged over the pairs of members."""
-    thresholds = {
-        scale: fits[columns].fillna(NO_THRESHOLD).to_numpy()
-        for scale, columns in {"confidence": CONFIDENCE_THRESHOLDS, **OTHER_SCALES}.items()
-    }
-    sums_by_scale: dict[str, list[pd.DataFrame]] = {scale: [] for scale in thresholds}
-    sums_by_thresholds = []
+    main_thresholds = fits[CONFIDENCE_THRESHOLDS].fillna(NO_THRESHOLD).to_numpy(dtype=float)
+    store_numbers = fits.store.to_numpy()
+    signals = WindowMeans(len(fits), COUNTED_SIGNALS)
     is_alone = np.zeros(len(fits), dtype=bool)
-    curves = np.full(starts[-1], np.nan)
+    curve_sums, curve_counts = np.zeros(starts[-1]), np.zeros(starts[-1], dtype=np.int32)
+    by_thresholds: dict[ThresholdPair, StoredCA] = {}
 
-    for rows in _read_rows(stores, fits, "ca", condition=pc.field("measured_on") == "test"):
-        is_alone[rows.position[rows.member_1 == rows.member_2]] = True
-        rows[CONFIDENCE_THRESHOLDS] = rows[CONFIDENCE_THRESHOLDS].fillna(NO_THRESHOLD)
+    # Another store may hold the same fit at other thresholds, so every store is read for all fits.
+    for store_number, store in enumerate(stores):
+        at_pairs = _CAAtPairs(fits.iterations.to_numpy(), main_thresholds)
+        is_on_test = pc.field("measured_on") == "test"
+        for rows in _read_rows([store], fits.assign(store=0), "ca", condition=is_on_test):
+            positions = rows.position.to_numpy()
+            is_alone[positions[rows.member_1.to_numpy() == rows.member_2.to_numpy()]] = True
+            rows[CONFIDENCE_THRESHOLDS] = rows[CONFIDENCE_THRESHOLDS].fillna(NO_THRESHOLD)
+            at_pairs.add(rows)
 
-        chosen = _at_thresholds(rows, "confidence", thresholds["confidence"])
-        sums_by_scale["confidence"].append(
-            window_sums(signals_from_counts(chosen), chosen.iteration, [chosen.position])
-        )
-        points = starts[chosen.position] + chosen.iteration.to_numpy()
-        mean_over_pairs = chosen.ca.groupby(points).mean()
-        curves[mean_over_pairs.index] = mean_over_pairs
+            is_main = (rows[CONFIDENCE_THRESHOLDS].to_numpy() == main_thresholds[positions]).all(
+                axis=1
+            )
+            is_main &= (rows.scale == "confidence").to_numpy()
+            main = rows[is_main & (store_numbers[positions] == store_number)]
+            values = signals_from_counts(main)[list(COUNTED_SIGNALS)].to_numpy(dtype=float)
+            signals.add(*_positions_and_iterations(main), values)
 
-        for scale in OTHER_SCALES:
-            chosen, sums = _at_thresholds(rows, scale, thresholds[scale]), sums_by_scale[scale]
-            if len(chosen) or not sums:  # one empty table is needed, for the names of its columns
-                ca = chosen[["ca"]].add_prefix(f"{scale}_")
-                sums.append(window_sums(ca, chosen.iteration, [chosen.position]))
+            ca = main.ca.to_numpy(dtype=float)
+            points = (starts[main.position] + main.iteration.to_numpy())[~np.isnan(ca)]
+            np.add.at(curve_sums, points, ca[~np.isnan(ca)])
+            np.add.at(curve_counts, points, np.int32(1))
+        at_pairs.merge_into(by_thresholds)
 
-        chosen = rows[(rows.scale == "confidence") & (rows.alpha1 != NO_THRESHOLD)]
-        keys = [chosen.position, chosen.alpha1, chosen.alpha2]
-        sums_by_thresholds.append(window_sums(chosen[["ca"]], chosen.iteration, keys))
-
-    means = [window_means(sums).reindex(range(len(fits))) for sums in sums_by_scale.values()]
-    by_thresholds = window_means(sums_by_thresholds).reset_index()
-    return _CADetails(pd.concat(means, axis=1), is_alone, by_thresholds, curves)
+    with np.errstate(invalid="ignore"):
+        curves = curve_sums / curve_counts
+    on_other_scales = [_on_other_scale(by_thresholds, fits, scale) for scale in OTHER_SCALES]
+    table = pd.concat([signals.table(), *on_other_scales], axis=1)
+    return _CADetails(table, is_alone, by_thresholds, curves)
 
 
-def _at_thresholds(ca: pd.DataFrame, scale: str, thresholds: Floats) -> pd.DataFrame:
-    """Return the rows of `ca` that are on `scale`, at their fit's `thresholds` [fit, threshold]."""
-    # On every scale but confidence, the table keeps its two thresholds in `alpha1` and `alpha2`.
-    columns = CONFIDENCE_THRESHOLDS if scale == "confidence" else ["alpha1", "alpha2"]
-    matches = (ca[columns].to_numpy() == thresholds[ca.position]).all(axis=1)
-    return ca[matches & (ca.scale == scale)]
+class _CAAtPairs:
+    """CA's means at each pair of thresholds, added up from the parts of one store."""
+
+    def __init__(self, last_iterations: np.ndarray, main_thresholds: Floats) -> None:
+        self._last_iterations = last_iterations
+        self._main_thresholds = main_thresholds
+        self._means: dict[ThresholdPair, WindowMeans] = {}
+        self._is_stored: dict[ThresholdPair, np.ndarray] = {}
+
+    def add(self, rows: pd.DataFrame) -> None:
+        """Count some rows of the `ca` table."""
+        positions, iterations = _positions_and_iterations(rows)
+        ca = rows[["ca"]].to_numpy(dtype=float)
+        groups: dict[Any, Any] = rows.groupby(["scale", *CONFIDENCE_THRESHOLDS]).indices
+        for (scale, *thresholds), numbers in groups.items():
+            alpha, margin = thresholds[:2], thresholds[2:]
+            # On every other scale, the table keeps its two thresholds in `alpha1` and `alpha2`.
+            selections = {ThresholdPair(scale, *alpha): numbers}
+            if scale == "confidence":
+                is_main = self._main_thresholds[positions[numbers]] == thresholds
+                selections = {
+                    ThresholdPair("confidence", *alpha): numbers[is_main[:, 2:].all(axis=1)],
+                    ThresholdPair("margin", *margin): numbers[is_main[:, :2].all(axis=1)],
+                }
+            for pair, selected in selections.items():
+                if pair.alpha1 != NO_THRESHOLD:
+                    self._add_at(pair, positions[selected], iterations[selected], ca[selected])
+
+    def _add_at(
+        self, pair: ThresholdPair, positions: np.ndarray, iterations: np.ndarray, ca: Floats
+    ) -> None:
+        if pair not in self._means:
+            self._means[pair] = WindowMeans(len(self._last_iterations), ["ca"])
+            self._is_stored[pair] = np.zeros(len(self._last_iterations), dtype=bool)
+        self._means[pair].add(positions, iterations, ca)
+        self._is_stored[pair][positions[iterations == self._last_iterations[positions]]] = True
+
+    def merge_into(self, by_thresholds: dict[ThresholdPair, StoredCA]) -> None:
+        """Enter the fits that have a pair up to their last iteration, and not only for a shorter k."""
+        for pair, is_stored in self._is_stored.items():
+            means = self._means.pop(pair).means()[0]
+            nothing = StoredCA(np.zeros_like(is_stored), np.full_like(means, np.nan))
+            stored = by_thresholds.setdefault(pair, nothing)
+            stored.is_stored[is_stored] = True
+            stored.means[is_stored] = means[is_stored]
+
+
+def _on_other_scale(
+    by_thresholds: dict[ThresholdPair, StoredCA], fits: pd.DataFrame, scale: str
+) -> pd.DataFrame:
+    """Return each fit's CA at its own thresholds on `scale`, in columns such as `quantile_ca_early`."""
+    thresholds = fits[OTHER_SCALES[scale]].to_numpy(dtype=float)
+    means = np.full((len(fits), len(WINDOWS)), np.nan)
+    for pair, stored in by_thresholds.items():
+        if pair.scale == scale:
+            has_pair = (thresholds == pair[1:]).all(axis=1)
+            means[has_pair] = stored.means[has_pair]
+    return pd.DataFrame(means, columns=[f"{scale}_ca_{window}" for window in WINDOWS])
+
+
+def _positions_and_iterations(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+    return rows.position.to_numpy(), rows.iteration.to_numpy()
 
 
 def _read_measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
@@ -162,32 +221,34 @@ def _read_measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.Da
 
     Only a measure's highest version and latest source count.
     """
-    keys = [
-        "measure", "measure_params", "measure_version", "measured_on", "needs_labels", "position",
-    ]  # fmt: skip
-    sums = [
-        window_sums(rows[["value"]], rows.iteration, [rows[key] for key in keys])
-        for rows in _read_rows(stores, fits, "measures", condition=~IS_FORECAST_SIGNAL)
-        if len(rows)
-    ]
+    keys = ["measure", "measure_params", "measure_version", "measured_on", "needs_labels"]
+    sums: dict[Any, WindowMeans] = {}
+    for rows in _read_rows(stores, fits, "measures", condition=~IS_FORECAST_SIGNAL):
+        for key, group in rows.groupby(keys):
+            if key not in sums:
+                sums[key] = WindowMeans(len(fits), ["value"])
+            sums[key].add(*_positions_and_iterations(group), group[["value"]].to_numpy(float))
     if not sums:
         return pd.DataFrame(index=range(len(fits))), []
-    means = window_means(sums).reset_index()
+    measures = pd.DataFrame(list(sums), columns=keys).assign(sums=list(sums.values()))
     digests = last_source_digests(store.survey for store in stores)
-    means = means[~is_from_edited_code(means, "measure", digests)]
-    highest_version = means.groupby("measure").measure_version.transform("max")
-    means = means[means.measure_version == highest_version]
+    measures = measures[~is_from_edited_code(measures, "measure", digests)]
+    highest_version = measures.groupby("measure").measure_version.transform("max")
+    measures = measures[measures.measure_version == highest_version]
 
     # A measure that was taken on several sets of rows names the set, unless that is the test set.
-    names = names_with_params(means, "measure")
-    has_several_sets = means.measured_on.groupby(names).transform("nunique") > 1
-    names_its_set = has_several_sets & (means.measured_on != "test")
-    means["name"] = names.mask(names_its_set, names + " on " + means.measured_on)
+    names = names_with_params(measures, "measure")
+    has_several_sets = measures.measured_on.groupby(names).transform("nunique") > 1
+    names_its_set = has_several_sets & (measures.measured_on != "test")
+    measures["name"] = names.mask(names_its_set, names + " on " + measures.measured_on)
 
-    value_columns = [f"value_{window}" for window in WINDOWS]
-    table = means.pivot(index="position", columns="name", values=value_columns)
-    table.columns = [name + column.removeprefix("value") for column, name in table.columns]
-    return table.reindex(range(len(fits))), sorted(set(means.name[~means.needs_labels]))
+    columns = {
+        f"{measure.name}_{window}": column
+        for measure in measures.sort_values("name").itertuples()
+        for window, column in zip(WINDOWS, measure.sums.means()[0].T, strict=True)
+    }
+    table = pd.DataFrame(columns, index=range(len(fits)))
+    return table, sorted(set(measures.name[~measures.needs_labels]))
 
 
 def read_forecast_signals(stores: Sequence[Results], fits: pd.DataFrame) -> pd.DataFrame:
@@ -225,9 +286,8 @@ def _read_rows(
                 chunk = chunk.filter(condition)
             if table == "measures" and not len(chunk):
                 continue
-            if (
-                table == "ca"
-            ):  # its condition has fixed this column, and strings are slow to convert
+            if table == "ca":
+                # Its condition has fixed this column, and strings are slow to convert.
                 chunk = chunk.drop_columns("measured_on")
 
             # Each distinct id is looked up once. One that is not in `fits` gets the position -1.

@@ -7,7 +7,7 @@ the total is the same for every fit, that mean is a falling function of the fit'
 import pandas as pd
 
 from cotrain_analysis.intervals import Units, units_are_corpora
-from cotrain_analysis.sweeps.settings import LEARNER_COLUMNS, PICKING_COLUMNS
+from cotrain_analysis.sweeps.settings import LEARNER_COLUMNS, PICKING_COLUMNS, SETTING_COLUMNS
 
 NEGLIGIBLE_WEIGHT = 1e-12
 
@@ -38,6 +38,11 @@ def setting_numbers(cases: pd.DataFrame) -> pd.Series:
     if not units_are_corpora(cases):
         columns += ["dataset", "views", "m", "unlabelled"]
     return cases.groupby(columns, dropna=False).ngroup()
+
+
+def exact_setting_numbers(cases: pd.DataFrame) -> pd.Series:
+    """Return a number for each case, which is the same for cases that differ only in the seed."""
+    return cases.groupby(SETTING_COLUMNS, dropna=False, sort=False).ngroup()
 
 
 def gain_from_settings(cases: pd.DataFrame) -> pd.Series:

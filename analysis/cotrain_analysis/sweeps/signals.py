@@ -1,8 +1,11 @@
 """Signals that need no labels, and the windows of iterations over which each is averaged."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
+from cotrain_analysis.intervals import Floats
 from cotrain_sweep.store.derived_measures import ca_measures
 
 EARLY_ITERATIONS = 10
@@ -34,6 +37,15 @@ SCALES = {
     "quantile": "the quantiles",
     "calibrated": "the calibrated thresholds",
 }
+# The signals that follow from the counts of the `ca` table
+COUNTED_SIGNALS = (
+    "ca",
+    "weaker_direction",
+    "ca_less_independence",
+    "ucc",
+    "certain_1",
+    "certain_2",
+)
 
 
 def signals_from_counts(ca: pd.DataFrame) -> pd.DataFrame:
@@ -51,28 +63,39 @@ def signals_from_counts(ca: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def window_sums(signals: pd.DataFrame, iteration: pd.Series, keys: list[pd.Series]) -> pd.DataFrame:
-    """Return the sum and the count of each signal in each window, for each group of `keys`.
+class WindowMeans:
+    """The means of some signals in each window, for each fit, added up from the parts of a store."""
 
-    Unlike means, these can be added up over the parts of a store, which `window_means` does.
-    """
-    is_in_window = {
-        "start": iteration == 0,
-        "early": iteration < EARLY_ITERATIONS,
-        "whole": iteration >= 0,
-    }
-    windows = [
-        signals.where(is_in_window[window], axis=0).add_suffix(f"_{window}") for window in WINDOWS
-    ]
-    groups = pd.concat(windows, axis=1).groupby(keys)
-    return pd.concat({"sum": groups.sum(), "count": groups.count()}, axis=1)
+    def __init__(self, n_fits: int, signals: Sequence[str]) -> None:
+        self._signals = signals
+        self._sums, self._counts = np.zeros((2, len(signals), n_fits, len(WINDOWS)))
 
+    def add(self, positions: np.ndarray, iterations: np.ndarray, values: Floats) -> None:
+        """Count the `values` [row, signal] of the fits at `positions`, apart from those that are NaN."""
+        # Each window holds the one before, so a row is counted in the first that holds it.
+        first_window = np.searchsorted([1, EARLY_ITERATIONS], iterations, side="right")
+        cells = positions * len(WINDOWS) + first_window
+        for sums, counts, column in zip(self._sums, self._counts, values.T, strict=True):
+            is_known = ~np.isnan(column)
+            sums += np.bincount(cells[is_known], column[is_known], sums.size).reshape(sums.shape)
+            counts += np.bincount(cells[is_known], minlength=sums.size).reshape(sums.shape)
 
-def window_means(sums: list[pd.DataFrame]) -> pd.DataFrame:
-    """Return each group's means from its `window_sums`, in columns such as `ca_early`."""
-    key_levels = list(range(sums[0].index.nlevels))
-    totals = pd.concat(sums).groupby(level=key_levels).sum()
-    return totals["sum"] / totals["count"].where(totals["count"] > 0)
+    def means(self) -> Floats:
+        """Return the means as [signal, fit, window], with NaN where nothing was counted."""
+        with np.errstate(invalid="ignore"):
+            means: Floats = self._sums.cumsum(axis=2) / self._counts.cumsum(axis=2)
+        return means
+
+    def table(self) -> pd.DataFrame:
+        """Return a row for each fit, with the means in columns such as `ca_early`."""
+        means = self.means()
+        return pd.DataFrame(
+            {
+                f"{signal}_{window}": means[signal_number, :, window_number]
+                for window_number, window in enumerate(WINDOWS)
+                for signal_number, signal in enumerate(self._signals)
+            }
+        )
 
 
 def describe_thresholds(fits: pd.DataFrame) -> str:
@@ -83,7 +106,7 @@ def describe_thresholds(fits: pd.DataFrame) -> str:
         pairs = [("confidence", alpha1, alpha2), ("margin", margin1, margin2)]
         named = [describe_pair(*pair) for pair in pairs if not np.isnan(pair[1])]
         descriptions.append(" with ".join(named))
-    return " or ".join(sorted(descriptions))
+    return " or ".join(sorted(set(descriptions)))
 
 
 def describe_pair(scale: str, alpha1: float, alpha2: float) -> str:
