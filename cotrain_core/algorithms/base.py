@@ -86,7 +86,11 @@ class Algorithm(Component, ABC):
         asks_oracle: Whether it may ask `task.oracle` for the true labels of rows of U.
         paired_learners: The names of its parameters that are learners, and that get the same
             baselines as the learner on the `learner` axis.
+        brings_learner: Whether it trains a classifier other than the `learner` axis's, so that it
+            differs from `supervised` even without U. It is then also compared with itself on an
+            empty U.
         is_ceiling: Whether it is given U as a part of L, with the true labels.
+        forgoes_unlabelled: Whether it is given an empty U.
         learns_validation: Whether it is given the validation set as a part of L.
         combines_views: Whether, without using a split, it can take views that each have their own
             learner. Otherwise it is run on each such view alone.
@@ -96,7 +100,9 @@ class Algorithm(Component, ABC):
     baselines: ClassVar[tuple[str, ...]] = ("self-training", "no-exchange")
     asks_oracle: ClassVar[bool] = False
     paired_learners: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = False
     is_ceiling: ClassVar[bool] = False
+    forgoes_unlabelled: ClassVar[bool] = False
     learns_validation: ClassVar[bool] = False
     combines_views: ClassVar[bool] = False
 

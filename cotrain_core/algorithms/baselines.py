@@ -1,11 +1,14 @@
 """The baselines that co-training is compared with."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import ClassVar
 
+from cotrain_core.algorithms.base import Algorithm, Iteration
 from cotrain_core.algorithms.teaching_plan import PICKING_AXES, Role, Teaching, TeachingPlan
 from cotrain_core.component import DataFacts
 from cotrain_core.features.task import Task
+from cotrain_core.learners.base import Learner
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,9 @@ class SelfTraining(Teaching):
     axes: ClassVar[frozenset[str]] = PICKING_AXES
     baselines: ClassVar[tuple[str, ...]] = ()
 
+    def pickers(self, n_views: int) -> tuple[int, int]:
+        return 1, 1
+
     def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = (Role(task.whole, task.learner),)
         return TeachingPlan(roles, labelled_sets=(task.labelled,), pools=(task.unlabelled,))
@@ -71,6 +77,9 @@ class NoExchange(Teaching):
 
     baselines: ClassVar[tuple[str, ...]] = ()
 
+    def pickers(self, n_views: int) -> tuple[int, int]:
+        return 1, 1  # from each copy of U
+
     def teaching_plan(self, task: Task) -> TeachingPlan:
         roles = tuple(
             Role(view, task.learner_of(view), trains_on=index, picks_from=index, teaches=index)
@@ -81,3 +90,27 @@ class NoExchange(Teaching):
             labelled_sets=(task.labelled,) * len(roles),
             pools=(task.unlabelled,) * len(roles),
         )
+
+
+@dataclass(frozen=True)
+class WithoutUnlabelled(Algorithm):
+    """Another algorithm on an empty U. What that algorithm gains over this control is due to U.
+
+    Only the plan adds it, so it is not among the algorithms that a spec can name. It keeps the other's
+    rounds, in which an algorithm such as CoBoost goes on learning from L.
+    """
+
+    baselines: ClassVar[tuple[str, ...]] = ()
+    forgoes_unlabelled: ClassVar[bool] = True
+    algorithm: Algorithm
+
+    @property
+    def axes(self) -> frozenset[str]:  # type: ignore[override]
+        """Return the axes of the other algorithm."""
+        return self.algorithm.axes
+
+    def learners(self, first: Learner) -> tuple[Learner, ...]:
+        return self.algorithm.learners(first)
+
+    def iterate(self, task: Task) -> Iterator[Iteration]:
+        return self.algorithm.iterate(task)

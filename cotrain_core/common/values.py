@@ -7,15 +7,44 @@ InputError that says what was expected. The caller adds the name of the key.
 import json
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
 
-from cotrain_core.common.errors import InputError
+from cotrain_core.common.errors import InputError, located
 
 Check: TypeAlias = Callable[[Any], Any]
 
 MAX_SHOWN_CHARACTERS = 80
 MAX_INT32 = 2**31 - 1
 MAX_DOC_LENGTH = 1e9
+RANGE_KEYS = {"start", "stop", "step"}
+
+
+@dataclass(frozen=True)
+class PerClass:
+    """A size of L that is given as the number of rows of each class."""
+
+    count: int
+
+    def __str__(self) -> str:
+        return f"{{ per_class = {self.count} }}"
+
+
+@dataclass(frozen=True)
+class ShareOfU:
+    """An m that is given as the share of U which the longest k takes."""
+
+    share: float
+
+    def __str__(self) -> str:
+        return f"{{ share = {self.share} }}"
+
+
+class TableForm(NamedTuple):
+    """A further way to give the values of an axis: as `{ key = [...] }`, with this check of each."""
+
+    key: str
+    check: Check
 
 
 # Writing values
@@ -109,6 +138,20 @@ def doc_length(value: Any) -> Any:
     return float(value)
 
 
+def per_class(value: Any) -> PerClass:
+    """Return a number of labelled rows for each class, which must be 1 or more."""
+    if is_number(value) and value == 0:
+        raise InputError("0 leaves nothing to learn from. Give each class 1 label or more.")
+    return PerClass(whole_number(1)(value))
+
+
+def share_of_u(value: Any) -> ShareOfU:
+    """Return a share of U, which must be above 0 and at most 1."""
+    if not is_number(value) or not 0 < value <= 1:
+        raise expected("a share of U above 0 and at most 1, such as 0.5 for half", value)
+    return ShareOfU(float(value))
+
+
 def _fold_case(value: Any) -> Any:
     return value.strip().casefold() if isinstance(value, str) else value
 
@@ -173,17 +216,29 @@ def thresholds(most: float) -> Check:
     return check
 
 
-def axis(check: Check, *, of_lists: bool = False, ranges: bool = False) -> Check:
+def axis(
+    check: Check,
+    *,
+    of_lists: bool = False,
+    ranges: bool = False,
+    table_form: TableForm | None = None,
+) -> Check:
     """Return a check for an axis of a grid, which takes one value or a list and gives a sequence.
 
     Args:
         check: The check of each value.
         of_lists: Whether a value is itself a list, so that only a list of lists is several values.
         ranges: Whether the axis also takes a table of start, stop and step.
+        table_form: Another table that it takes, alone or as an entry of the list.
     """
 
+    def check_entry(entry: Any) -> Sequence[Any]:
+        if table_form and isinstance(entry, Mapping):
+            return _from_table(entry, table_form)
+        return [check(entry)]
+
     def check_axis(given: Any) -> Sequence[Any]:
-        if ranges and isinstance(given, Mapping):
+        if ranges and isinstance(given, Mapping) and (not table_form or given.keys() <= RANGE_KEYS):
             given = _to_range(given)
         if is_list(given) and not given:
             raise InputError("the list is empty. Give at least one value, or leave the key out.")
@@ -192,14 +247,25 @@ def axis(check: Check, *, of_lists: bool = False, ranges: bool = False) -> Check
             check(given[-1])
             return given
         if not is_list(given) or (of_lists and not any(map(is_list, given))):
-            return [check(given)]
-        return [check(value) for value in given]
+            return check_entry(given)
+        return [value for entry in given for value in check_entry(entry)]
 
     return check_axis
 
 
+def _from_table(table: Mapping[str, Any], form: TableForm) -> list[Any]:
+    if table.keys() != {form.key}:
+        forms = f"{{ {form.key} = [...] }}, or by itself a range such as {{ start = 1, stop = 30 }}"
+        raise expected(forms, table)
+    given = table[form.key]
+    with located(form.key):
+        if is_list(given) and not given:
+            raise InputError("the list is empty. Give at least one value.")
+        return [form.check(value) for value in (given if is_list(given) else [given])]
+
+
 def _to_range(table: Mapping[str, Any]) -> range:
-    if "stop" not in table or table.keys() - {"start", "stop", "step"}:
+    if "stop" not in table or table.keys() - RANGE_KEYS:
         raise expected("a range such as { start = 0, stop = 30 }, with an optional step", table)
     start = whole_number(0)(table.get("start", 0))
     stop = whole_number(0)(table["stop"])

@@ -41,6 +41,7 @@ class Axis:
         settle: Returns the value in force for a `Case`, or None if the axis makes no difference
             there. A setting without this function applies if it is among the algorithm's `axes`.
         used_with: The name to look for among the algorithm's `axes`, if it is not `name`.
+        table_form: A table in which a spec may give its values relative to the corpus.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Axis:
     neutral: Any = None
     settle: Callable[[Any, Case], Any] | None = None
     used_with: str | None = None
+    table_form: values.TableForm | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -106,7 +108,12 @@ def _settle_centre(value: Any, case: Case) -> Any:
 SEED = Axis("seed", "count", values.whole_number(0), default=range(10))
 # Which rows a fit has. These are the fields of the plan's `Sizes`.
 PARTITION = (
-    Axis("labelled", "count", values.size(1)),
+    Axis(
+        "labelled",
+        "count",
+        values.size(1),
+        table_form=values.TableForm("per_class", values.per_class),
+    ),
     Axis("unlabelled", "count", values.size(0, "rest")),
     Axis("test", "count", values.size(1, "rest")),
     Axis("balanced", "flag", values.flag, default=False, neutral=False),
@@ -140,7 +147,13 @@ SETTINGS = (
         default="confident",
         neutral="confident",
     ),
-    Axis("m", "count", values.whole_number(1, 10**9), default=1),
+    Axis(
+        "m",
+        "count",
+        values.whole_number(1, 10**9),
+        default=1,
+        table_form=values.TableForm("share", values.share_of_u),
+    ),
     Axis("pool", "count", values.pool_size),
     Axis("pickers", "count", used_with="m"),
     Axis("turns", "count", used_with="m"),
@@ -160,6 +173,12 @@ AXES = {axis.name: axis for axis in (SEED, *PARTITION, *METHOD, *READING)}
 VARYING_QUOTAS = "+quotas"
 # This is the stored parameter that holds the hash of the source of a user's own component.
 SOURCE_DIGEST = "source_digest"
+# This is the `draw` of an L with as many rows of each class, where a stratified L would differ.
+PER_CLASS_DRAW = "per-class"
+# This is the algorithm, and the role, of the baseline that is a run's own method on an empty U.
+WITHOUT_UNLABELLED = "without-unlabelled"
+# These built-in algorithms have that baseline. They are listed for code that does not import them.
+OWN_LEARNER_ALGORITHMS = ("co-boost", "democratic", "label-spreading", "smoothed-ridge", "blend")
 
 
 class Reading(NamedTuple):

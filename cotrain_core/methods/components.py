@@ -15,6 +15,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.algorithms.base import Algorithm
+from cotrain_core.algorithms.baselines import WithoutUnlabelled
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_core.common.ids import canonical_json, digest
 from cotrain_core.common.values import name_or_table
@@ -24,7 +25,7 @@ from cotrain_core.learners.base import Learner
 from cotrain_core.learners.parameters import as_json_value, estimator_parameters
 from cotrain_core.measures import MEASURES
 from cotrain_core.measures.base import SETS, Measure
-from cotrain_core.methods.axes import SOURCE_DIGEST
+from cotrain_core.methods.axes import SOURCE_DIGEST, WITHOUT_UNLABELLED
 from cotrain_core.methods.class_weights import with_integer_classes
 from cotrain_core.methods.user_code import import_component
 from cotrain_core.splits import SPLITS
@@ -53,6 +54,7 @@ class NamedComponent(Generic[C]):
         folder: Where to look for the user's modules.
         learners: Those of its parameters that are learners, by their names.
         modules: The hash of each of the user's modules that it comes from.
+        wrapped: For `without-unlabelled`, the algorithm that it runs.
     """
 
     kind: type[C]
@@ -64,6 +66,7 @@ class NamedComponent(Generic[C]):
     folder: str = field(default="", compare=False)
     learners: "Mapping[str, NamedComponent[Learner]]" = field(default_factory=dict, compare=False)
     modules: Mapping[str, str] = field(default_factory=dict, compare=False)
+    wrapped: "NamedComponent[Algorithm] | None" = field(default=None, compare=False)
 
     @property
     def component(self) -> C:
@@ -112,6 +115,23 @@ def as_parameter(learner: NamedComponent[Any]) -> dict[str, Any]:
     return table
 
 
+@cache
+def without_unlabelled(algorithm: NamedComponent[Algorithm]) -> NamedComponent[Algorithm]:
+    """Return the baseline that runs this algorithm, with the same parameters, on an empty U."""
+    table = as_parameter(algorithm)
+    if algorithm.version > 1:
+        table["version"] = algorithm.version
+    version = WithoutUnlabelled.version
+    return NamedComponent(
+        kind=algorithm.kind,
+        name=WITHOUT_UNLABELLED,
+        params=canonical_json({"algorithm": table}),
+        identity=canonical_json([WITHOUT_UNLABELLED, version, algorithm.identity]),
+        version=version,
+        wrapped=algorithm,
+    )
+
+
 def _is_imported(name: str) -> bool:
     return ":" in name
 
@@ -119,6 +139,8 @@ def _is_imported(name: str) -> bool:
 @cache
 def _rebuild(planned: NamedComponent[Any]) -> Any:
     """Build a component that was resolved earlier, perhaps elsewhere, from the same source."""
+    if planned.wrapped:
+        return WithoutUnlabelled(planned.wrapped.component)
     current, component = _build(
         planned.kind, planned.name, json.loads(planned.given), planned.folder
     )

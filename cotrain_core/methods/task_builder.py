@@ -70,7 +70,8 @@ class TaskBuilder:
         )
         if method.split is None:
             return task
-        key = (method.split, method.views, method.learner, task.form_of(task.learner))
+        form = task.form_of(task.learner)
+        key = (method.split, method.views, method.learner, form, task.n_unlabelled)
         if key not in self._splits:
             self._splits[key] = method.split.component.views(task)
         return replace(task, views=self._splits[key])
@@ -101,7 +102,9 @@ class TaskBuilder:
             self._matrices.clear()
         # A user's algorithm might change a matrix in place.
         is_built_in = type(algorithm).__module__.startswith("cotrain_core.")
-        has_other_rows = algorithm.is_ceiling or algorithm.learns_validation
+        has_other_rows = (
+            algorithm.is_ceiling or algorithm.learns_validation or algorithm.forgoes_unlabelled
+        )
         is_small = sum(map(len, self._rows)) <= MOST_ROWS_SHARED
         return self._matrices if is_built_in and is_small and not has_other_rows else None
 
@@ -110,6 +113,7 @@ def as_handed_to(algorithm: Algorithm, sets: Partition) -> Partition:
     """Return a partition's rows, or their labels, as this algorithm gets them.
 
     `all-labels` gets U as part of L, and `supervised-with-validation` gets the validation set.
+    `without-unlabelled` gets no U.
     """
     if algorithm.is_ceiling:
         labelled = np.concatenate([sets.labelled, sets.unlabelled])
@@ -117,4 +121,6 @@ def as_handed_to(algorithm: Algorithm, sets: Partition) -> Partition:
     if algorithm.learns_validation:
         labelled = np.concatenate([sets.labelled, sets.validation])
         return sets._replace(labelled=labelled, validation=sets.validation[:0])
+    if algorithm.forgoes_unlabelled:
+        return sets._replace(unlabelled=sets.unlabelled[:0])
     return sets

@@ -21,7 +21,8 @@ from cotrain_corpus.encoding import decode
 
 SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 # The values of each axis. A value of None asks for the default that depends on the corpus.
-Grid: TypeAlias = dict[str, Sequence[Any]]
+# The key "sample" is no axis: it has a number of settings, or None for all of them.
+Grid: TypeAlias = dict[str, Any]
 
 TOP_KEYS = ("baselines", "measures", "forecast", "predictions")  # They stand outside any block.
 MAX_SPEC_BYTES = 10 * 2**20
@@ -33,14 +34,20 @@ def _make_grid_field(axis: Axis) -> tuple[Any, Sequence[Any]]:
     """Return the type and the default of an axis, as pydantic wants them for a field."""
     assert axis.check
     has_list_values = axis.column == "pair" or axis.name == "views"
-    check = values.axis(axis.check, of_lists=has_list_values, ranges=axis.column == "count")
+    check = values.axis(
+        axis.check,
+        of_lists=has_list_values,
+        ranges=axis.column == "count",
+        table_form=axis.table_form,
+    )
     default = axis.default if isinstance(axis.default, range) else (axis.default,)
     return Annotated[Any, PlainValidator(check)], default
 
 
-# A [grid] block has the key `dataset`, and a key for each axis that a spec may set.
+# A [grid] block has the keys `dataset` and `sample`, and a key for each axis that a spec may set.
 _GRID_FIELDS: dict[str, Any] = {
     "dataset": (Annotated[Any, PlainValidator(values.axis(values.name))], ()),
+    "sample": (Annotated[Any, PlainValidator(values.whole_number(1))], None),
     **{name: _make_grid_field(axis) for name, axis in AXES.items() if axis.check},
 }
 _GridBlock = create_model("Grid", __config__=ConfigDict(extra="forbid"), **_GRID_FIELDS)
@@ -49,6 +56,7 @@ _GridBlock = create_model("Grid", __config__=ConfigDict(extra="forbid"), **_GRID
 # `unlabelled` is more likely to mean `unlabelled_mark` than the axis.
 MISPLACED = {
     **dict.fromkeys(_GRID_FIELDS.keys() - {"unlabelled"}, "is an axis. Move it under [grid]."),
+    "sample": "chooses among the settings of a grid. Move it under [grid].",
     **dict.fromkeys(TOP_KEYS, "belongs at the top of the file, above every block."),
 }
 

@@ -61,6 +61,7 @@ class Blend(Algorithm):
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = True
     combines_views: ClassVar[bool] = True
     sample: Literal["random", "chosen"] = "random"
     exchange: bool = True

@@ -36,6 +36,7 @@ class LabelSpreading(Algorithm):
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = True
     neighbours: int = 10
     flow: float = 0.8
 

@@ -37,6 +37,7 @@ class SmoothedRidge(Algorithm):
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = True
     combines_views: ClassVar[bool] = True
     neighbours: int = 10
     flow: float = 0.8

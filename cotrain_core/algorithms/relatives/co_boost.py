@@ -42,6 +42,7 @@ class CoBoost(Algorithm):
 
     axes: ClassVar[frozenset[str]] = frozenset({"split", "k"})
     baselines: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = True
     steps: int = 10
     smoothing: float = 0.01
     weight: float = 1.0

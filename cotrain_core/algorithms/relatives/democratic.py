@@ -37,6 +37,7 @@ class Democratic(Algorithm):
 
     axes: ClassVar[frozenset[str]] = frozenset({"k"})
     baselines: ClassVar[tuple[str, ...]] = ()
+    brings_learner: ClassVar[bool] = True
     second: Learner = field(default=LinearSvm())
     third: Learner = field(default=Bernoulli(smoothing=0.01))
 

@@ -14,6 +14,8 @@ These words have one meaning throughout:
 - A **block** stands for many fits: each of some methods on the partition of each of some seeds, all
   with the same corpus and sizes. A plan holds blocks, since its fits may be too many to list.
 
-Start with `plan`. It uses `partitions` for the sizes, `grid` for the methods and their readings,
-`baselines` for the pairings, and `fits` for the records and ids that execution receives.
+Start with `plan`. It gets what the grids ask for from `requests`, which uses `sample` for a subset of
+the settings, `partitions` for the sizes, `grid` for the methods and their readings, and `picks` for an m
+that is a share of U. `baselines` adds the pairings, `fits` has the records and ids that execution
+receives, and `outline` tells the store which values in the spec gave each run.
 """

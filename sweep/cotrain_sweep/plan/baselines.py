@@ -2,27 +2,30 @@
 
 A baseline is the run's own method with another algorithm. Its role is the name of that algorithm.
 If the baseline has only one of the run's views or learners, the role names that after a colon.
+An algorithm that brings its own learner is also its own baseline, on an empty U.
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from cotrain_core.algorithms.base import Algorithm
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.axes import WITHOUT_UNLABELLED, Reading
+from cotrain_core.methods.components import without_unlabelled
 from cotrain_core.methods.method import Context, Method, built_in
 from cotrain_core.methods.view_learners import is_by_view
 from cotrain_core.quotas import PickSettings
 from cotrain_sweep.plan.fits import Pairing, has_varying_quotas
 from cotrain_sweep.plan.grid import has_rounds, restrict_reading
 from cotrain_sweep.plan.partitions import Sizes
+from cotrain_sweep.plan.picks import USUAL_N_VIEWS, count_views
 
 Point: TypeAlias = dict[str, Any]  # a value for each axis of a method
 
 SUPERVISED_BASELINES = ("supervised", "all-labels", "supervised-with-validation")
-USUAL_N_VIEWS = 2  # assumed of a split that does not say how many views it makes
 
 
 def find_pairings(
@@ -40,8 +43,7 @@ def find_pairings(
         point = method.point | {"algorithm": baseline_algorithm}
         n_views = None
         if "m" in baseline_axes:
-            if method.split:
-                n_views = method.split.component.n_views(context.facts(method.views))
+            n_views = count_views(method, context)
             point |= _match_picks(method, n_views or USUAL_N_VIEWS, reading.k or 0, sizes)
 
         list_roles = _roles_by_view if is_by_view(method.learner) else _roles_with_one_learner
@@ -50,6 +52,10 @@ def find_pairings(
                 if baseline != method:
                     baseline_reading = restrict_reading(reading, baseline)
                     yield Pairing(reading, role, baseline, baseline_reading, n_views)
+
+    if algorithm.brings_learner and has_rounds(method):
+        itself = replace(method, algorithm=without_unlabelled(method.algorithm))
+        yield Pairing(reading, WITHOUT_UNLABELLED, itself, reading)
 
 
 def _roles_with_one_learner(

@@ -13,11 +13,12 @@ import numpy as np
 from cotrain_core import streams
 from cotrain_core.arrays import UNLABELLED, Ints
 from cotrain_core.common.errors import InputError
+from cotrain_core.common.values import PerClass
 from cotrain_core.features.corpus import PARTS, TEST, TRAIN, VALIDATION, Corpus, Partition
 from cotrain_core.methods import axes
 from cotrain_core.quotas import sainte_lague
 
-# A size as a grid gives it: a count, a share, "rest" or "part", or None for the default.
+# A size as a grid gives it: a count, a share, a `PerClass`, "rest" or "part", or None for the default.
 GridSize: TypeAlias = Any
 
 DEFAULT_LABELS_PER_CLASS = 5
@@ -39,11 +40,11 @@ class Sizes:
     """How many rows each set of a partition has, and how they are drawn.
 
     The first six attributes are the axes of the same names, with every size as a count. The other
-    two follow from those and the corpus.
+    two follow from those and the corpus. `draw` may also be `axes.PER_CLASS_DRAW`.
 
     Attributes:
         without_label: How many rows of U have no label in the corpus. The others have theirs hidden.
-        by_class: The sizes by class, if L is stratified. For a random L they depend on the seed.
+        by_class: The sizes by class, unless L is random, when they depend on the seed.
     """
 
     labelled: int
@@ -82,12 +83,22 @@ def resolve_sizes(
     asked = {key: size for key, size in asked.items() if key not in official_counts}
     class_sizes = corpus.sizes_by_part[TRAIN]
     n_rows = int(class_sizes.sum()) + corpus.n_unlabelled
-    counts = {key: _to_count(size, n_rows) for key, size in asked.items() if size != "rest"}
+    totals = dict(asked)
+    if isinstance(labelled, PerClass):
+        _check_class_sizes(corpus, labelled, has_test_part="test" in official_counts)
+        totals["labelled"] = labelled.count * len(class_sizes)
+    counts = {key: _to_count(size, n_rows) for key, size in totals.items() if size != "rest"}
     _check_not_too_few(corpus, asked, counts)
     _check_not_too_many(corpus, asked, counts, n_rows)
 
     weights = np.ones_like(class_sizes) if balanced else class_sizes
     labelled_by_class = sainte_lague(counts["labelled"], weights, at_least=1, room=class_sizes)
+    # Where the usual draw already gives each class its number, the partition keeps its usual id.
+    if isinstance(labelled, PerClass) and np.ptp(labelled_by_class) and draw != "random":
+        labelled_by_class, draw = (
+            np.full_like(labelled_by_class, labelled.count),
+            axes.PER_CLASS_DRAW,
+        )
 
     n_left = n_rows - sum(counts.values())
     if asked["unlabelled"] == "rest":
@@ -192,6 +203,21 @@ def _share_among_classes(corpus: Corpus, sizes: Sizes, labelled_by_class: Ints) 
 def _part_or_train(corpus: Corpus, part: int) -> int:
     """Return the part that a set is drawn from: its own if the corpus has that, and else train."""
     return part if corpus.sizes_by_part[part].any() else TRAIN
+
+
+def _check_class_sizes(corpus: Corpus, labelled: PerClass, *, has_test_part: bool) -> None:
+    """Check that every class can give L its rows, and still has one to be tested on."""
+    class_sizes = corpus.sizes_by_part[TRAIN]
+    smallest = int(class_sizes.argmin())
+    most = int(class_sizes[smallest]) - (0 if has_test_part else 1)
+    if labelled.count > most:
+        where = " in the train part" if has_test_part else ", of which the test set needs one"
+        way_out = f"Lower it to {most:,}, or leave" if most > 0 else "Leave"
+        raise InputError(
+            f'grid.labelled = {labelled}, but the class "{corpus.classes[smallest]}" of '
+            f'"{corpus.name}" has only {class_sizes[smallest]:,} rows{where}. {way_out} that class '
+            "out with dataset.classes."
+        )
 
 
 def _check_not_too_few(corpus: Corpus, asked: dict[str, GridSize], counts: dict[str, int]) -> None:

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
-from itertools import product
 from typing import NamedTuple
 
 from cotrain_core.algorithms.base import Algorithm
@@ -14,7 +13,6 @@ from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.base import Measure
-from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.components import NamedComponent, resolve
 from cotrain_core.methods.method import Context, Method
@@ -24,16 +22,16 @@ from cotrain_sweep.plan import fits
 from cotrain_sweep.plan.baselines import find_pairings
 from cotrain_sweep.plan.fits import FORECAST, Fit, Pairing, PartitionKey, Work
 from cotrain_sweep.plan.grid import (
-    Expansion,
     ReadingsByMethod,
-    expand_grid,
     has_rounds,
-    number_class_weights,
     resolve_components,
 )
-from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
-from cotrain_sweep.spec import Grid, Spec
-from cotrain_sweep.store.planned_settings import OutlinedBlock, SpecValues
+from cotrain_sweep.plan.outline import trace_runs
+from cotrain_sweep.plan.partitions import Sizes
+from cotrain_sweep.plan.requests import Request, Requests, group_by_seed, merge_methods
+from cotrain_sweep.plan.sample import SAMPLED_AXES
+from cotrain_sweep.spec import Spec
+from cotrain_sweep.store.planned_settings import OutlinedBlock
 from cotrain_sweep.store.stored_fits import StoredFit
 
 # A point of a grid is one value on each axis.
@@ -56,6 +54,7 @@ class Block:
     sizes: Sizes
     seeds: Sequence[int]
     methods: tuple[tuple[Method, Work], ...]  # each with what is wanted of its fits
+    requests: Sequence[Request]  # what the grids asked for, without the baselines
 
     @property
     def size(self) -> Count:
@@ -72,13 +71,8 @@ class Block:
     def outline(self) -> OutlinedBlock:
         """Return the block as the store keeps it."""
         methods = [
-            (
-                fits.fit_identity(method, self.sizes),
-                tuple(
-                    (axes.identity(reading._asdict()), SpecValues()) for reading in work.readings
-                ),
-            )
-            for method, work in self.methods
+            (fits.fit_identity(method, self.sizes), runs)
+            for method, runs in trace_runs(self.methods, self.requests)
         ]
         return OutlinedBlock(fits.sizes_identity(self.corpus_id, self.sizes), self.seeds, methods)
 
@@ -118,7 +112,7 @@ class Plan:
     corpora: dict[str, Corpus]
     blocks: tuple[Block, ...]
     left_out: tuple[str, ...]
-    notes: tuple[Note, ...] = ()
+    notes: tuple[Note, ...]
 
     @property
     def size(self) -> Count:
@@ -203,6 +197,7 @@ def make_plan(
         corpora: dict[str, Corpus] = {}
         blocks: list[Block] = []
         left_out: list[str] = []
+        notes: list[Note] = []
         for dataset in spec.datasets:
             grids = spec.select_grids(dataset.name)
             if not grids:
@@ -215,27 +210,32 @@ def make_plan(
             corpora[corpus.id] = corpus
 
             step(f'Expanding the grid on "{dataset.name}"')
-            requests, reasons = _expand_grids(corpus, grids, str(spec.folder))
-            left_out += reasons
-            blocks += _make_blocks(corpus, requests, spec.baselines, measures, step)
+            requests = Requests(corpus, grids, str(spec.folder))
+            left_out += requests.left_out
+            notes += requests.notes
+            blocks += _make_blocks(corpus, requests, spec, measures, step)
 
         left_out = list(dict.fromkeys(left_out))
         if not blocks:
             raise InputError(f"nothing is left to run. {'. '.join(left_out)}.")
-        return Plan(spec, corpora, tuple(blocks), tuple(left_out))
+        return Plan(spec, corpora, tuple(blocks), tuple(left_out), tuple(notes))
 
 
 def _check_size(spec: Spec) -> None:
     n_points = n_points_per_seed = 0
     for grid in spec.grids:
-        lengths = {axis: len(values) for axis, values in grid.items()}
+        lengths = {axis: len(values) for axis, values in grid.items() if axis != "sample"}
         lengths["dataset"] = lengths["dataset"] or len(spec.datasets)
-        n_points += math.prod(lengths.values())
-        n_points_per_seed += math.prod(lengths.values()) // lengths["seed"]
+        n_settings = math.prod([lengths.pop(axis) for axis in SAMPLED_AXES])
+        n_seeds = lengths.pop("seed")
+        per_seed = min(n_settings, grid["sample"] or n_settings) * math.prod(lengths.values())
+        n_points += n_seeds * per_seed
+        n_points_per_seed += per_seed
     if n_points > MAX_POINTS or n_points_per_seed > MAX_POINTS_PER_SEED:
         raise InputError(
             f"the grid has {n_points:,} points, {n_points_per_seed:,} for each seed. The limits are "
-            f"{MAX_POINTS:,} and {MAX_POINTS_PER_SEED:,}. Shorten an axis, or sweep it in parts."
+            f"{MAX_POINTS:,} and {MAX_POINTS_PER_SEED:,}. Shorten an axis, take fewer of its "
+            "settings with grid.sample, or sweep it in parts."
         )
 
 
@@ -253,90 +253,31 @@ def _check_is_new(corpus: Corpus, earlier: Mapping[str, Corpus]) -> None:
         )
 
 
-class _Request(NamedTuple):
-    """What a grid asks for at one choice of sizes: these methods on these seeds."""
-
-    seeds: Sequence[int]
-    methods: ReadingsByMethod
-
-
-def _expand_grids(
-    corpus: Corpus, grids: list[Grid], folder: str
-) -> tuple[dict[Sizes, list[_Request]], list[str]]:
-    """Return the grids' requests for each choice of sizes, and why any combination is left out."""
-    grids = [resolve_components(number_class_weights(grid, corpus), folder) for grid in grids]
-    requests: dict[Sizes, list[_Request]] = defaultdict(list)
-    left_out: list[str] = []
-    for grid in grids:
-        expansions: dict[Context, Expansion] = {}  # most sizes allow the same methods
-        points = product(*(grid[axis.name] for axis in axes.PARTITION))
-        for sizes in dict.fromkeys(resolve_sizes(corpus, *point) for point in points):
-            if sizes.balanced and sizes.draw == "random":
-                left_out.append('grid.draw = "random": a random L cannot also be balanced')
-                continue
-            context = _make_context(corpus, sizes)
-            if context not in expansions:
-                expansions[context] = expand_grid(grid, context)
-                left_out += expansions[context].left_out
-            requests[sizes].append(_Request(grid["seed"], expansions[context].methods))
-    return requests, left_out
-
-
-def _make_context(corpus: Corpus, sizes: Sizes) -> Context:
-    return Context(
-        corpus, has_hidden_labels=not sizes.without_label, has_validation=bool(sizes.validation)
-    )
-
-
 def _make_blocks(
     corpus: Corpus,
-    requests: dict[Sizes, list[_Request]],
-    add_baselines: bool,
+    requests: Requests,
+    spec: Spec,
     measures: list[NamedComponent[Measure]],
     step: Callable[[str], None],
 ) -> Iterator[Block]:
     """Yield a block for each choice of sizes and each group of seeds that have the same methods."""
-    contexts: dict[Context, Context] = {}
-    for number, sizes in enumerate(requests, 1):
-        context = _make_context(corpus, sizes)
-        context = contexts.setdefault(context, context)  # an equal one has answers memoised
-        for seeds, methods in _merge_requests(requests[sizes]):
-            if not methods:
-                continue
+    requests_by_sizes = {sizes: found for sizes, found in requests.by_sizes.items() if found}
+    for number, sizes in enumerate(requests_by_sizes, 1):
+        for seeds, group in group_by_seed(requests_by_sizes[sizes]):
+            methods = merge_methods(group)
             step(
                 f'Pairing {len(methods):,} methods with their baselines on "{corpus.name}", for '
-                f"size {number:,} of {len(requests):,}"
+                f"size {number:,} of {len(requests_by_sizes):,}"
             )
-            work = _plan_work(methods, context, sizes, add_baselines, measures)
-            yield Block(corpus.id, sizes, seeds, tuple(work))
-
-
-def _merge_requests(requests: list[_Request]) -> list[_Request]:
-    """Regroup requests so that each seed is in one of them, with all the methods asked of it."""
-    if len(requests) == 1 and isinstance(requests[0].seeds, range):
-        return requests  # a range has no repeats, and may be too long to list
-    seed_sets = [seeds if isinstance(seeds, range) else set(seeds) for seeds, _ in requests]
-    # The key has the numbers of the requests that ask for the seed.
-    seed_groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
-    for seed in sorted(set[int]().union(*seed_sets)):
-        numbers = tuple(number for number, seeds in enumerate(seed_sets) if seed in seeds)
-        seed_groups[numbers].append(seed)
-
-    merged = []
-    for numbers, seeds in seed_groups.items():
-        methods: ReadingsByMethod = {}
-        for number in numbers:
-            for method, readings in requests[number].methods.items():
-                methods.setdefault(method, {}).update(readings)
-        merged.append(_Request(seeds, methods))
-    return merged
+            work = _plan_work(methods, requests.context(sizes), sizes, spec, measures)
+            yield Block(corpus.id, sizes, seeds, tuple(work), group)
 
 
 def _plan_work(
     requested: ReadingsByMethod,
     context: Context,
     sizes: Sizes,
-    add_baselines: bool,
+    spec: Spec,
     measures: list[NamedComponent[Measure]],
 ) -> Iterator[tuple[Method, Work]]:
     """Yield each method of a block, added baselines included, with what is wanted of its fits."""
@@ -348,7 +289,7 @@ def _plan_work(
     planned: ReadingsByMethod = defaultdict(dict)
     for method, readings in requested.items():
         planned[method] |= readings
-        if add_baselines and has_rounds(method):
+        if spec.baselines and has_rounds(method):
             for reading in readings:
                 for pairing in pairings(method, reading):
                     planned[pairing.baseline][pairing.baseline_reading] = None
@@ -366,7 +307,8 @@ def _plan_work(
         wanted_measures = {
             measure: last_iteration for measure in measures if has_forecast or measure != FORECAST
         }
-        yield method, Work(tuple(readings), planned_pairings, wanted_measures)
+        work = Work(tuple(readings), planned_pairings, wanted_measures)
+        yield method, work.with_predictions() if spec.predictions else work
 
 
 def _uses_only_labels_of_l(algorithm: Algorithm) -> bool:

@@ -1,0 +1,161 @@
+"""What the grids of a spec ask for on one corpus, before any baseline is added."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import cache, partial
+from itertools import product
+from typing import Any, NamedTuple
+
+from cotrain_core.common.notes import Note
+from cotrain_core.common.values import PerClass, ShareOfU
+from cotrain_core.features.corpus import Corpus
+from cotrain_core.methods import axes
+from cotrain_core.methods.method import Context, Method
+from cotrain_sweep.plan.grid import (
+    Expansion,
+    ReadingsByMethod,
+    expand_grid,
+    number_class_weights,
+    resolve_components,
+)
+from cotrain_sweep.plan.partitions import Sizes, resolve_sizes
+from cotrain_sweep.plan.picks import count_picks
+from cotrain_sweep.plan.sample import sample_grid
+from cotrain_sweep.spec import Grid
+from cotrain_sweep.store.planned_settings import SpecValues
+
+# The user is told if the share of U that is taken differs from `m.share` by more than this factor.
+SHARE_TOLERANCE = 1.5
+
+
+class Request(NamedTuple):
+    """Methods that a grid asks for on some seeds, and the values in it that gave their L and m."""
+
+    seeds: Sequence[int]
+    methods: ReadingsByMethod
+    spec_values: SpecValues
+
+
+class Requests:
+    """The requests of some grids on one corpus. A user's modules are sought in `folder`.
+
+    Attributes:
+        by_sizes: The requests at each choice of sizes.
+        left_out: For each combination that cannot exist, a sentence that says why.
+        notes: A note for each value of `m.share` that some method misses by far.
+    """
+
+    def __init__(self, corpus: Corpus, grids: Sequence[Grid], folder: str) -> None:
+        self.by_sizes: dict[Sizes, list[Request]] = defaultdict(list)
+        self.left_out: list[str] = []
+        self.notes: list[Note] = []
+        self._corpus = corpus
+        self._contexts: dict[Context, Context] = {}
+        self._resolve_sizes = cache(partial(resolve_sizes, corpus))
+        self._missed_shares: set[ShareOfU] = set()
+        for grid in grids:
+            longest_k = grid["k"][-1] if isinstance(grid["k"], range) else max(grid["k"])
+            for part in sample_grid(resolve_components(number_class_weights(grid, corpus), folder)):
+                self._add_grid(part, longest_k)
+
+    def context(self, sizes: Sizes) -> Context:
+        """Return the context at these sizes. Equal ones are one object, with its cached answers."""
+        context = Context(
+            self._corpus,
+            has_hidden_labels=not sizes.without_label,
+            has_validation=bool(sizes.validation),
+        )
+        return self._contexts.setdefault(context, context)
+
+    def _add_grid(self, grid: Grid, longest_k: int) -> None:
+        expansions: dict[Context, Expansion] = {}  # most sizes allow the same methods
+        for sizes, spec_values in dict.fromkeys(self._list_sizes(grid)):
+            context = self.context(sizes)
+            if context not in expansions:
+                expansions[context] = expand_grid(grid, context)
+                self.left_out += expansions[context].left_out
+            methods_by_share = self._count_m(expansions[context].methods, sizes, longest_k)
+            self.by_sizes[sizes] += [
+                Request(grid["seed"], methods, spec_values._replace(m_share=share))
+                for share, methods in methods_by_share.items()
+            ]
+
+    def _list_sizes(self, grid: Grid) -> Iterator[tuple[Sizes, SpecValues]]:
+        """Yield the grid's sizes that can exist, each with the value that gave its L."""
+        for point in product(*(grid[axis.name] for axis in axes.PARTITION)):
+            sizes, spec_values = self._resolve_sizes(*point), _values_of_labelled(point[0])
+            if sizes.draw == "random" and sizes.balanced:
+                self.left_out.append('grid.draw = "random": a random L cannot also be balanced')
+            elif sizes.draw == "random" and spec_values.labelled_per_class:
+                self.left_out.append(
+                    'grid.draw = "random": a random L cannot have a fixed number per class, so give '
+                    "grid.labelled as a count"
+                )
+            else:
+                yield sizes, spec_values
+
+    def _count_m(
+        self, methods: ReadingsByMethod, sizes: Sizes, longest_k: int
+    ) -> dict[float | None, ReadingsByMethod]:
+        """Return the methods with each m as a count, by the share of U that gave it, or else None."""
+        context = self.context(sizes)
+        by_share: dict[float | None, ReadingsByMethod] = defaultdict(dict)
+        for method, readings in methods.items():
+            wanted = method.point["m"]
+            if not isinstance(wanted, ShareOfU):
+                by_share[None][method] = readings
+                continue
+            counted, share_taken = count_picks(method, context, sizes.unlabelled, longest_k)
+            by_share[wanted.share][counted] = readings
+            is_near = 1 / SHARE_TOLERANCE <= share_taken / wanted.share <= SHARE_TOLERANCE
+            if not is_near and wanted not in self._missed_shares:
+                self._missed_shares.add(wanted)
+                note = _describe_missed_share(wanted, counted, share_taken, longest_k)
+                self.notes.append(note.about(self._corpus.name))
+        return by_share
+
+
+def _values_of_labelled(labelled: Any) -> SpecValues:
+    if isinstance(labelled, PerClass):
+        return SpecValues(labelled_per_class=labelled.count)
+    return SpecValues(labelled_share=labelled if isinstance(labelled, float) else None)
+
+
+def _describe_missed_share(wanted: ShareOfU, method: Method, share_taken: float, k: int) -> Note:
+    way_out = "Lower grid.k, or enlarge U." if share_taken > wanted.share else "Raise grid.pool."
+    return Note(
+        "share-of-u-missed",
+        f"grid.m = {wanted} gives m = {method.point['m']:,}, at which {method.algorithm.name} takes "
+        f"{100 * share_taken:.3g}% of U in {k:,} rounds. {way_out}",
+        "warning",
+    )
+
+
+def group_by_seed(requests: list[Request]) -> list[tuple[Sequence[int], list[Request]]]:
+    """Return groups of seeds, each seed in one of them, with all the requests that name those seeds."""
+    first_seeds = requests[0].seeds
+    if all(request.seeds == first_seeds for request in requests):
+        # A range has no repeats, and may be too long to list.
+        seeds = first_seeds if isinstance(first_seeds, range) else sorted(set(first_seeds))
+        return [(seeds, requests)]
+    # The many requests of a sampled grid share one object for their seeds.
+    seed_sets = {id(request.seeds): request.seeds for request in requests}
+    lookups = {
+        key: seeds if isinstance(seeds, range) else set(seeds) for key, seeds in seed_sets.items()
+    }
+    groups: dict[tuple[int, ...], list[int]] = defaultdict(list)
+    for seed in sorted(set[int]().union(*lookups.values())):
+        groups[tuple(key for key, seeds in lookups.items() if seed in seeds)].append(seed)
+    return [
+        (seeds, [request for request in requests if id(request.seeds) in keys])
+        for keys, seeds in groups.items()
+    ]
+
+
+def merge_methods(requests: Sequence[Request]) -> ReadingsByMethod:
+    """Return each method that any of the requests has, with all the readings that are asked of it."""
+    methods: ReadingsByMethod = {}
+    for request in requests:
+        for method, readings in request.methods.items():
+            methods.setdefault(method, {}).update(readings)
+    return methods
