@@ -208,7 +208,7 @@ def test_all_write_the_same_tables_and_a_shorter_run_is_the_start_of_a_longer_on
             )
     assert_same_rows(tmp_path / "grown", tmp_path / "once")
     runs = results.runs.query("k == 6").set_index("fit_id")
-    assert set(results.runs.algorithm) == set(ALGORITHMS)
+    assert set(results.runs.algorithm) == {*ALGORITHMS, "without-unlabelled"}
     assert set(runs.stop_reason[runs.algorithm == "tri-training"]) == {"no-change"}
     final = results.ca.query("measured_on == 'test'").join(runs[["iterations"]], on="fit_id")
     by_fit = final.query("iteration == iterations").groupby("fit_id").ca

@@ -1,5 +1,8 @@
 """A baseline differs from its run in one thing."""
 
+import json
+from dataclasses import dataclass
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,7 +10,10 @@ from hypothesis import strategies as st
 
 import cotrain
 import cotrain_analysis as analysis
+from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.engine.trajectory import trajectory
+from cotrain_core.learners.ridge import Ridge
+from cotrain_core.methods.axes import OWN_LEARNER_ALGORITHMS
 from cotrain_sweep.execution.fitter import Fitter
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
@@ -100,6 +106,60 @@ def test_vct_1_is_paired_with_both_its_learners_and_needs_two(tmp_path):
     assert {"self-training", "self-training with linear-svm"} < set(analysis.gains(tmp_path).method)
     with pytest.raises(cotrain.InputError, match="two learners are the same"):
         sweep(tiny_spec(algorithm="vct-1", learner="linear-svm"), tmp_path)
+
+
+def beside_itself_without_u(results):
+    """Return the runs that have the baseline `without-unlabelled`, and those baselines."""
+    runs = results.runs.set_index("run_id")
+    pairs = results.baselines.query("role == 'without-unlabelled'")
+    return runs.loc[pairs.run_id].reset_index(), runs.loc[pairs.baseline_run_id].reset_index()
+
+
+def test_the_algorithms_that_bring_a_learner_are_listed():
+    flagged = {name for name, algorithm in ALGORITHMS.items() if algorithm.brings_learner}
+    assert flagged == set(OWN_LEARNER_ALGORITHMS)
+
+
+@pytest.mark.parametrize("name", OWN_LEARNER_ALGORITHMS)
+def test_an_algorithm_with_its_own_learner_gains_exactly_nothing_from_an_empty_u(name, tmp_path):
+    """And its baseline beside a full U is the very same classifier."""
+    grid = {"seed": 0, "labelled": 12, "unlabelled": [0, 60], "test": 100, "k": [0, 2]}
+    results = sweep(tiny_spec(algorithm=name, split="spectral", **grid), tmp_path)
+    runs, baselines = beside_itself_without_u(results)
+    assert runs.algorithm.tolist() == [name] * 4
+    shared = ["partition_id", "learner", "split", "k"]
+    assert runs[shared].equals(baselines[shared])
+    assert json.loads(baselines.algorithm_params[0]) == {
+        "algorithm": {"name": name, **json.loads(runs.algorithm_params[0])}
+    }
+    scores = ["accuracy", "macro_f1", "accuracy_1"]
+    on_empty_u = runs.query("unlabelled == 0").set_index("k")[scores]
+    np.testing.assert_array_equal(baselines[scores], on_empty_u.loc[baselines.k])
+
+
+@dataclass(frozen=True)
+class OwnRidge(cotrain.Algorithm):
+    axes = frozenset({"k"})
+    baselines = ()
+    brings_learner = True
+    alpha: float = 1.0
+
+    def learners(self, first):
+        return first, Ridge(self.alpha)
+
+    def iterate(self, task):
+        labels = task.labels ^ (task.n_unlabelled > 0)  # so that any row of U shows
+        yield cotrain.Iteration([task.train(task.whole, task.labelled, labels, Ridge(self.alpha))])
+
+
+def test_a_users_algorithm_gets_the_baseline_later_and_it_replays(tmp_path):
+    algorithm = {"name": f"{__name__}:OwnRidge", "alpha": 3.0}
+    sweep(tiny_spec(baselines=False, algorithm=algorithm, seed=0), tmp_path)
+    results = sweep(tiny_spec(algorithm=algorithm, seed=0), tmp_path)
+    (run,), (baseline,) = (rows.itertuples() for rows in beside_itself_without_u(results))
+    assert baseline.accuracy == pytest.approx(1 - run.accuracy) and baseline.accuracy > 0.5
+    replayed = cotrain.replay(tmp_path, baseline.run_id, trust=True)
+    assert replayed.picks.empty and replayed.members[0].learner == Ridge(3.0)
 
 
 class Thirds(cotrain.Split):
