@@ -154,8 +154,9 @@ class OwnRidge(cotrain.Algorithm):
 
 def test_a_users_algorithm_gets_the_baseline_later_and_it_replays(tmp_path):
     algorithm = {"name": f"{__name__}:OwnRidge", "alpha": 3.0}
-    sweep(tiny_spec(baselines=False, algorithm=algorithm, seed=0), tmp_path)
-    results = sweep(tiny_spec(algorithm=algorithm, seed=0), tmp_path)
+    spec = tiny_spec(TINY | {"signal": 0.9}, algorithm=algorithm, seed=0, labelled=20)
+    sweep(spec | {"baselines": False}, tmp_path)
+    results = sweep(spec, tmp_path)
     (run,), (baseline,) = (rows.itertuples() for rows in beside_itself_without_u(results))
     assert baseline.accuracy == pytest.approx(1 - run.accuracy) and baseline.accuracy > 0.5
     replayed = cotrain.replay(tmp_path, baseline.run_id, trust=True)
