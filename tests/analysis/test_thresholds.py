@@ -1,5 +1,7 @@
 """CA's AUC at each pair of thresholds and in each data set, against scikit-learn on the raw tables."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -25,6 +27,7 @@ def raw_fits(folder, algorithm="co-training", target="gain"):
     return fits.sort_values("k").drop_duplicates("fit_id", keep="last").set_index("fit_id")
 
 
+@cache
 def read_table(folder, table):
     parts = (pd.read_parquet(part) for part in (folder / table).glob("*.parquet"))
     return pd.concat(parts, ignore_index=True).drop_duplicates()
@@ -146,7 +149,7 @@ def mixed(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("target", ["gain", "exchange"])
+@pytest.mark.parametrize("target", ["gain", pytest.param("exchange", marks=pytest.mark.slow)])
 def test_each_scale_is_judged_on_the_fits_that_have_it(mixed, target):
     table = analysis.threshold_sensitivity(mixed, target).query("algorithm == 'co-training'")
     assert aucs(table).groupby("scale").fits.agg(list).to_dict() == {
@@ -176,6 +179,7 @@ def test_with_both_kinds_of_learner_one_pair_varies_and_the_other_is_held(mixed)
         assert f"margins {margin:g} and" in row.thresholds
 
 
+@pytest.mark.slow
 def test_the_finding_gives_each_scale_and_the_auc_within_settings(mixed):
     finding = sentences(mixed)[2]
     assert "(best of 3 on the test set)" in finding and "the quantiles 0.7 and 0.3" in finding
@@ -193,6 +197,24 @@ def test_pairs_are_compared_on_the_same_fits_and_rounds(tmp_path):
     together = analysis.threshold_sensitivity([tmp_path / "first", tmp_path / "second"])
     assert set(together.alpha1) == {0.8, 0.99} and together.fits.max() == 10
     pd.testing.assert_frame_equal(together, analysis.threshold_sensitivity(tmp_path / "both"))
+
+
+@pytest.mark.slow
+def test_a_data_set_with_pairs_of_its_own_keeps_them_and_the_finding_says_so(tmp_path):
+    datasets = [TINY | {"name": "first"}, TINY | {"name": "second", "words": 12}]
+    grid = tiny_spec(seed=range(10), labelled=[6, 20])["grid"]
+    grids = [
+        grid | {"dataset": "first", "alpha": [[0.8, 0.6], [0.99, 0.9]]},
+        grid | {"dataset": "second", "alpha": [0.7, 0.7]},
+    ]
+    sweep({"dataset": datasets, "grid": grids}, tmp_path)
+    table = aucs(analysis.threshold_sensitivity(tmp_path, by="dataset"))
+    assert table.groupby("dataset").alpha1.agg(list).to_dict() == {
+        "first": [0.8, 0.99],
+        "second": [0.7],
+    }
+    finding = sentences(tmp_path)[2]
+    assert "20 of the 40 fits" in finding and "the thresholds 0.7 and 0.7 is left out" in finding
 
 
 def compared(ca_by_alpha):

@@ -10,9 +10,10 @@ from typing import Any
 import pandas as pd
 
 from cotrain_analysis.intervals import UNKNOWN, Estimate
+from cotrain_analysis.statistics.association import MIN_ROWS
 from cotrain_analysis.statistics.decisions import SHENS_RULE, regret, stopping
 from cotrain_analysis.statistics.prediction import calibration, predictor_table, threshold_table
-from cotrain_analysis.sweeps.signals import WINDOWS, describe_thresholds
+from cotrain_analysis.sweeps.signals import WINDOWS, describe_pair, describe_thresholds
 from cotrain_analysis.sweeps.sweep import Sweep
 
 CA_CAPTIONS = {
@@ -62,13 +63,17 @@ def ca_headlines(tables: Mapping[str, pd.DataFrame]) -> list[dict[str, str]]:
     """
     headlines = []
     for target, question in QUESTIONS.items():
-        table = _select(tables["thresholds"], target=target, window="whole", statistic="auc")
+        table = _select(tables["thresholds"], target=target, window="whole")
         clauses, tones = [], set()
         for algorithm, rows in table.groupby("algorithm"):
-            for pairs in _pairs_of_each_scale(rows):
+            aucs = _select(rows, statistic="auc")
+            for pairs in _pairs_of_each_scale(aucs):
                 clause = f"for {algorithm} it has {_describe_pairs(pairs)}"
                 if len(pairs) == 1:
-                    clause += _describe_spread(_rows_by_dataset(rows, pairs.iloc[0]))
+                    clause += _describe_spread(_rows_by_dataset(aucs, pairs.iloc[0]))
+                    if len(in_setting := _within_settings(rows, pairs)):
+                        area = _figure(_estimate(in_setting), "z.2f")
+                        clause += f", and {area} among fits of the same setting"
                 clauses.append(clause)
                 tones.add(_tone(pairs))
         if not clauses:
@@ -97,14 +102,15 @@ def ca_finding(sweep: Sweep, tables: Mapping[str, pd.DataFrame], algorithm: str)
     """Return the paragraph on whether CA foresaw the gain of `algorithm`, a `variant` of the cases."""
     cases = sweep.cases[sweep.cases.variant == algorithm]
     thresholds = _select(tables["thresholds"], algorithm=algorithm)
+    if len(cases) < MIN_ROWS:
+        return f"Cannot tell: that needs {MIN_ROWS} fits or more, and there are {len(cases)}."
     sentences = [
-        sentence for target in QUESTIONS for sentence in _on_target(cases, thresholds, target)
+        sentence
+        for target in QUESTIONS
+        if cases[target].notna().any()
+        for sentence in _on_target(cases, thresholds, target)
     ]
-    if not sentences:
-        return (
-            "Cannot tell: an AUC needs eight fits or more, and a data set in which some fits gain "
-            "and others do not."
-        )
+    sentences += _on_pairs_left_out(sweep, cases, thresholds)
     predictors = _select(tables["predictors"], algorithm=algorithm)
     rules = _select(tables["regret"], algorithm=algorithm)
     sentences += _on_rivals(predictors, sweep.details.label_free, describe_thresholds(cases))
@@ -131,7 +137,6 @@ def _on_target(cases: pd.DataFrame, thresholds: pd.DataFrame, target: str) -> It
             sentence += f", which is {comparison} a coin"
         yield f"{sentence}."
 
-        scale = _select(table, scale=pairs.scale.iloc[0])
         n_fits, n_cases = pairs.fits.iloc[0], cases[target].count()
         if n_fits < n_cases:
             yield (
@@ -142,18 +147,37 @@ def _on_target(cases: pd.DataFrame, thresholds: pd.DataFrame, target: str) -> It
             for _, pair in pairs.iloc[sorted({0, len(pairs) - 1})].iterrows():
                 yield f"At {pair.thresholds} it is {_name_datasets(_rows_by_dataset(whole, pair))}."
 
-        over_corpora = scale[scale.dataset.isna()]
-        in_setting = _select(over_corpora, window="whole", statistic="auc_within_setting")
-        if len(in_setting) and in_setting.estimate.tolist() != _in_table_order(pairs):
+        if len(in_setting := _within_settings(table, pairs)):
             yield (
                 "Settings such as m and the labelled size move both CA and the gain; among fits of "
                 f"the same setting, the AUC is {_describe_pairs(in_setting)}."
             )
-        at_start = _select(over_corpora, window="start", statistic="auc")
-        if len(at_start):
+        if len(at_start := _other_figures(table, pairs, "start", "auc")):
             yield f"CA {WINDOWS['start']} has {_describe_pairs(at_start)}."
-    if whole.dataset.isna().any():
-        yield from _on_datasets_without_auc(cases, target)
+    if whole.dataset.notna().all():
+        yield (
+            f"This sweep cannot tell whether CA foresees {QUESTIONS[target]}: an AUC needs "
+            f"{MIN_ROWS} fits or more, in data sets that have both outcomes."
+        )
+    yield from _on_datasets_without_auc(cases, target)
+
+
+def _on_pairs_left_out(
+    sweep: Sweep, cases: pd.DataFrame, thresholds: pd.DataFrame
+) -> Iterator[str]:
+    """Yield a sentence on the stored pairs that have no figure over corpora, if there are any."""
+    over_corpora = thresholds[thresholds.dataset.isna()]
+    compared = set(zip(over_corpora.scale, over_corpora.alpha1, over_corpora.alpha2, strict=True))
+    left_out = [
+        describe_pair(*pair)
+        for pair, stored in sorted(sweep.details.by_thresholds.items())
+        if pair not in compared and stored.is_stored[cases.index].any()
+    ]
+    if left_out:
+        yield (
+            f"CA at {' and at '.join(left_out)} is left out, as it is mostly 0/0 or is not stored "
+            "for the same fits as the other pairs."
+        )
 
 
 def _on_datasets_without_auc(cases: pd.DataFrame, target: str) -> Iterator[str]:
@@ -219,8 +243,19 @@ def _pairs_of_each_scale(aucs: pd.DataFrame) -> list[pd.DataFrame]:
     return distinct
 
 
-def _in_table_order(pairs: pd.DataFrame) -> list[float]:
-    return list(pairs.sort_index().estimate)
+def _other_figures(
+    table: pd.DataFrame, pairs: pd.DataFrame, window: str, statistic: str
+) -> pd.DataFrame:
+    """Return the rows over corpora of another window or statistic, on the scale of `pairs`."""
+    rows = _select(table, scale=pairs.scale.iloc[0], window=window, statistic=statistic)
+    return rows[rows.dataset.isna()]
+
+
+def _within_settings(table: pd.DataFrame, pairs: pd.DataFrame) -> pd.DataFrame:
+    """Return the AUCs of `pairs` within settings, or no rows if they repeat those within data sets."""
+    rows = _other_figures(table, pairs, "whole", "auc_within_setting")
+    is_repeat = rows.estimate.tolist() == pairs.sort_index().estimate.tolist()
+    return rows.iloc[:0] if is_repeat else rows
 
 
 def _rows_by_dataset(aucs: pd.DataFrame, pair: pd.Series) -> pd.DataFrame:

@@ -1,5 +1,6 @@
 """CA and its rivals as predictors of a gain, and CA at each pair of thresholds."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
@@ -15,7 +16,12 @@ from cotrain_analysis.sweeps.rival_predictors import exact_setting_numbers
 from cotrain_analysis.sweeps.settings import names_with_params
 from cotrain_analysis.sweeps.signals import FORECAST_SIGNALS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
-from cotrain_analysis.sweeps.threshold_pairs import StoredCA, ThresholdPair, comparable_ca
+from cotrain_analysis.sweeps.threshold_pairs import (
+    MAIN_PAIR_COLUMNS,
+    StoredCA,
+    ThresholdPair,
+    comparable_ca,
+)
 from cotrain_core.common.errors import InputError
 
 BEFORE_ANY_RUN = {"labels": "labels per class", "settings": "the settings alone"}
@@ -172,13 +178,16 @@ def _by_thresholds(
 ) -> pd.DataFrame:
     """Return the `threshold_sensitivity` of one algorithm's cases."""
     outcomes = cases[[*CASE_COLUMNS, *targets]].assign(exact_setting=exact_setting_numbers(cases))
-    columns: dict[str, Floats] = {}
-    entrants = []
-    for pair, description, ca_by_window in comparable_ca(stored, cases):
-        for window, ca in ca_by_window.items():
-            column = f"ca_{len(columns)}"
-            columns[column] = ca
-            entrants.append(Entrant(column, (*pair, description, window)))
+    main_pairs = cases[MAIN_PAIR_COLUMNS]
+    # A data set's own figures are on the pairs that its own fits share.
+    parts = cases.groupby("dataset").indices.values() if by else [np.arange(len(cases))]
+    by_labels: dict[tuple[Any, ...], Floats] = defaultdict(lambda: np.full(len(cases), np.nan))
+    for numbers in parts:
+        for pair, description, ca_by_window in comparable_ca(stored, main_pairs.iloc[numbers]):
+            for window, ca in ca_by_window.items():
+                by_labels[(*pair, description, window)][numbers] = ca
+    entrants = [Entrant(f"ca_{number}", labels) for number, labels in enumerate(by_labels)]
+    columns = {entrant.column: by_labels[entrant.labels] for entrant in entrants}
     rows = outcomes.join(pd.DataFrame(columns, index=cases.index))
     records = _records(rows, entrants, targets, statistics, by)
     return _table(records, [*ThresholdPair._fields, "thresholds", "window"], by)

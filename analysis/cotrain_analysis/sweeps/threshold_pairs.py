@@ -12,6 +12,7 @@ from cotrain_analysis.sweeps.signals import SCALES, WINDOWS, describe_pair, desc
 
 # A fit whose members give both posteriors and margins has a pair on each of these two scales.
 PAIR_COLUMNS = {"confidence": ["alpha1", "alpha2"], "margin": ["margin_alpha1", "margin_alpha2"]}
+MAIN_PAIR_COLUMNS = [*PAIR_COLUMNS["confidence"], *PAIR_COLUMNS["margin"]]
 
 
 class ThresholdPair(NamedTuple):
@@ -59,10 +60,7 @@ def comparable_ca(
         is_missing_somewhere = (np.isnan(ca) & is_usable).any(axis=0)
         ca[~is_usable | is_missing_somewhere] = np.nan
 
-        main_pairs = cases.loc[
-            has_all_pairs, [*PAIR_COLUMNS["confidence"], *PAIR_COLUMNS["margin"]]
-        ]
-        main_pairs = main_pairs.drop_duplicates()
+        main_pairs = cases.loc[has_all_pairs, MAIN_PAIR_COLUMNS].drop_duplicates()
         for pair, by_window in zip(pairs, ca, strict=True):
             yield pair, _describe(pair, main_pairs), dict(zip(WINDOWS, by_window.T, strict=True))
 
