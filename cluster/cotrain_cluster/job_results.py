@@ -18,6 +18,7 @@ from cotrain_core.common.notes import Note
 from cotrain_corpus.uris import is_uri
 from cotrain_sweep.store.folder import MANIFEST, Folder
 from cotrain_sweep.store.lock import Notify, locked
+from cotrain_sweep.store.planned_settings import LAST_OUTLINES
 from cotrain_sweep.store.survey import survey
 
 LINK_SCRIPT = Path(__file__).with_name("store_link.py")
@@ -63,10 +64,10 @@ def _copy_new_files(remote: _RemoteStore, folder: Folder) -> None:
         )
     present = {*local.whole, *local.error_parts}
     wanted = {name for name in remote.names if name.partition("/")[2] not in present}
-    runs_files = {name for name in wanted if name.startswith("runs/")}
+    # A `runs` file commits the other files of its part, and the last outlines must exist once named.
+    last = {name for name in wanted if name.startswith("runs/") or name == LAST_OUTLINES}
     with ThreadPoolExecutor(DOWNLOADS_AT_ONCE) as pool:
-        # The manifest marks the folder as a store, and each `runs` file commits its part's other files.
-        for names in ([MANIFEST], wanted - runs_files, runs_files):
+        for names in ([MANIFEST], wanted - last, last):  # The manifest marks the folder as a store.
             list(pool.map(lambda name: folder.write(name, remote.download(name)), names))
 
 

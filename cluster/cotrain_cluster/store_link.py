@@ -18,7 +18,7 @@ SUBFOLDERS = (
     "partitions",
     "predictions",
     "errors",
-    "specs",
+    "specs", "plans",
     "provenance",
 )
 

@@ -5,7 +5,7 @@ import os
 
 import pytest
 
-from making import TINY_TOML, assert_same_rows, cli, python
+from making import TINY_TOML, assert_same_rows, cli, n_rows_in_duckdb, python
 
 PROBE = """
 import json, os, sys, psutil
@@ -44,11 +44,12 @@ k = [3, 9]
 
 def test_ray_gives_the_rows_of_a_serial_run(tmp_path):
     spec = tmp_path / "sweep.toml"
-    spec.write_text(TINY_TOML + '[[dataset]]\nsource = "digits"\n' + GRID)
+    spec.write_text("predictions = true\n" + TINY_TOML + '[[dataset]]\nsource = "digits"\n' + GRID)
     on_ray = python("-m", "cotrain", "run", spec, "--out", tmp_path / "ray", "--workers", 2)
     assert on_ray.returncode == 0, on_ray.stderr
     assert cli("run", spec, "--out", tmp_path / "serial", "--serial").stdout == on_ray.stdout
     assert_same_rows(tmp_path / "ray", tmp_path / "serial")
+    assert n_rows_in_duckdb(tmp_path / "ray", "partitions") == 2 * 12
 
 
 @pytest.mark.slow

@@ -7,7 +7,7 @@ which the next `run` finds missing and does again.
 import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import StoreError
@@ -18,6 +18,7 @@ from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
 from cotrain_sweep.execution.batcher import Batcher
 from cotrain_sweep.execution.blame import Blame
 from cotrain_sweep.execution.executor import Executor, Lost
+from cotrain_sweep.execution.partition_rows import PartitionRecorder
 from cotrain_sweep.execution.rows import setting_cells, table_from_rows
 from cotrain_sweep.plan.fits import Fit
 from cotrain_sweep.plan.plan import Count, Plan
@@ -25,6 +26,7 @@ from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.lock import locked
 from cotrain_sweep.store.part_files import StorePart, encode_errors
+from cotrain_sweep.store.planned_settings import record_plan
 from cotrain_sweep.store.survey import Survey, survey
 from cotrain_sweep.store.writer import Writer, stored_names
 
@@ -95,7 +97,7 @@ def run_plan(
             }
             for note in _opening_notes(plan, notes, names, store):
                 listener.note(note)
-            plan = plan.with_corpus_names(names)
+            plan = _with_stored_classes(plan.with_corpus_names(names), store)
             writer = Writer(store, check_lock, listener.note)
             writer.tidy({corpus.name: _dataset_facts(corpus) for corpus in plan.corpora.values()})
             stored = writer.store.stored_fits()
@@ -108,13 +110,16 @@ def run_plan(
                 n_runs=missing.runs,
                 n_fits=missing.fits,
             )
+            record_plan(folder, plan.outline())
+            partitions = PartitionRecorder(plan.corpora, writer)
+            partitions.restore(plan, stored)
         summary = Summary(planned=plan.size.runs, reused=plan.size.runs - missing.runs)
         listener.begin(plan.size, missing)
         if missing.fits:
             with open_executor(plan.corpora) as executor:
                 fits = {corpus_id: plan.missing(stored, corpus_id) for corpus_id in plan.corpora}
                 batcher = Batcher(fits, missing.fits, timeout, deadline)
-                _Driver(plan.corpora, batcher, executor, writer, attempt, listener, summary).run()
+                _Driver(plan.corpora, batcher, executor, writer, partitions, attempt, listener, summary).run()
             with _as_store_error(folder):
                 writer.save_manifest()
         return summary
@@ -134,10 +139,27 @@ def _opening_notes(
         if stored_name != corpus.name:
             text = f'"{corpus.name}" is stored as "{stored_name}", and stays so.'
             yield Note("stored-name-kept", text)
+        stored_classes = store.state.class_names(corpus.id) or corpus.classes
+        if stored_classes != corpus.classes:
+            text = (
+                f'The classes of "{corpus.name}" are stored under other names, and stay so: '
+                f"{', '.join(stored_classes)}."
+            )
+            yield Note("stored-name-kept", text)
+    yield from plan.notes
     for reason in plan.left_out:
         yield Note("left-out-of-grid", f"Left out: {reason}.")
     for fault in store.damaged.values():
         yield Note("damaged-part", f"Damaged, and set aside: {fault}.")
+
+
+def _with_stored_classes(plan: Plan, store: Survey) -> Plan:
+    """Return the plan with the store's names for the classes, which a corpus's id does not cover."""
+    corpora = {
+        corpus.id: replace(corpus, classes=store.state.class_names(corpus.id) or corpus.classes)
+        for corpus in plan.corpora.values()
+    }
+    return replace(plan, corpora=corpora)
 
 
 def _dataset_facts(corpus: Corpus) -> dict[str, Any]:
@@ -163,6 +185,7 @@ class _Driver:
     batcher: Batcher
     executor: Executor
     writer: Writer
+    partitions: PartitionRecorder
     attempt: str
     listener: Listener
     summary: Summary
@@ -179,13 +202,12 @@ class _Driver:
             self._report_cpus()
             ended = self.executor.collect()
             self._n_running -= len(ended)
-            outcomes = [result for _, result in ended if isinstance(result, Outcome)]
             try:
                 for batch, result in ended:
                     self._process(batch, result)
                 self._submit_batches()  # before the commit, so that no worker waits for the store
             finally:  # Finished work is committed even on Ctrl-C, or when no node is left.
-                self._commit([outcome.part for outcome in outcomes if outcome.part])
+                self._commit_results(ended)
 
     def _submit_batches(self) -> None:
         executor, retries = self.executor, self._blame.retries
@@ -248,6 +270,22 @@ class _Driver:
                 f'"{corpus.name}", seed {fit.partition.seed}: {failure.error}'
             )
             self.listener.note(Note("fit-failed", text))
+
+    def _commit_results(self, ended: Sequence[tuple[Batch, Outcome | Lost]]) -> None:
+        """Commit the rows of ended batches. Partitions go first, so no prediction is without one."""
+        parts, predicted_on = [], []
+        for batch, outcome in ended:
+            if isinstance(outcome, Outcome) and outcome.part:
+                parts.append(outcome.part)
+                failed = {failure.position for failure in outcome.failures}
+                predicted_on += [
+                    fit.partition
+                    for position, fit in enumerate(batch.fits[: outcome.n_tried])
+                    if fit.work.predictions and position not in failed
+                ]
+        with _as_store_error(self.writer.store.folder):
+            self.partitions.add(predicted_on)
+        self._commit(parts)
 
     def _commit(self, parts: Sequence[StorePart]) -> None:
         with _as_store_error(self.writer.store.folder):

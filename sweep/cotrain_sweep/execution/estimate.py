@@ -1,5 +1,6 @@
 """An estimate of the time and the disk space that a plan needs, from a sample of its fits."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from itertools import islice
@@ -17,6 +18,7 @@ SAMPLE_SECONDS = 2.0
 # If fewer than one fit in this many is missing, random draws from the plan would seldom hit one.
 DRAWS_PER_HIT = 100
 BYTES_PER_ROW, BYTES_PER_RUN = 10, 40  # compressed, as measured on the newsgroups example
+BYTES_PER_ROW_NUMBER = 1.5  # in `partitions`
 
 
 @dataclass(frozen=True)
@@ -33,14 +35,27 @@ def estimate(plan: Plan, stored: Mapping[str, StoredFit], n_fits: int) -> Estima
         return Estimate()
     are_few_missing = n_fits < plan.size.fits / DRAWS_PER_HIT
     sample = _draw_from_list(plan, stored) if are_few_missing else _draw_from_grid(plan, stored)
+    fits_per_partition = plan.size.fits / sum(len(block.seeds) for block in plan.blocks)
     seconds, sizes = [], []
     for fit in islice(sample, min(SAMPLE_SIZE, n_fits)):
-        outcome = run_batch(Batch([fit]), plan.corpora[fit.partition.corpus_id])
+        corpus = plan.corpora[fit.partition.corpus_id]
+        outcome = run_batch(Batch([fit]), corpus)
         seconds.append(sum(outcome.seconds_per_fit.values()))
-        sizes.append(outcome.n_detail_rows * BYTES_PER_ROW + len(fit.work.readings) * BYTES_PER_RUN)
+        n_bytes = outcome.n_detail_rows * BYTES_PER_ROW + len(fit.work.readings) * BYTES_PER_RUN
+        sizes.append(n_bytes + _prediction_bytes(fit, len(corpus.classes), fits_per_partition))
         if sum(seconds) > SAMPLE_SECONDS:
             break
     return Estimate(n_fits * sum(seconds) / len(seconds), n_fits * sum(sizes) // len(sizes))
+
+
+def _prediction_bytes(fit: Fit, n_classes: int, fits_per_partition: float) -> int:
+    """Return about how many bytes a fit's predictions take, with its share of its partition's rows."""
+    if not fit.work.predictions:
+        return 0
+    sizes = fit.partition.sizes
+    n_bits = len(fit.work.predictions) * sizes.test * math.log2(n_classes)
+    n_rows = sizes.labelled + sizes.unlabelled + (sizes.validation or 0) + sizes.test
+    return round(n_bits / 8 + n_rows * BYTES_PER_ROW_NUMBER / fits_per_partition)
 
 
 def _draw_from_list(plan: Plan, stored: Mapping[str, StoredFit]) -> Iterator[Fit]:

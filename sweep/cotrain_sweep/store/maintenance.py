@@ -2,6 +2,7 @@
 
 The first three write one new part for each group of old parts. The new part holds all the rows of
 its fits and names the parts that it replaces, so a kill leaves each fit wholly old or wholly new.
+The same goes for the parts that hold partitions, which form groups apart.
 """
 
 import os
@@ -17,8 +18,10 @@ import pyarrow.compute as pc
 from cotrain_core.common.errors import InputError, StoreError, suggestion
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import DRAFT_NAME, Folder
+from cotrain_sweep.store.list_columns import rename_classes
 from cotrain_sweep.store.lock import Notify, locked
-from cotrain_sweep.store.part_files import DETAIL_TABLES, StorePart, encode_results
+from cotrain_sweep.store.part_files import DETAIL_TABLES, StorePart, encode_partitions, encode_results
+from cotrain_sweep.store.planned_settings import merge_plans
 from cotrain_sweep.store.provenance import DEFAULT_SPEC_FOLDER
 from cotrain_sweep.store.stored_fits import StoredFit
 from cotrain_sweep.store.survey import Survey, concat_unique, survey
@@ -26,6 +29,8 @@ from cotrain_sweep.store.writer import Writer
 
 # A new part takes no more fits once it has about this many rows of `iterations`.
 MAX_ITERATIONS_PER_PART = 300_000
+LIST_ITEMS_PER_ITERATION = 20  # So many predictions or row numbers count as one such row.
+CLASS_NAME_COLUMNS = {"partitions": "test_labels", "predictions": "predicted"}
 
 
 class Selection(NamedTuple):
@@ -40,11 +45,22 @@ class _OldPart(NamedTuple):
     name: str
 
 
+class _Group(NamedTuple):
+    """Old parts of one corpus that become one new part. They all hold fits, or all partitions."""
+
+    corpus_id: str | None  # None for parts that are empty
+    holds_partitions: bool
+    parts: list[_OldPart]
+
+    def names_in(self, store: Survey) -> list[str]:
+        return [part.name for part in self.parts if part.store is store]
+
+
 def compact(folder: Folder, notify: Notify) -> None:
     """Rewrite a store as a few large parts."""
     with _open_writer(folder.require_results(), notify) as writer:
         for group in _group_parts([writer.store]):
-            if len(group) > 1:
+            if len(group.parts) > 1:
                 writer.replace_parts(_combine(group, writer.store))
         writer.replace_errors(_read_errors([survey(folder)]))
 
@@ -59,10 +75,11 @@ def merge(sources: Sequence[Folder], out: Folder, notify: Notify) -> None:
     with _open_writer(out, notify, incoming) as writer:
         for store in incoming:
             _copy_specs_and_provenance(store.folder, out)
+        merge_plans(writer.store, incoming)
         incoming_names = {name for store in incoming for name in store.state.datasets}
         writer.record_maintenance(dropped=sorted(incoming_names - datasets.keys()))
         for group in _group_parts([writer.store, *incoming]):
-            if any(part.store is not writer.store for part in group):
+            if any(part.store is not writer.store for part in group.parts):
                 writer.replace_parts(_combine(group, writer.store, rename))
         writer.replace_errors(rename(_read_errors([survey(out), *incoming])))
 
@@ -73,13 +90,27 @@ def drop(folder: Folder, wanted: Mapping[str, Sequence[str]], notify: Notify) ->
         store, before = writer.store, survey(folder)
         is_dropped = select_runs(before, wanted).condition
         for group in _group_parts([store]):
-            if any(len(store.read_part("runs", part.name).filter(is_dropped)) for part in group):
+            pieces = (store.read_part("runs", part.name) for part in group.parts)
+            if any(len(runs.filter(is_dropped)) for runs in pieces):
                 writer.replace_parts(_combine(group, store, lambda runs: runs.filter(~is_dropped)))
+        _drop_unused_partitions(writer)
         errors = _read_errors([before]).filter(~is_dropped)
         writer.replace_errors(errors)
         remaining = [errors, *survey(folder).read_table("runs", ["dataset"])]
         names_in_use = {name for rows in remaining for name in rows["dataset"].unique().to_pylist()}
         writer.record_maintenance(dropped=sorted(before.state.datasets.keys() - names_in_use))
+
+
+def _drop_unused_partitions(writer: Writer) -> None:
+    """Remove the partitions on which no stored run is left."""
+    store = survey(writer.store.folder)
+    pieces = store.read_table("runs", ["partition_id"])
+    in_use = {partition for runs in pieces for partition in runs["partition_id"].unique().to_pylist()}
+    for name, seal in store.whole.items():
+        if seal.holds_partitions and (unused := store.ids_in_part(name) - in_use):
+            rows = store.read_part("partitions", name)
+            kept = rows.filter(~pc.field("partition_id").isin(sorted(unused)))
+            writer.replace_parts(encode_partitions(kept, replaces=[name]))
 
 
 def select_runs(store: Survey, wanted: Mapping[str, Sequence[str]]) -> Selection:
@@ -148,38 +179,44 @@ def _refuse_damaged(store: Survey) -> None:
         )
 
 
-def _group_parts(stores: Sequence[Survey]) -> Iterator[list[_OldPart]]:
-    """Yield groups of parts, each of one corpus. All the parts that share a fit are in one group."""
+def _group_parts(stores: Sequence[Survey]) -> Iterator[_Group]:
+    """Yield groups of parts. All the parts that share a fit or a partition are in one group.
+
+    Groups of partitions come first, so that a merge never leaves predictions without their rows.
+    """
     from scipy.cluster.hierarchy import DisjointSet
 
     parts = [_OldPart(store, name) for store in stores for name in store.whole]
-    sharing_fits = DisjointSet(range(len(parts)))  # Parts go by their index in `parts`.
+    sharing_ids = DisjointSet(range(len(parts)))  # Parts go by their index in `parts`.
     first_holder: dict[str, int] = {}
-    corpus_ids: dict[int, str] = {}
-    n_iterations = []
+    corpus_ids, sizes = [], []
     for index, (store, name) in enumerate(parts):
-        runs = store.read_part("runs", name, ["corpus_id", "iterations"])
-        if len(runs):
-            corpus_ids[index] = runs["corpus_id"][0].as_py()
-        fits = store.fits_in_part(name)
-        n_iterations.append(len(fits) * (1 + (pc.mean(runs["iterations"]).as_py() or 0)))
-        for fit_id in fits:
-            sharing_fits.merge(first_holder.setdefault(fit_id, index), index)
+        held_ids = store.ids_in_part(name)
+        for held_id in held_ids:
+            sharing_ids.merge(first_holder.setdefault(held_id, index), index)
+        if store.whole[name].holds_partitions:
+            rows, n_iterations = store.read_part("partitions", name, ["corpus_id"]), 0
+        else:
+            rows = store.read_part("runs", name, ["corpus_id", "iterations"])
+            n_iterations = len(held_ids) * (1 + (pc.mean(rows["iterations"]).as_py() or 0))
+        corpus_ids.append(rows["corpus_id"][0].as_py() if len(rows) else None)
+        sizes.append(n_iterations + store.count_list_items(name) / LIST_ITEMS_PER_ITERATION)
 
-    groups_by_corpus: dict[str | None, list[list[int]]] = defaultdict(lambda: [[]])
-    for inseparable in sorted(map(sorted, sharing_fits.subsets())):
-        corpus_id = next((corpus_ids[index] for index in inseparable if index in corpus_ids), None)
-        groups = groups_by_corpus[corpus_id]
-        if sum(n_iterations[index] for index in groups[-1]) > MAX_ITERATIONS_PER_PART:
+    groups_by_kind: dict[tuple[str | None, bool], list[list[int]]] = defaultdict(lambda: [[]])
+    for inseparable in sorted(map(sorted, sharing_ids.subsets())):
+        corpus_id = next((corpus_ids[index] for index in inseparable if corpus_ids[index]), None)
+        store, name = parts[inseparable[0]]
+        groups = groups_by_kind[corpus_id, store.whole[name].holds_partitions]
+        if sum(sizes[index] for index in groups[-1]) > MAX_ITERATIONS_PER_PART:
             groups.append([])
         groups[-1] += inseparable
-    for groups in groups_by_corpus.values():
-        for group in groups:
-            yield [parts[index] for index in group]
+    for corpus_id, holds_partitions in sorted(groups_by_kind, key=lambda kind: not kind[1]):
+        for group in groups_by_kind[corpus_id, holds_partitions]:
+            yield _Group(corpus_id, holds_partitions, [parts[index] for index in group])
 
 
 def _combine(
-    group: Sequence[_OldPart],
+    group: _Group,
     target: Survey,
     edit_runs: Callable[[pa.Table], pa.Table] = lambda runs: runs,
 ) -> StorePart:
@@ -187,23 +224,32 @@ def _combine(
 
     `edit_runs` may change or remove runs. The other tables keep the rows of the runs that remain.
     """
-    runs = edit_runs(_read_group(group, "runs"))
+    if group.holds_partitions:
+        return encode_partitions(_read_group(group, "partitions", target), group.names_in(target))
+    runs = edit_runs(_read_group(group, "runs", target))
     tables = {"runs": runs}
     for table in DETAIL_TABLES:
         id_column = schema.KEYS[table][0]
-        rows = _read_group(group, table)
+        rows = _read_group(group, table, target)
         tables[table] = rows.filter(pc.is_in(rows[id_column], runs[id_column].combine_chunks()))
     fits = dict.fromkeys(runs["fit_id"].to_pylist(), StoredFit())
-    for store, name in group:
+    for store, name in group.parts:
         for fit_id, stored in store.fits_in_part(name).items():
             if fit_id in fits:
                 fits[fit_id] = fits[fit_id].union(stored)
-    replaces = [name for store, name in group if store is target]
-    return encode_results(tables, fits, builds_on=(), replaces=replaces)
+    return encode_results(tables, fits, builds_on=(), replaces=group.names_in(target))
 
 
-def _read_group(group: Sequence[_OldPart], table: str) -> pa.Table:
-    pieces = [store.read_part(table, name).cast(schema.TABLES[table]) for store, name in group]
+def _read_group(group: _Group, table: str, target: Survey) -> pa.Table:
+    """Return a group's rows in one table, each once, and with the class names that `target` has."""
+    target_classes = target.state.class_names(group.corpus_id)
+    pieces = []
+    for store, name in group.parts:
+        rows = store.read_part(table, name).cast(schema.TABLES[table])
+        classes = store.state.class_names(group.corpus_id)
+        if table in CLASS_NAME_COLUMNS and classes and target_classes not in ((), classes):
+            rows = rename_classes(rows, CLASS_NAME_COLUMNS[table], classes, target_classes)
+        pieces.append(rows)
     return concat_unique(pieces, table)
 
 

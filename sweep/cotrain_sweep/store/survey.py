@@ -42,6 +42,13 @@ class StoreState(NamedTuple):
     expected_runs: int
     datasets: dict[str, Any]
 
+    def class_names(self, corpus_id: str | None) -> tuple[str, ...]:
+        """Return the names under which the classes of a corpus are stored, or () if none are known."""
+        for facts in self.datasets.values():
+            if facts["corpus_id"] == corpus_id:
+                return tuple(facts.get("classes", ()))
+        return ()
+
 
 @dataclass
 class Survey:
