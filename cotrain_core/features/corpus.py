@@ -33,6 +33,7 @@ class Corpus:
         feature_names: The name of each column, as lines of UTF-8. Workers can share an array of
             bytes, where each would need a copy of a list of strings.
         notes: What the user should know of how it was read.
+        source_rows: Each row's position in the source, from 0. Rows that were left out leave gaps.
         parts: Each row's position in `PARTS`, if the data has official parts.
         scaled: The names of the views whose numbers were scaled.
         models: The model, revision and prompt of each embedded view.
@@ -48,6 +49,7 @@ class Corpus:
     is_text: bool
     feature_names: NDArray[np.uint8]
     notes: tuple[Note, ...]
+    source_rows: Ints
     parts: Ints | None = None
     scaled: tuple[str, ...] = ()
     models: tuple[dict[str, str], ...] = ()

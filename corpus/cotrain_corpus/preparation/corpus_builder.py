@@ -84,12 +84,6 @@ def kept_rows(raw: RawData, classes: tuple[str, ...]) -> list[int]:
     return [row for row, label in enumerate(raw.labels) if label in wanted and row not in left_out]
 
 
-def source_rows(raw: RawData, corpus: Corpus) -> list[int]:
-    """Return, for each row of the corpus, the row of the raw data that it was made from."""
-    rows = kept_rows(raw, corpus.classes)
-    return rows if corpus.parts is None else _drop_unlabelled_outside_train(raw, rows)
-
-
 def _add_requested_views(raw: RawData, dataset: Dataset) -> RawData:
     """Add the views that `character_view` and `embed` ask for. Each has all the text of a row."""
     text_views = [
@@ -296,6 +290,7 @@ def _assemble_corpus(
         is_text=raw.word_counts or has_only_text,
         feature_names=np.frombuffer(feature_names.encode(errors="replace"), dtype=np.uint8),
         notes=tuple(notes),
+        source_rows=np.array(selection.rows, dtype=np.int64),
         parts=selection.parts,
         scaled=scaled_views,
         models=tuple(view.model for view in views if view.model),

@@ -20,7 +20,6 @@ from cotrain_core.engine.trajectory import trajectory
 from cotrain_core.features.task import Member, Task
 from cotrain_core.methods.task_builder import TaskBuilder, as_handed_to
 from cotrain_core.scores import predicted
-from cotrain_corpus.preparation.corpus_builder import source_rows
 from cotrain_corpus.raw_data import RawData
 from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.replay.stored_run import RebuiltFit, find_run, rebuild_fit
@@ -189,7 +188,7 @@ def _in_users_terms(
     """Return the picks with the source's row numbers and texts, and with named teachers and classes."""
     corpus = rebuilt.corpus
     in_corpus = corpus_row_of_task_row[picks.row]
-    in_source = np.array(source_rows(rebuilt.raw, corpus))[in_corpus]
+    in_source = corpus.source_rows[in_corpus]
     classes, truth = np.array(corpus.classes, dtype=object), corpus.labels[in_corpus]
     texts = _text_views(rebuilt.raw)
     picks = picks.assign(
