@@ -18,7 +18,8 @@ SUBFOLDERS = (
     "partitions",
     "predictions",
     "errors",
-    "specs", "plans",
+    "specs",
+    "plans",
     "provenance",
 )
 

@@ -31,7 +31,7 @@ def calm(tmp_path_factory, orders):
     """A spec with a module beside it, and the store of an undisturbed run."""
     folder = tmp_path_factory.mktemp("calm")
     shutil.copy(troubles.__file__, folder)
-    (folder / "sweep.toml").write_text(TINY_TOML + GRID)
+    (folder / "sweep.toml").write_text("predictions = true\n" + TINY_TOML + GRID)
     sweep(folder / "sweep.toml", folder / "out")
     return SimpleNamespace(spec=folder / "sweep.toml", out=folder / "out")
 

@@ -70,6 +70,7 @@ def test_submit_stop_resume_and_fetch(cluster, calm, trouble, tmp_path):
     job = second.stdout.strip()
     assert command("job", "fetch", job, *at, "--out", tmp_path).returncode == 0
     assert_same_rows(tmp_path, calm.out)
+    assert (tmp_path / "plans/last.json").read_text() == (calm.out / "plans/last.json").read_text()
     logs = command("job", "logs", job, *at).stdout
     assert "95% interval" in logs
     texts = [logs.encode(), *snapshot(tmp_path).values()]

@@ -125,9 +125,11 @@ def test_turning_predictions_on_fills_them_in_and_changes_no_run(grown, tmp_path
     for _ in range(2):
         assert run(predicting(k=[2, 4]), tmp_path).added == 0
         assert_same_rows(tmp_path, grown)
-    assert not make_plan(read_spec(predicting(k=[2, 4]))).count_missing(
-        cotrain.load_results(tmp_path).survey.stored_fits()
-    ).fits
+    assert (
+        not make_plan(read_spec(predicting(k=[2, 4])))
+        .count_missing(cotrain.load_results(tmp_path).survey.stored_fits())
+        .fits
+    )
 
 
 @pytest.mark.parametrize("table", ["partitions", "predictions"])
@@ -157,7 +159,9 @@ def test_upkeep_keeps_each_partition_and_prediction_once(grown, copy, tmp_path):
 
     assert cli("store", "compact", copy).exit_code == 0
     assert_same_rows(copy, both)
-    assert len(list(copy.glob("partitions/part-*"))) == len(list(copy.glob("predictions/part-*"))) == 1
+    assert (
+        len(list(copy.glob("partitions/part-*"))) == len(list(copy.glob("predictions/part-*"))) == 1
+    )
     assert cli("store", "verify", copy).exit_code == 0
 
 

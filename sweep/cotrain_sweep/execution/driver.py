@@ -119,7 +119,9 @@ def run_plan(
             with open_executor(plan.corpora) as executor:
                 fits = {corpus_id: plan.missing(stored, corpus_id) for corpus_id in plan.corpora}
                 batcher = Batcher(fits, missing.fits, timeout, deadline)
-                _Driver(plan.corpora, batcher, executor, writer, partitions, attempt, listener, summary).run()
+                _Driver(
+                    plan.corpora, batcher, executor, writer, partitions, attempt, listener, summary
+                ).run()
             with _as_store_error(folder):
                 writer.save_manifest()
         return summary

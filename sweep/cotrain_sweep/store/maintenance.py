@@ -20,7 +20,12 @@ from cotrain_sweep.store import schema
 from cotrain_sweep.store.folder import DRAFT_NAME, Folder
 from cotrain_sweep.store.list_columns import rename_classes
 from cotrain_sweep.store.lock import Notify, locked
-from cotrain_sweep.store.part_files import DETAIL_TABLES, StorePart, encode_partitions, encode_results
+from cotrain_sweep.store.part_files import (
+    DETAIL_TABLES,
+    StorePart,
+    encode_partitions,
+    encode_results,
+)
 from cotrain_sweep.store.planned_settings import merge_plans
 from cotrain_sweep.store.provenance import DEFAULT_SPEC_FOLDER
 from cotrain_sweep.store.stored_fits import StoredFit
@@ -105,7 +110,9 @@ def _drop_unused_partitions(writer: Writer) -> None:
     """Remove the partitions on which no stored run is left."""
     store = survey(writer.store.folder)
     pieces = store.read_table("runs", ["partition_id"])
-    in_use = {partition for runs in pieces for partition in runs["partition_id"].unique().to_pylist()}
+    in_use = {
+        partition for runs in pieces for partition in runs["partition_id"].unique().to_pylist()
+    }
     for name, seal in store.whole.items():
         if seal.holds_partitions and (unused := store.ids_in_part(name) - in_use):
             rows = store.read_part("partitions", name)
