@@ -81,6 +81,10 @@ def tiny_spec(dataset=TINY, baselines=True, **grid):
     return {"dataset": dataset, "baselines": baselines, "grid": axes}
 
 
+def predicting(dataset=TINY, **grid):
+    return tiny_spec(dataset, **grid) | {"predictions": True}
+
+
 def sweep(spec, out, **options):
     summary = cotrain.run_sweep(spec, out, serial=True, progress=False, **options)
     results = cotrain.load_results(out)

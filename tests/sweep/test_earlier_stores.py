@@ -105,11 +105,16 @@ class Killed(BaseException):
 
 
 @pytest.mark.slow
-def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["format-1-quotas", "format-2"])
+def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(name, tmp_path, monkeypatch):
     """From the kill on, nothing reaches the disk: no clearing up either."""
-    source = STORES / "format-1-quotas"
+    source = STORES / name
     spec = tomllib.loads((source / "sweep.toml").read_text())
-    spec["grid"] = spec["grid"][0] | {"quota": "equal"}  # so that there is nothing to add
+    with_nothing_to_add = {
+        "format-1-quotas": {"quota": "equal"},
+        "format-2": {"algorithm": "label-spreading", "learner": "ridge"},
+    }
+    spec["grid"] = spec["grid"][0] | with_nothing_to_add[name]
     expected = tables_of(source / "store")
 
     def deadly(act, steps):
@@ -129,8 +134,8 @@ def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(tmp_path, mo
             iter(range(n_steps)),
         )
         with monkeypatch.context() as patch:
-            for name in ("write", "delete"):
-                patch.setattr(Folder, name, deadly(getattr(Folder, name), steps))
+            for act in ("write", "delete"):
+                patch.setattr(Folder, act, deadly(getattr(Folder, act), steps))
             try:
                 run(spec, out)
                 break

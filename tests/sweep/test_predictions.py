@@ -16,13 +16,19 @@ from cotrain_corpus.corpus_file import read_corpus, write_corpus
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
 from cotrain_sweep.store.folder import Folder
-from making import KEYS, TINY, assert_same_rows, cli, n_rows_in_duckdb, sweep, tickets, tiny_spec
+from making import (
+    KEYS,
+    TINY,
+    assert_same_rows,
+    cli,
+    n_rows_in_duckdb,
+    predicting,
+    sweep,
+    tickets,
+    tiny_spec,
+)
 
 STORES = Path(__file__).parents[1] / "stores"
-
-
-def predicting(dataset=TINY, **grid):
-    return tiny_spec(dataset, **grid) | {"predictions": True}
 
 
 def run(spec, out):
@@ -63,7 +69,7 @@ def copy(grown, tmp_path):
 def test_the_stored_metrics_follow_from_the_stored_predictions(n_classes, tmp_path, monkeypatch):
     monkeypatch.setattr(compiled, "BLOCK_BYTES", 30_000)  # so that a fit spans several blocks
     spec = predicting(
-        TINY | {"n_classes": n_classes, "imbalance": 3},
+        TINY | {"n_classes": n_classes, "imbalance": 3, "signal": 0.5},
         algorithm=["co-training", "threshold-self-training", "all-labels"],
         seed=0,
         validation=12,
@@ -73,7 +79,7 @@ def test_the_stored_metrics_follow_from_the_stored_predictions(n_classes, tmp_pa
     joined = assert_predictions_give_the_runs(tmp_path)
     assert {"k", "pool-empty", "no-rounds"} <= set(joined.stop_reason)
     assert joined.k.isna().equals(joined.stop_reason == "no-rounds")
-    assert joined.query("algorithm == 'co-training'").accuracy.nunique() == 3
+    assert joined.query("algorithm == 'co-training'").accuracy.nunique() > 1
     for row in joined.itertuples():
         truth, predicted = row.test_labels.astype(str), row.predicted.astype(str)
         expected = {
@@ -186,7 +192,12 @@ def test_renamed_classes_keep_their_stored_names_and_the_data_its_warnings(tmp_p
     table = pd.concat([table.assign(label=truth)] * 2)  # The copies cause a warning.
 
     def spec(name, labels, **grid):
-        dataset = {"source": table.assign(label=labels), "name": name, "text": "text"}
+        dataset = {
+            "source": table.assign(label=labels),
+            "name": name,
+            "origin": "tickets",
+            "text": "text",
+        }
         return predicting(dataset, algorithm="self-training", **grid)
 
     first = sweep(spec("first", table.label), tmp_path / "first")

@@ -10,7 +10,7 @@ import pytest
 
 import cotrain
 from cotrain_sweep.store.folder import Folder
-from making import KEYS, TINY, assert_same_rows, cli, snapshot, status, sweep, tiny_spec
+from making import KEYS, TINY, assert_same_rows, cli, predicting, snapshot, status, sweep, tiny_spec
 
 BOTH = [TINY | {"name": "one"}, TINY | {"name": "two", "signal": 0.5}]
 
@@ -30,7 +30,7 @@ def is_same(first, second):
 
 
 def is_complete(out, **grid):
-    return not cotrain.run_sweep(tiny_spec(BOTH, **grid), out, serial=True, progress=False).added
+    return not cotrain.run_sweep(predicting(BOTH, **grid), out, serial=True, progress=False).added
 
 
 @pytest.fixture(scope="module")
@@ -38,10 +38,10 @@ def stores(tmp_path_factory):
     """`a` has grown, so its fits are spread over parts. It shares some with `b`, which renames its data."""
     home = tmp_path_factory.mktemp("stores")
     for k in (2, 4):
-        sweep(tiny_spec(BOTH, k=k), home / "a")
-    sweep(tiny_spec([BOTH[0] | {"name": "uno"}, BOTH[1]], seed=[1, 2], k=6), home / "b")
+        sweep(predicting(BOTH, k=k), home / "a")
+    sweep(predicting([BOTH[0] | {"name": "uno"}, BOTH[1]], seed=[1, 2], k=6), home / "b")
     for grid in ({"k": [2, 4]}, {"seed": [1, 2], "k": 6}):
-        sweep(tiny_spec(BOTH, **grid), home / "all")
+        sweep(predicting(BOTH, **grid), home / "all")
     return home
 
 
@@ -80,11 +80,11 @@ def test_compacting_keeps_every_row_and_the_users_files_and_the_store_still_grow
     a, stores, tmp_path
 ):
     (a / "ca/part-time.xlsx").write_text("mine")
-    assert "in 2 parts" in cli("store", "compact", a).stdout
+    assert "in 4 parts" in cli("store", "compact", a).stdout
     assert (a / "ca/part-time.xlsx").read_text() == "mine"
     (a / "ca/part-time.xlsx").unlink()
     assert_same_rows(a, stores / "a")
-    sweep(tiny_spec(BOTH, seed=[1, 2], k=6), a)
+    sweep(predicting(BOTH, seed=[1, 2], k=6), a)
     assert_same_rows(a, stores / "all")
 
 
@@ -156,7 +156,8 @@ def test_killed_at_each_write_it_loses_and_doubles_nothing(command, stores, tmp_
                 pass
         for name, rows in tables_of(out).items():
             killed, old, new = (
-                set(frame.to_csv(index=False).splitlines()[1:])
+                set(frame.to_json(orient="records", lines=True, double_precision=15).split("\n"))
+                - {""}
                 for frame in (rows, before[name], after[name])
             )
             assert old & new <= killed <= old | new and len(killed) == len(rows), (n_steps, name)
