@@ -9,8 +9,11 @@ from cotrain_analysis.forecast.regression import fit_forecast, held_out_forecast
 from cotrain_analysis.intervals import mean_interval, means_by
 from cotrain_analysis.report.drawing import save_chart
 from cotrain_analysis.statistics.association import auc, rank_correlation
-from cotrain_analysis.statistics.choosing import chosen_on_validation, chosen_runs
-from cotrain_analysis.statistics.comparison import methods_by_dataset
+from cotrain_analysis.statistics.comparison import (
+    best_settings,
+    gains_by_setting,
+    methods_by_dataset,
+)
 from cotrain_analysis.statistics.decisions import best_elsewhere, regret, stopping
 from cotrain_analysis.statistics.effects import (
     against_baselines,
@@ -20,6 +23,9 @@ from cotrain_analysis.statistics.effects import (
     gains,
 )
 from cotrain_analysis.statistics.prediction import calibration, predictors, threshold_sensitivity
+from cotrain_analysis.statistics.significance import by_class, paired_tests
+from cotrain_analysis.statistics.validation import chosen_on_validation, chosen_runs
+from cotrain_analysis.statistics.verdicts import verdicts
 from cotrain_analysis.sweeps.sweep import METRICS, Sweep, signals_and_gains
 
 __all__ = [
@@ -29,17 +35,21 @@ __all__ = [
     "auc",
     "axis_effects",
     "best_elsewhere",
+    "best_settings",
     "breakdown",
+    "by_class",
     "calibration",
     "chosen_on_validation",
     "chosen_runs",
     "controls",
     "fit_forecast",
     "gains",
+    "gains_by_setting",
     "held_out_forecasts",
     "mean_interval",
     "means_by",
     "methods_by_dataset",
+    "paired_tests",
     "predictors",
     "rank_correlation",
     "regret",
@@ -47,4 +57,5 @@ __all__ = [
     "signals_and_gains",
     "stopping",
     "threshold_sensitivity",
+    "verdicts",
 ]

@@ -26,9 +26,14 @@ MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&$~]")
 
 def csv_text(table: pd.DataFrame) -> str:
     """Return the table as CSV, in which no cell would run as a spreadsheet's formula."""
-    return str(
-        table.map(escape_formula).to_csv(index=False, float_format="%.6g", lineterminator="\n")
-    )
+    texts = table.select_dtypes(exclude=["number", "bool"])
+    escaped = table.assign(**{name: column.map(escape_formula) for name, column in texts.items()})
+    return str(escaped.to_csv(index=False, float_format="%.6g", lineterminator="\n"))
+
+
+def latex_comment(text: str) -> str:
+    """Return the text as a comment of one line."""
+    return f"% {' '.join(text.split())}\n"
 
 
 def latex_text(table: pd.DataFrame) -> str:

@@ -20,6 +20,9 @@ Floats = NDArray[np.float64]
 
 MIN_CORPORA = 5  # with fewer source corpora, the units are seeds
 MAX_SEED_UNITS = 50  # more seeds than this are dealt into this many groups
+# Units that all give the same value repeat one observation, as the seeds of a fixed partition do.
+# They give no interval.
+NO_SPREAD = 1e-12
 LOWER_QUANTILE, UPPER_QUANTILE = 0.025, 0.975
 
 # The ranges to which an interval can be clipped
@@ -112,6 +115,8 @@ class Units:
                 return Estimate(estimate, np.nan, np.nan)
             replicates = [statistic(self._weights_without(unit)) for unit in range(n_units)]
             standard_error = np.sqrt((n_units - 1) * np.var(replicates))
+        if standard_error < NO_SPREAD:
+            return Estimate(estimate, np.nan, np.nan)
         margin = float(stdtrit(n_units - 1, UPPER_QUANTILE) * standard_error)
         low, high = np.clip([estimate - margin, estimate + margin], *bounds).tolist()
         return Estimate(estimate, low, high, str(self))
@@ -147,36 +152,65 @@ def means_by(rows: pd.DataFrame, by: list[str], measures: list[str]) -> pd.DataF
     The table has the columns `by`, then `measure`, the fields of `Estimate`, and the numbers of
     `runs`, `corpora` and `seeds` in the group.
     """
-    needed_columns = list(dict.fromkeys([*by, *measures, "origin", "seed"]))
-    records = []
-    for key, group in rows[needed_columns].groupby(by, dropna=False):
-        for measure in measures:
-            n_runs = group[measure].count()
-            if not n_runs:
-                continue
-            bounds = ZERO_TO_ONE if measure in SHARE_COLUMNS else UNBOUNDED
-            mean = mean_interval(group, group[measure], bounds)
-            records.append(
-                (*key, measure, *mean, n_runs, group.origin.nunique(), group.seed.nunique())
-            )
-    return pd.DataFrame(
-        records, columns=[*by, "measure", *Estimate._fields, "runs", "corpora", "seeds"]
+    group = rows.groupby(by, dropna=False).ngroup().to_numpy()
+    first_rows = np.unique(group, return_index=True)[1]
+    keys = rows[by].iloc[first_rows].reset_index(drop=True)
+    units = pd.DataFrame(
+        {"group": group, "origin": pd.factorize(rows.origin)[0], "seed": rows.seed.to_numpy()}
     )
+    # Each measure of each group is a group of its own, so that one pass serves them all.
+    values = pd.concat(
+        units.assign(
+            group=group * len(measures) + number, value=rows[measure].to_numpy(dtype=float)
+        )
+        for number, measure in enumerate(measures)
+    )
+    means = _group_means(values.dropna(subset="value").reset_index(drop=True))
+    group_numbers, measure_numbers = np.divmod(means.index.to_numpy(), len(measures))
+    table = keys.iloc[group_numbers].reset_index(drop=True)
+    table["measure"] = pd.Series(np.array(measures)[measure_numbers], dtype="str")
+    table = table.join(means.reset_index(drop=True))
+    is_share = table.measure.isin(SHARE_COLUMNS)
+    table.loc[is_share, ["low", "high"]] = table.loc[is_share, ["low", "high"]].clip(*ZERO_TO_ONE)
+    return table
 
 
-def mean_over_seeds(rows: pd.DataFrame, by: list[str], column: str) -> pd.DataFrame:
-    """Return each group's mean of `column`, with Student's interval over its seeds.
+def _group_means(values: pd.DataFrame) -> pd.DataFrame:
+    """Return what `mean_interval` gives for each `group` of `values`, for all groups at once."""
+    groups = values.groupby("group")
+    table = groups.agg(
+        runs=("value", "size"), corpora=("origin", "nunique"), seeds=("seed", "nunique")
+    )
+    has_corpus_units = table.corpora >= MIN_CORPORA
+    seed_unit = (groups.seed.rank(method="dense") - 1) % MAX_SEED_UNITS
+    values = values.assign(unit=seed_unit.mask(values.group.map(has_corpus_units), values.origin))
 
-    This is much faster than `means_by`, and suits groups that each lie within one data set. The
-    table has the columns `by`, `column`, `low`, `high` and `seeds`.
-    """
-    by_seed = rows.groupby([*by, "seed"], dropna=False)[column].mean().dropna()
-    summary = by_seed.groupby(level=by, dropna=False).agg(["mean", "sem", "count"])
-    mean, n_seeds = summary["mean"], summary["count"]
-    margin = summary["sem"] * stdtrit(np.maximum(n_seeds - 1, 1), UPPER_QUANTILE)
-    return pd.DataFrame(
-        {column: mean, "low": mean - margin, "high": mean + margin, "seeds": n_seeds}
-    ).reset_index()
+    # Leaving a unit out moves the mean of each corpus that it has rows in, or removes that corpus.
+    in_unit = values.groupby(["group", "origin", "unit"]).value.agg(["sum", "count"])
+    corpora = in_unit.groupby(level=["group", "origin"])
+    in_corpus, totals = corpora.transform("sum"), corpora.sum()
+    rest = in_corpus - in_unit
+    is_removed = rest["count"] == 0
+    mean_without = (rest["sum"] / rest["count"].mask(is_removed, 1)).mask(is_removed, 0)
+    changes = pd.DataFrame(
+        {"shift": mean_without - in_corpus["sum"] / in_corpus["count"], "removed": is_removed}
+    )
+    changes = changes.groupby(level=["group", "unit"]).sum().droplevel("unit")
+    sum_of_means = (totals["sum"] / totals["count"]).groupby(level="group").sum()
+    corpora_left = table.corpora.reindex(changes.index) - changes.removed
+    replicates = (sum_of_means.reindex(changes.index) + changes["shift"]) / corpora_left
+
+    n_units = replicates.groupby(level="group").size()
+    standard_error = np.sqrt((n_units - 1) * replicates.groupby(level="group").var(ddof=0))
+    has_interval = (n_units > 1) & (standard_error >= NO_SPREAD)
+    margin = (stdtrit((n_units - 1).clip(lower=1), UPPER_QUANTILE) * standard_error).where(
+        has_interval
+    )
+    estimate = sum_of_means / table.corpora
+    kinds = pd.Series(" seeds", table.index).mask(n_units == MAX_SEED_UNITS, " groups of seeds")
+    over = (n_units.astype(str) + kinds.mask(has_corpus_units, " corpora")).where(has_interval, "")
+    intervals = {"estimate": estimate, "low": estimate - margin, "high": estimate + margin}
+    return pd.DataFrame(intervals | {"over": over}).join(table)
 
 
 def median_interval(values: pd.Series) -> Estimate:

@@ -9,31 +9,33 @@ def print_gains(out: str) -> None:
     """Print the methods of the results in `out`, ranked by their gain over supervised learning."""
     from cotrain_analysis import Sweep
     from cotrain_analysis.statistics.summary import gain_table
-    from cotrain_analysis.sweeps.settings import ACTIVE_LEARNERS
+    from cotrain_analysis.sweeps.settings import ACTIVE_LEARNERS, WITHOUT_UNLABELLED
 
     sweep = Sweep(out)
-    table, averaged_axes, n_rows_in_all = gain_table(sweep)
-    if "pool" in table:
+    table, axes, n_settings = gain_table(sweep)
+    if "pool" in axes:
         # Where an algorithm also ran with a pool, a blank would not say that it picked from all of U.
         with_pools = sweep.runs.algorithm[sweep.runs.pool.notna()]
         picks_from_all = table.pool.isna() & table.algorithm.isin(with_pools)
         table["pool"] = table.pool.astype(object).mask(picks_from_all, "all")
-    settings = list(table.columns[: table.columns.get_loc("supervised")])
-    rows = [
-        [
-            *(row[name] for name in settings),
-            format_points(row["supervised"]),
-            format_points(row["accuracy"]),
-            format_points(row["gain"], "+"),
-            format_interval(row["low"], row["high"]),
-            row["seeds"],
-        ]
-        for row in table.to_dict("records")
-    ]
-    print_table([*settings, "supervised", "accuracy", "gain", "95% interval", "seeds"], rows)
+    is_wrapper = table.algorithm == WITHOUT_UNLABELLED
+    columns = {
+        **{axis: table[axis] for axis in axes},
+        "algorithm": table.algorithm.mask(is_wrapper, table.variant),
+        "supervised": table.reference.map(format_points),
+        "accuracy": table["mean"].map(format_points),
+        "gain": [format_points(gain, "+") for gain in table.gain],
+        "95% interval": list(map(format_interval, table.low, table.high)),
+        "seeds": table.seeds,
+    }
+    if table.remarks.map(len).any():
+        columns["remarks"] = table.remarks.map("; ".join)
+    print_table(list(columns), zip(*columns.values(), strict=True))
 
     algorithms = set(table.algorithm)
     click.echo("Gain: points of test accuracy over supervised learning on the same partition.")
+    if WITHOUT_UNLABELLED in set(sweep.runs.algorithm):
+        click.echo("For a method that brings its own learner, that is the method itself without U.")
     if algorithms & {"self-training", "no-exchange"}:
         click.echo(
             "As baselines, self-training and no-exchange pick as many rows of each class as their run."
@@ -43,12 +45,11 @@ def print_gains(out: str) -> None:
             f"More true labels went to {' and '.join(active_learners)}. With baselines, the report "
             "compares equal budgets."
         )
-    if averaged_axes:
-        click.echo(f"Each row is a mean over {', '.join(averaged_axes)}.")
-    if len(table) < n_rows_in_all:
+    if table.over.str.endswith("test rows").any():
+        click.echo("Where the seeds do not vary, the interval is over the test rows.")
+    if len(table) < n_settings:
         click.echo(
-            f"These are {len(table)} of {n_rows_in_all:,} rows, from both ends of each ranking that "
-            f"there is room for. For all: cotrain report {out}"
+            f"These are {len(table)} of {n_settings:,} settings. For all: cotrain report {out}"
         )
     for note in sweep.notes:
         click.echo(note)

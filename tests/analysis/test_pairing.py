@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from cotrain_analysis import Sweep
-from cotrain_analysis.intervals import mean_over_seeds
+from cotrain_analysis.intervals import means_by
 from making import TINY, sweep, tiny_spec, word_counts
 
 
@@ -27,8 +27,8 @@ def test_each_run_is_paired_with_supervised_on_its_own_partition_and_learner(tmp
 
 def test_repeats_of_a_seed_do_not_narrow_an_interval():
     values = [0.1, 0.4, 0.2, 0.5]
-    frame = pd.DataFrame({"group": "a", "seed": list(range(4)) * 10, "gain": values * 10})
-    (row,) = mean_over_seeds(frame, ["group"], "gain").itertuples()
+    frame = pd.DataFrame({"origin": "a", "seed": list(range(4)) * 10, "gain": values * 10})
+    (row,) = means_by(frame, ["origin"], ["gain"]).itertuples()
     assert (row.low, row.high) == pytest.approx(stats.ttest_1samp(values, 0).confidence_interval())
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 import pandas as pd
 
-from cotrain_analysis.intervals import mean_over_seeds, median_interval
+from cotrain_analysis.intervals import mean_interval, median_interval
 from cotrain_sweep.store.derived_measures import ca_measures
 from cotrain_sweep.store.results import Results
 
@@ -136,9 +136,10 @@ class Paper:
 
     def _table_row(self, variant: str, system: str, curves: Curves) -> dict[str, Any]:
         accuracy = curves.final(system)
-        by_seed = accuracy.rename("mean").reset_index().assign(variant=variant, system=system)
-        row: dict[str, Any]
-        (row,) = mean_over_seeds(by_seed, ["variant", "system"], "mean").to_dict("records")
+        seeds = pd.DataFrame({"origin": "", "seed": accuracy.index})
+        mean, low, high, _ = mean_interval(seeds, accuracy)
+        row: dict[str, Any] = {"variant": variant, "system": system, "seeds": len(seeds)}
+        row |= {"mean": mean, "low": low, "high": high}
         row["median"] = accuracy.median()
         row["below_chance"] = (accuracy < CHANCE).mean()
         for column in self.columns:

@@ -1,73 +1,149 @@
-"""The sentences of the first screen: one for each algorithm, and one on CA."""
+"""The sentences of the first screen: a verdict for each method and size, and those on CA."""
+
+from typing import Any
 
 import pandas as pd
 
-from cotrain_analysis.intervals import Estimate, mean_interval
+from cotrain_analysis.report.ca_findings import ca_headlines
 from cotrain_analysis.report.content import Content
-from cotrain_analysis.report.findings import by_sign, pick
-from cotrain_analysis.sweeps.settings import BASELINES, names_with_params
+from cotrain_analysis.statistics import verdicts
+from cotrain_analysis.statistics.comparison import MOSTLY
+from cotrain_analysis.statistics.leads import SETTING, over_datasets
+from cotrain_analysis.sweeps.outcomes import in_last_spec_if_any
 from cotrain_core.common.metrics import METRICS
 
-
-def _interval(found: Estimate, scale: float, form: str) -> str:
-    if pd.isna(found.low):
-        return "one seed gives no interval"
-    return f"{scale * found.low:{form}} to {scale * found.high:{form}}"
-
-
-def headlines(content: Content) -> list[dict[str, str]]:
-    """Each has a `subject`, a `verdict`, the `rest` of its sentence, and a `tone`."""
-    return [*_on_algorithms(content), *_on_ca(content)]
-
-
-def _on_algorithms(content: Content) -> list[dict[str, str]]:
-    """On the rows of the main table, so that the two cannot tell different stories."""
-    metric, rows = content.sweep.metric, content.outcomes.chosen(content.sweep.metric)
-    rows = rows[rows.gain.notna() & (rows.is_ranked | (rows.algorithm == "co-testing"))]
-    subjects = rows[~rows.algorithm.isin(BASELINES)]
-    rows, said = subjects if len(subjects) else rows, []
-    for name, own in rows.groupby(names_with_params(rows, "algorithm") + rows.get("side", "")):
-        gain = mean_interval(own, own.gain)
-        by_dataset = 100 * own.groupby("dataset").gain.mean()
-        rest = f": {100 * gain.estimate:+.1f} points of {METRICS[metric]} over supervised learning"
-        rest += f" ({_interval(gain, 100, '+.1f')})"
-        if len(by_dataset) > 1:
-            rest += f", from {by_dataset.min():+.1f} on {by_dataset.idxmin()}"
-            rest += f" to {by_dataset.max():+.1f} on {by_dataset.idxmax()}"
-        if pd.notna(lead := mean_interval(own, own.over_self_training).estimate):
-            rest += f"; {100 * lead:+.1f} over self-training"
-        rest += ", but it was given more labels." if own.algorithm.iloc[0] == "co-testing" else "."
-        verdict = by_sign(
-            gain,
-            "helped",
-            "hurt",
-            "made no clear difference" if pd.notna(gain.low) else "cannot be judged yet",
-        )
-        tone = by_sign(gain, "good", "bad", "unclear")
-        said.append(
-            (-gain.estimate, {"subject": name, "verdict": verdict, "rest": rest, "tone": tone})
-        )
-    return [line for _, line in sorted(said, key=lambda own: own[0])]
+Headline = dict[str, str]  # its `subject`, `verdict`, the `rest` of its sentence, and a `tone`
+MAX_LINES_BY_METHOD = 12  # with more, there is a line for each algorithm
+MAX_DATASETS_NAMED = 3
+TONES = {
+    verdicts.HELPED: "good",
+    verdicts.HURT: "bad",
+    verdicts.COLLAPSED: "bad",
+    verdicts.OUTDONE: "bad",
+}
 
 
-def _on_ca(content: Content) -> list[dict[str, str]]:
-    where = {"target": "gain", "predictor": "ca", "window": "whole", "statistic": "auc"}
-    table = content.tables["predictors"]
-    areas = {name: pick(table, algorithm=name, **where) for name in table.algorithm.unique()}
-    areas = {name: area for name, area in areas.items() if pd.notna(area.estimate)}
-    if not areas:
-        return []
-    tones = {by_sign(area, "good", "bad", "unclear", 0.5) for area in areas.values()}
-    tone = tones.pop() if len(tones) == 1 else "mixed"
-    verdicts = {
-        "good": "foresaw which fits gain",
-        "bad": "pointed the wrong way",
-        "unclear": "did not clearly foresee which fits gain",
-        "mixed": "did not do alike for all algorithms",
-    }
-    each = (
-        f"{area.estimate:.2f} ({_interval(area, 1, '.2f')}) for {name}"
-        for name, area in areas.items()
+def headlines(content: Content) -> list[Headline]:
+    """Return the lines on methods, which also have their `size`, and then those on CA."""
+    return [*method_headlines(content), *ca_headlines(content.tables)]
+
+
+def method_headlines(content: Content) -> list[Headline]:
+    """Return a line for each method and size. It sums up only settings with the same data sets."""
+    table = content.tables["verdicts"]
+    datasets = over_datasets(content.results).groupby(SETTING).corpus.unique()
+    table = table.join(
+        datasets.map(lambda names: tuple(sorted(names))).rename("corpora"), on=SETTING
     )
-    rest = f": where a coin has an AUC of 0.50, it has {', '.join(each)}."
-    return [{"subject": "CA", "verdict": verdicts[tone], "rest": rest, "tone": tone}]
+    has_room = table.groupby(["method", "size", "corpora"]).ngroups <= MAX_LINES_BY_METHOD
+    has_several_methods = table.groupby("algorithm").method.transform("nunique") > 1
+    table["subject"] = table.method.where(has_room & has_several_methods, table.algorithm)
+    table = table[in_last_spec_if_any(table, ["subject", "size"])]
+
+    lines = []
+    for (size, subject, corpora), settings in table.groupby(
+        ["size", "subject", "corpora"], sort=False
+    ):
+        place = f"with {size}{_on_datasets(corpora, content.results.corpus.nunique())}"
+        if len(settings) == 1:
+            (setting,) = settings.itertuples()
+            verdict, rest = setting.verdict, _on_one_setting(content, setting)
+        else:
+            verdict, rest = f"has {len(settings):,} settings", _on_best_and_worst(content, settings)
+        line = {"subject": subject, "verdict": verdict, "rest": f" {place}: {rest}", "size": size}
+        lines.append(line | {"tone": TONES.get(verdict, "unclear")})
+    return lines
+
+
+def format_points(estimate: float, low: float, high: float) -> str:
+    """Return a difference of shares in points, with its interval if it has one."""
+    if pd.isna(low):
+        return f"{100 * estimate:+.1f}"
+    return f"{100 * estimate:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+
+
+def _on_datasets(corpora: tuple[str, ...], n_in_sweep: int) -> str:
+    if n_in_sweep == 1:
+        return ""
+    if len(corpora) <= MAX_DATASETS_NAMED and len(corpora) < n_in_sweep:
+        return f" on {', '.join(corpora)}"
+    return f", over {len(corpora)} data sets"
+
+
+def _gain(content: Content, setting: Any) -> str:
+    """Return a setting's gain, and what it is measured from."""
+    brings_learner = setting.has_own_learner
+    reference = "itself without unlabelled rows" if brings_learner else "supervised learning"
+    return f"{100 * setting.gain:+.1f} points of {METRICS[content.sweep.metric]} over {reference}"
+
+
+def _on_one_setting(content: Content, setting: Any) -> str:
+    if pd.notna(setting.low):
+        interval = f"{100 * setting.low:+.1f} to {100 * setting.high:+.1f}, over {setting.over}"
+    elif setting.seeds == 1:
+        interval = "one seed gives no interval"
+    else:
+        interval = f"the same at all {setting.seeds} seeds, so there is no interval"
+    clauses = [f"{_gain(content, setting)} ({interval})"]
+    if _has_other_rival(setting):
+        lead = format_points(setting.lead, setting.lead_low, setting.lead_high)
+        clause = f"{lead} against {setting.rival}"
+        if setting.seeds_behind:
+            n_behind = (
+                "all" if setting.seeds_behind == setting.seeds else f"{setting.seeds_behind:.0f} of"
+            )
+            clause += f", and behind it on {n_behind} {setting.seeds} seeds"
+        clauses.append(clause)
+    if pd.notna(setting.over_self_training):
+        lead = format_points(
+            setting.over_self_training,
+            setting.over_self_training_low,
+            setting.over_self_training_high,
+        )
+        clauses.append(f"{lead} over self-training")
+    sentences = ["; ".join(clauses) + "."]
+
+    if setting.datasets > 1:
+        rows = over_datasets(content.results[content.results["name"] == setting.name])
+        gains = 100 * rows[rows["size"] == setting.size].groupby("corpus").gain.mean()
+        sentences.append(
+            f"The gain ran from {gains.min():+.1f} on {gains.idxmin()} to {gains.max():+.1f} on {gains.idxmax()}."
+        )
+    if setting.is_chosen:
+        sentences.append("Its m and k were chosen on the validation set.")
+    if setting.collapsed > 0:
+        sentences.append(f"In {setting.collapsed:.0%} of its runs, nearly all rows got one class.")
+    if not setting.in_last_spec:
+        sentences.append("It is not in the last spec.")
+    return " ".join(sentences)
+
+
+def _has_other_rival(setting: Any) -> bool:
+    """Return True if the lead over the strongest rival says more than the gain has said."""
+    return bool(abs(setting.lead - setting.gain) > 1e-9)
+
+
+def _on_best_and_worst(content: Content, settings: pd.DataFrame) -> str:
+    """Describe the two ends. There is no interval or verdict, since the test set picked them."""
+    ordered = list(settings.sort_values("gain", ascending=False, kind="stable").itertuples())
+    best, worst = ordered[0], ordered[-1]
+    clauses = [_gain(content, best)]
+    if _has_other_rival(best):
+        clauses.append(f"{100 * best.lead:+.1f} against {best.rival}")
+    if pd.notna(best.over_self_training):
+        clauses.append(f"{100 * best.over_self_training:+.1f} over self-training")
+    sentences = [
+        f"the best of {len(ordered):,} on the test set ({_short_name(best)}) has {'; '.join(clauses)}.",
+        f"The worst ({_short_name(worst)}) has {100 * worst.gain:+.1f}.",
+    ]
+    if n_collapsed := int((settings.collapsed >= MOSTLY).sum()):
+        sentences.append(f"Settings that collapsed to one class: {n_collapsed}.")
+    if not settings.in_last_spec.any():
+        sentences.append("None is in the last spec.")
+    return " ".join(sentences)
+
+
+def _short_name(setting: Any) -> str:
+    """Return the part of a setting's name that the line's subject does not say."""
+    short_name: str = setting.name.removeprefix(setting.subject).lstrip(", ")
+    return short_name or setting.name

@@ -1,189 +1,172 @@
-"""What a paper needs: the main table to paste, critical-difference diagrams, and a paragraph on method."""
+"""The files for a paper: the main table in three formats, the other tables, and the method."""
 
-import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from cotrain_analysis.export import LATEX_ESCAPES, csv_text, markdown_text, tabular
-from cotrain_analysis.report.content import Content
-from cotrain_analysis.report.critical_difference import critical_difference_chart
-from cotrain_analysis.statistics.comparison import CELL
-from cotrain_analysis.sweeps.settings import BASELINES, names_with_params
+from cotrain_analysis.export import (
+    LATEX_ESCAPES,
+    csv_text,
+    latex_comment,
+    latex_text,
+    markdown_text,
+    tabular,
+)
+from cotrain_analysis.report.content import CAPTIONS, Content
+from cotrain_analysis.report.methods_text import methods_paragraph
+from cotrain_analysis.statistics.comparison import MAIN_TABLE_COLUMNS, MOSTLY
 from cotrain_core.common.metrics import METRICS
 
-MOST_LISTED = 12
-FEWER_SEEDS = " In brackets are the seeds of a mean that has fewer than its column, and so is not on the same rows."
-UNRANKED = "is given more labels, or is a control, and is not ranked."
+__all__ = ["caption", "methods_paragraph", "paper_files"]
+
+
+class Markup(NamedTuple):
+    """How a format writes users' text, a best cell, and the signs of the main table."""
+
+    escape: Callable[[str], str]
+    bold: str
+    plus_minus: str
+    unranked: str
+    earlier_spec: str
+    collapsed: str
+
+
+LATEX = Markup(
+    escape=lambda text: text.translate(LATEX_ESCAPES),
+    bold=r"\textbf{{{}}}",
+    plus_minus=r" $\pm$ ",
+    unranked=r"$^\dagger$",
+    earlier_spec=r"$^\ddagger$",
+    collapsed=r"$^\S$",
+)
+MARKDOWN = Markup(markdown_text, "**{}**", " ± ", " †", " ‡", " §")
 
 
 def caption(content: Content) -> str:
-    return (
+    """Return the caption of the main table as plain text, without the notes."""
+    cells = content.cells[content.sweep.metric]
+    return " ".join(_legend(content, cells, MARKDOWN._replace(escape=str)))
+
+
+def paper_files(content: Content) -> dict[str, bytes]:
+    """Return the content of methods.md and of each file in tables/, by its path."""
+    texts = {"methods.md": markdown_text(methods_paragraph(content)) + "\n"}
+    for name, table in content.tables.items():
+        texts[f"tables/{name}.csv"] = csv_text(table)
+        texts[f"tables/{name}.tex"] = latex_comment(CAPTIONS[name]) + latex_text(table)
+    cells = content.cells[content.sweep.metric]
+    texts["tables/results.csv"] = csv_text(cells[MAIN_TABLE_COLUMNS])
+    texts["tables/results.tex"] = _main_table_in_latex(content, cells)
+    texts["tables/results.md"] = _main_table_in_markdown(content, cells)
+    texts["tables/best_settings.tex"] = _best_settings_in_latex(content)
+    return {path: text.encode() for path, text in texts.items()}
+
+
+def _main_table_in_latex(content: Content, cells: pd.DataFrame) -> str:
+    header, blocks = _main_table(cells, LATEX)
+    comment = latex_comment(" ".join(_caption(content, cells, LATEX)))
+    return comment + tabular("ll" + "r" * (len(header) - 2), header, blocks)
+
+
+def _main_table_in_markdown(content: Content, cells: pd.DataFrame) -> str:
+    header, blocks = _main_table(cells, MARKDOWN)
+    alignments = ["---"] * 2 + ["--:"] * (len(header) - 2)
+    rows = [header, alignments, *(row for block in blocks for row in block)]
+    table = "".join(f"| {' | '.join(row)} |\n" for row in rows)
+    return f"{table}\n{' '.join(_caption(content, cells, MARKDOWN))}\n"
+
+
+def _caption(content: Content, cells: pd.DataFrame, markup: Markup) -> list[str]:
+    return [*_legend(content, cells, markup), *(markup.escape(str(note)) for note in content.notes)]
+
+
+def _legend(content: Content, cells: pd.DataFrame, markup: Markup) -> Iterator[str]:
+    yield (
         f"Test {METRICS[content.sweep.metric]} in percent, as mean and standard deviation over seeds, "
-        f"with the best of each column in bold. {content.outcomes.about_settings}"
-    ).strip()
+        "with the best of each column in bold."
+    )
+    if content.about_settings:
+        yield markup.escape(content.about_settings)
+    if cells.lacks_seeds.any():
+        yield (
+            "In brackets are the seeds of a mean that has fewer than its column, and so is not on "
+            "the same rows."
+        )
+    if not cells.is_ranked.all():
+        yield (
+            f"{markup.unranked.strip()} is given more labels, or is a control or the majority class, "
+            "and is not ranked."
+        )
+    if not cells.in_last_spec.all():
+        yield f"{markup.earlier_spec.strip()} is not in the spec that was run last."
+    if (cells.collapsed > 0).any():
+        yield (
+            f"{markup.collapsed.strip()} gave nearly all rows one class at some seeds; from "
+            f"{MOSTLY:.0%} of them, it is not in bold."
+        )
 
 
-def _blocks(
-    cells: pd.DataFrame, text: Callable[[str], str], bold: str, plus_minus: str, dagger: str
-) -> tuple[list[str], list[list[list[str]]]]:
-    """The header, and for each size its rows."""
-    datasets, blocks = sorted(cells.dataset.unique()), []
+def _main_table(cells: pd.DataFrame, markup: Markup) -> tuple[list[str], list[list[list[str]]]]:
+    """Return the header, and for each labelled size its rows."""
+    datasets = sorted(cells.dataset.unique())
+    header = ["size", "method", *map(markup.escape, datasets)]
     has_ranks = len(datasets) > 1
-    for size, own in cells.groupby("size", sort=False):
-        rows: dict[str, list[str]] = {}
-        for cell in own.itertuples():
-            rank = ["" if pd.isna(cell.rank) else f"{cell.rank:.1f}"] * has_ranks
-            first = [text(size), text(cell.method) + dagger * (not cell.is_ranked)]
-            row = rows.setdefault(cell.method, [*first, *[""] * len(datasets), *rank])
-            said = f"{100 * cell.mean:.1f}" + f"{plus_minus}{100 * cell.sd:.1f}" * (cell.seeds > 1)
-            said += f" ({cell.seeds})" * cell.lacks_seeds
-            row[2 + datasets.index(cell.dataset)] = bold.format(said) if cell.is_best else said
-        blocks.append(list(rows.values()))
-    return ["size", "method", *map(text, datasets), *["mean rank"] * has_ranks], blocks
+    blocks = []
+    for size, cells_of_size in cells.groupby("size", sort=False):
+        by_name: dict[str, dict[str, Any]] = {}
+        for cell in cells_of_size.itertuples():
+            by_name.setdefault(cell.name, {})[cell.dataset] = cell
+        block = []
+        for name, by_dataset in by_name.items():
+            first = next(iter(by_dataset.values()))
+            row = [
+                markup.escape(size),
+                markup.escape(name) + ("" if first.is_ranked else markup.unranked),
+            ]
+            row += [_format_cell(by_dataset.get(dataset), markup) for dataset in datasets]
+            if has_ranks:
+                row.append("" if pd.isna(first.rank) else f"{first.rank:.1f}")
+            block.append(row)
+        blocks.append(block)
+    return [*header, "mean rank"] if has_ranks else header, blocks
 
 
-def main_table(content: Content, cells: pd.DataFrame) -> dict[str, str]:
-    """By suffix."""
-    has_unranked, said = (
-        not cells.is_ranked.all(),
-        caption(content) + FEWER_SEEDS * bool(cells.lacks_seeds.any()),
+def _format_cell(cell: Any, markup: Markup) -> str:
+    if cell is None:
+        return ""
+    text = f"{100 * cell.mean:.1f}"
+    if cell.seeds > 1:
+        text += f"{markup.plus_minus}{100 * cell.sd:.1f}"
+    if cell.lacks_seeds:
+        text += f" ({cell.seeds})"
+    if cell.is_best:
+        text = markup.bold.format(text)
+    signs = [markup.collapsed] if cell.collapsed > 0 else []
+    if not cell.in_last_spec:
+        signs.append(markup.earlier_spec)
+    return text + "".join(signs)
+
+
+def _best_settings_in_latex(content: Content) -> str:
+    """Return the best settings narrow enough for a page, with gains in points."""
+    table = content.tables["best_settings"]
+
+    def pair(m: float, k: float) -> str:
+        return ", ".join(f"{value:g}" if pd.notna(value) else "--" for value in (m, k))
+
+    shown = table[["dataset", "size", "method", "chosen_on"]].rename(
+        columns={"chosen_on": "best on"}
     )
-    header, blocks = _blocks(
-        cells, lambda own: own.translate(LATEX_ESCAPES), r"\textbf{{{}}}", r" $\pm$ ", r"$^\dagger$"
+    shown["m, k"] = list(map(pair, table.m, table.k))
+    shown["gain"] = (100 * table.gain).map("{:+.1f}".format)
+    if table.worst_gain.notna().any():
+        shown["of"] = table.settings
+        shown["worst"] = (100 * table.worst_gain).map("{:+.1f}".format, na_action="ignore")
+    comment = (
+        f"The best m and k, with gains in points of {METRICS[content.sweep.metric]}. On validation, "
+        "the pair is the one that most seeds chose, and the gain is that of choosing for each seed. "
+        "The best on the test set is flattered by the choice. Baselines, and methods with one "
+        "setting, are left out."
     )
-    latex = f"% {said}" + rf" $^\dagger$ {UNRANKED}" * has_unranked + "\n"
-    latex += tabular("ll" + "r" * (len(header) - 2), header, blocks)
-    header, blocks = _blocks(cells, markdown_text, "**{}**", " ± ", " †")
-    rows = [
-        header,
-        ["---"] * 2 + ["--:"] * (len(header) - 2),
-        *(row for own in blocks for row in own),
-    ]
-    markdown = "".join(f"| {' | '.join(row)} |\n" for row in rows)
-    markdown += f"\n{said}" + f" † {UNRANKED}" * has_unranked + "\n"
-    return {"tex": latex, "md": markdown, "csv": csv_text(cells.drop(columns="size_order"))}
-
-
-class Diagram(NamedTuple):
-    """A critical-difference diagram: the name of its files, its labelled size and its chart."""
-
-    name: str
-    size: str
-    chart: dict[str, Any]
-
-
-def diagrams(content: Content) -> Iterator[Diagram]:
-    """Yield a critical-difference diagram for each size that Friedman's test was run on."""
-    if "friedman" not in content.tables:
-        return
-    sizes, pairs = list(content.tables["friedman"]["size"]), content.tables["paired_tests"]
-    for family in (own for own in content.families if own.size in sizes):
-        ending = f"-{re.sub('[^a-z0-9]+', '-', family.size)}" * (len(sizes) > 1)
-        chart = critical_difference_chart(family.ranks, pairs[pairs["size"] == family.size])
-        yield Diagram(f"critical-difference{ending}", family.size, chart)
-
-
-def _listed(values: Iterable[object], last: str = "and") -> str:
-    names = [
-        f"{own:,.12g}" if isinstance(own, float | int | np.number) else str(own) for own in values
-    ]
-    if len(names) > MOST_LISTED + 1:
-        names = [*names[:MOST_LISTED], f"{len(names) - MOST_LISTED} others"]
-    return f" {last} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-
-
-def _amounts(values: pd.Series) -> str:
-    found = sorted(values.dropna().unique())
-    return _listed(found, "or") if len(found) <= 4 else _listed([found[0], found[-1]], "to")
-
-
-def methods_paragraph(content: Content) -> str:
-    sweep, runs = content.sweep, content.sweep.runs
-    facts = {own["corpus_id"]: own for store in sweep.stores for own in store.datasets.values()}
-    corpora = {
-        name: facts.get(own, {}) for name, own in runs.groupby("dataset").corpus_id.first().items()
-    }
-    described = [
-        f"{name} ({own['rows']:,} rows, {len(own['classes'])} classes)" if "rows" in own else name
-        for name, own in corpora.items()
-    ]
-    kinds = runs.drop_duplicates(
-        [f"{a}{end}" for a in ("algorithm", "split", "learner") for end in ("", "_params")]
-    )
-    named = {
-        a: _listed(sorted(names_with_params(kinds, a).dropna().unique()))
-        for a in ("split", "learner")
-    }
-    algorithms, is_baseline = names_with_params(kinds, "algorithm"), kinds.algorithm.isin(BASELINES)
-    compared = (_listed(sorted(algorithms[own].unique())) for own in (~is_baseline, is_baseline))
-    draws = {
-        "stratified": "in the classes' proportions",
-        "random": "at random, with at least one of each class",
-    }
-    how = runs.draw.map(draws).mask(runs.balanced.astype(bool), "in equal numbers from each class")
-    said = [
-        f"We ran {' against the baselines '.join(filter(None, compared))}, with {named['learner']}, on "
-        f"{_listed(described)}.",
-        f"The splits of features into views were: {named['split']}." * bool(named["split"]),
-        f"Each seed, of {_amounts(content.outcomes.rows.groupby(CELL).seed.nunique())} for a mean, drew "
-        f"{_amounts(runs.labelled)} labelled rows {_listed(sorted(how.unique()), 'or')}; "
-        f"{_amounts(runs.unlabelled)} unlabelled rows; "
-        + f"{_amounts(runs.validation)} for validation; " * bool(runs.validation.any())
-        + f"and {_amounts(runs.test)} test rows. All methods saw the same rows under a seed.",
-    ]
-    if official := [name for name, own in corpora.items() if "parts" in own]:
-        said.append(f"The official training and test parts of {_listed(official)} were kept apart.")
-    said += _on_embeddings(corpora.values())
-    if runs.k.notna().any():
-        picking = runs.m[~runs.algorithm.isin(BASELINES)] if not is_baseline.all() else runs.m
-        picks = f", with m = {_amounts(picking)} picks per class and round" * bool(picking.count())
-        said.append(f"Fits ran for at most k = {_amounts(runs.k)} rounds{picks}.")
-    said += [content.outcomes.about_settings, *_on_tests(content), _on_software(content)]
-    return " ".join(filter(None, said))
-
-
-def _on_embeddings(corpora: Iterable[dict[str, Any]]) -> list[str]:
-    models = {
-        model["model"]
-        + f" (exported as {model.get('export')})" * ("export" in model)
-        + f" at revision {model['revision']}"
-        + f', with the prompt "{model.get("prompt")}"' * ("prompt" in model)
-        for facts in corpora
-        for model in facts.get("embeddings", ())
-    }
-    return [f"Texts were embedded with {model}." for model in sorted(models)]
-
-
-def _on_tests(content: Content) -> Iterator[str]:
-    yield f"We report test {METRICS[content.sweep.metric]} as mean and standard deviation over seeds."
-    if "friedman" in content.tables:
-        yield "Methods were compared over data sets with Friedman's test."
-    if "paired_tests" in content.tables:
-        tests = {
-            "Wilcoxon": "Wilcoxon's signed-rank test over data sets",
-            "t": "paired t-tests over seeds",
-        }
-        used = _listed(tests[own] for own in content.tables["paired_tests"].test.unique())
-        yield f"Pairs of methods were compared by {used}, with Holm's correction."
-    runs = content.sweep.runs
-    if "friedman" in content.tables and runs.origin.nunique() < runs.dataset.nunique():
-        yield "Some data sets share a source, and so are less independent than those tests assume."
-
-
-def _on_software(content: Content) -> str:
-    versions: dict[str, set[str]] = {}
-    for folder in (store.folder for store in content.sweep.stores):
-        for attempt in (
-            folder.read_json(f"provenance/{name}") for name in folder.names("provenance")
-        ):
-            if "spec" in attempt:  # it ran fits
-                for name, own in {**attempt["versions"], "Python": attempt["python"]}.items():
-                    versions.setdefault(name, set()).update(filter(None, [own]))
-    wanted = [
-        own for own in ("cotrain", "Python", "numpy", "scipy", "scikit-learn") if versions.get(own)
-    ]
-    each = (f"{name} {' or '.join(sorted(versions[name]))}" for name in wanted)
-    return f"The experiments used {_listed(each)}." * bool(wanted)
+    return latex_comment(comment) + latex_text(shown)

@@ -1,175 +1,172 @@
-"""Methods by data set and labelled size, as a paper's main table has them."""
-
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+"""Methods by data set and labelled size, as a paper's main table has them, and their best settings."""
 
 import pandas as pd
 
-from cotrain_analysis.intervals import mean_over_seeds
-from cotrain_analysis.sweeps.baselines import baseline_values, one_per_outcome
-from cotrain_analysis.sweeps.settings import (
-    LEARNER_COLUMNS,
-    PARTITION_COLUMNS,
-    PICKING_COLUMNS,
-    is_unranked,
-    names_with_params,
-)
+from cotrain_analysis.statistics.leads import as_settings, mean_gains
+from cotrain_analysis.sweeps.names import OTHER_METHOD_AXES, OTHER_PARTITION_AXES, axis_values
+from cotrain_analysis.sweeps.outcomes import CELL, METHOD_IN_PLACE, in_last_spec_if_any
+from cotrain_analysis.sweeps.settings import SETTING_COLUMNS, is_studied, names_with_params
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_core.common.metrics import METRICS
 
-CELL = ["size", "dataset", "method"]
-# Chosen on validation, or else averaged over. Any other setting makes a new method.
-TUNED = ["m", "k"]
-OTHERS = [axis for axis in (*LEARNER_COLUMNS, *PICKING_COLUMNS) if axis not in TUNED]
-
-
-@dataclass(frozen=True, eq=False)
-class Outcomes:
-    """A row for each fit and k, with the names of its CELL, and `gain_` before each metric."""
-
-    rows: pd.DataFrame
-
-    @classmethod
-    def of(cls, sweep: Sweep) -> Self:
-        runs = one_per_outcome(sweep.runs)
-        rows = pd.concat([sweep.paired, runs[runs.algorithm == "supervised"]], ignore_index=True)
-        plain = baseline_values(rows, sweep.pairs, "supervised", "baseline")
-        theirs = runs.drop_duplicates("fit_id").set_index("fit_id")[list(METRICS)].reindex(plain)
-        rivals = rows[sweep.metric] - rows.self_training
-        gains = {f"gain_{own}": rows[own] - theirs[own].to_numpy() for own in METRICS}
-        # Names are worked out once for each kind of row.
-        columns = [
-            "dataset",
-            "n_classes",
-            *PARTITION_COLUMNS,
-            *LEARNER_COLUMNS,
-            *PICKING_COLUMNS,
-            "views",
-        ]
-        columns += ["algorithm", "algorithm_params", "split", "split_params"]
-        measured = [*METRICS, *(f"validation_{own}" for own in METRICS)]
-        rows = rows[[*columns, *measured, "run_id", "fit_id", "corpus_id", "origin", "seed"]]
-        rows = rows.assign(**gains, over_self_training=rivals, is_ranked=~is_unranked(rows))
-        kind = rows.groupby(columns, dropna=False, sort=False).ngroup()
-        kinds = rows[~kind.duplicated()].reset_index(drop=True)
-        names = _sizes(kinds).assign(dataset=_datasets(kinds), method=_methods(kinds))
-        return cls(rows.assign(**names.iloc[kind].set_axis(rows.index)))
-
-    @classmethod
-    def side_by_side(cls, sweeps: dict[str, Sweep]) -> Self:
-        """Each sweep's methods bear its name."""
-        each = {name: cls.of(sweep).rows for name, sweep in sweeps.items()}
-        named = [rows.assign(side=f" [{name}]") for name, rows in each.items()]
-        rows = pd.concat(named, ignore_index=True)
-        return cls(rows.assign(**_sizes(rows), method=rows.method + rows.side))
-
-    def chosen(self, metric: str) -> pd.DataFrame:
-        """With its `value` and `gain`. Of those with a validation set, the best of each cell and seed."""
-        score = f"validation_{metric}"
-        rows = self.rows.assign(value=self.rows[metric], gain=self.rows[f"gain_{metric}"])
-        ranked = rows.dropna(subset=score).sort_values(
-            [score, *TUNED], ascending=[False, True, True]
-        )
-        return pd.concat([ranked.drop_duplicates([*CELL, "seed"]), rows[rows[score].isna()]])
-
-    def by_seed(self, metric: str) -> pd.DataFrame:
-        """One `value` and `gain` for each cell and seed."""
-        keys, rows = [*CELL, "seed"], self.chosen(metric)
-        firsts = dict.fromkeys(
-            ["corpus_id", "origin", "labelled", "size_order", "is_ranked"], "first"
-        )
-        return rows.groupby(keys).agg(firsts | {"value": "mean", "gain": "mean"}).reset_index()
-
-    @cached_property
-    def about_settings(self) -> str:
-        """How m and k were dealt with, and what else the names of methods do not tell."""
-        rows = self.rows[self.rows.algorithm != "self-training"]  # its m follows from its run's
-        rows = rows if len(rows) else self.rows
-        has_validation = rows.validation_accuracy.notna()
-        said = []
-        for own, how in (
-            (rows[has_validation], "For each seed, {} chosen on the validation set."),
-            (rows[~has_validation], "Without a validation set to choose by, {} averaged over."),
-        ):
-            varying = [axis for axis in TUNED if (own.groupby(CELL)[axis].nunique() > 1).any()]
-            if varying:
-                said.append(how.format(" and ".join(varying) + (" is", " are")[len(varying) - 1]))
-        kinds = self.rows.drop_duplicates(["method", *OTHERS]).groupby("method")
-        if hidden := [axis for axis in OTHERS if (kinds[axis].nunique(dropna=False) > 1).any()]:
-            said.append(f"The data sets differ in {', '.join(hidden)}.")
-        return " ".join(said)
-
-    def cells(self, metric: str) -> pd.DataFrame:
-        """In the order of their ranks within each size."""
-        rows = self.by_seed(metric)
-        groups = rows.groupby(CELL)
-        table = groups[["origin", "labelled", "size_order", "is_ranked"]].first()
-        table = table.join(groups.value.agg(mean="mean", sd="std", seeds="count")).reset_index()
-        gains = mean_over_seeds(rows, CELL, "gain").drop(columns="seeds")
-        table = (
-            table.merge(gains, how="left")
-            if len(gains)
-            else table.assign(gain=None, low=None, high=None)
-        )
-        table["lacks_seeds"] = table.seeds < table.groupby(CELL[:2]).seeds.transform("max")
-        ranked = table[table.is_ranked]
-        table["is_best"] = table.is_ranked & (
-            table["mean"].round(12)
-            == ranked.groupby(CELL[:2])["mean"].transform("max").round(12).reindex(table.index)
-        )
-        n_datasets = table.groupby("size").dataset.transform("nunique")
-        is_everywhere = table.groupby(["size", "method"]).dataset.transform("size") == n_datasets
-        rivals = table[table.is_ranked & is_everywhere]
-        places = (
-            rivals["mean"].round(12).groupby([rivals["size"], rivals.dataset]).rank(ascending=False)
-        )
-        table["rank"] = places.groupby([rivals["size"], rivals.method]).transform("mean")
-        order = ["size_order", "is_ranked", "rank", "method", "dataset"]
-        return table.sort_values(
-            order, ascending=[True, False, True, True, True], ignore_index=True
-        )
+PLACE = ["size", "dataset"]  # a column of the main table, in which methods are compared
+COMPONENT_AXES = ["algorithm", "split", "learner"]
+MOSTLY = 0.5  # a setting counts as collapsed from this share of its seeds
+DECIMALS = 12  # means that agree so far are tied
+# What all the runs of a cell have in common
+CELL_FACTS = [
+    *(column for column in SETTING_COLUMNS if column != "dataset"),
+    "method", "variant", "corpus", "origin", "size_order", "m_in_spec", "is_ranked", "is_chosen",
+    "in_last_spec",
+]  # fmt: skip
+MAIN_TABLE_COLUMNS = [
+    "size", "dataset", "method", "m", "k", "name", "origin", "labelled", "is_ranked", "mean", "sd",
+    "seeds", "gain", "low", "high", "over", "collapsed", "in_last_spec", "lacks_seeds", "is_best",
+    "rank",
+]  # fmt: skip
+BEST_SETTINGS_COLUMNS = [
+    "dataset", "size", "method", "settings", "chosen_on", "m", "k", "share_of_seeds", "gain",
+    "worst_m", "worst_k", "worst_gain",
+]  # fmt: skip
 
 
 def methods_by_dataset(source: Source) -> pd.DataFrame:
-    """For each labelled size, data set and method: the `mean` and `sd` over seeds, the `gain` with
-    its interval, and the method's mean `rank` among those that ran on every data set."""
+    """Return the main table, with a row for each labelled size, data set and setting.
+
+    It has the `mean` and `sd` over seeds, the `gain` with its interval, the share of the seeds that
+    `collapsed` to one class, and the mean `rank` among the settings that ran on every data set.
+    `m` and `k` are null where they were chosen on validation.
+    """
     sweep = Sweep.of(source)
-    return Outcomes.of(sweep).cells(sweep.metric).drop(columns="size_order")
+    return ranked_cells(sweep, sweep.metric)[MAIN_TABLE_COLUMNS]
 
 
-def _sizes(rows: pd.DataFrame) -> pd.DataFrame:
-    """In all, or by class if the data sets share more sizes that way."""
-    by_class = rows.labelled / rows.n_classes
-    is_by_class = by_class.nunique() < rows.labelled.nunique()
-    order, unit = (by_class, "labels per class") if is_by_class else (rows.labelled, "labels")
-    return pd.DataFrame(
-        {"size": order.map({n: f"{n:g} {unit}" for n in order.unique()}), "size_order": order}
+def cell_means(sweep: Sweep, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
+    """Return a row for each cell of `rows`, with its `CELL_FACTS` and its means over seeds."""
+    rows = as_settings(rows)
+    cells = rows.groupby(CELL)
+    table = cells[CELL_FACTS].first().join(cells[["reference", "collapsed"]].mean())
+    table = table.join(cells[metric].agg(mean="mean", sd="std", seeds="count"))
+    gains = mean_gains(sweep, rows, CELL, metric).rename(columns={"estimate": "gain"})
+    return table.reset_index().merge(gains[[*CELL, "gain", "low", "high", "over"]], how="left")
+
+
+def ranked_cells(sweep: Sweep, metric: str) -> pd.DataFrame:
+    """Return `cell_means` after the rule for settings, in the order of their ranks within each size."""
+    rows = sweep.results if metric == sweep.metric else sweep.table.compare(metric).rows
+    table = cell_means(sweep, rows, metric)
+    table["lacks_seeds"] = table.seeds < table.groupby(PLACE).seeds.transform("max")
+    means = table["mean"].round(DECIMALS)
+
+    may_be_best = means.where(table.is_ranked & ~(table.collapsed >= MOSTLY))
+    table["is_best"] = may_be_best == may_be_best.groupby([table["size"], table.dataset]).transform(
+        "max"
+    )
+
+    n_datasets = table.groupby("size").dataset.transform("nunique")
+    ran_on_all = table.groupby(["size", "name"]).dataset.transform("size") == n_datasets
+    ranks = (
+        means.where(table.is_ranked & ran_on_all)
+        .groupby([table["size"], table.dataset])
+        .rank(ascending=False)
+    )
+    table["rank"] = ranks.groupby([table["size"], table["name"]]).transform("mean")
+    order = ["size_order", "size", "is_ranked", "rank", "name", "dataset"]
+    return table.sort_values(
+        order, ascending=[name != "is_ranked" for name in order], ignore_index=True
     )
 
 
-def _varying(rows: pd.DataFrame, axes: list[str], within: list[pd.Series]) -> pd.Series:
-    """Each row's values on those of these axes that vary within its group, as in " (pool=16)"."""
-    said = pd.Series("", index=rows.index)
-    for axis in axes:
-        values = rows[axis].map(lambda own: f"{own:g}" if isinstance(own, float) else str(own))
-        values = values.where(rows[axis].notna(), "all" if axis == "pool" else "default")
-        varies = values.groupby(within).transform("nunique") > 1
-        said += (f", {axis}=" + values).where(varies, "")
-    return (" (" + said.str[2:] + ")").where(said != "", "")
+def gains_by_setting(source: Source) -> pd.DataFrame:
+    """Return the mean gains of every setting on the test set, before any choice on validation.
+
+    It has a column for each axis that varies. This is the table behind the report's heat maps.
+    Baselines are left out, unless the sweep has nothing else.
+    """
+    sweep = Sweep.of(source)
+    rows = sweep.outcomes[is_studied(sweep.outcomes)]
+    table = with_axis_names(cell_means(sweep, rows, sweep.metric))
+    gain_columns = [f"gain_{metric}" for metric in METRICS]
+    table = table.join(rows.groupby(CELL)[gain_columns].mean(), on=CELL)
+    table = table.sort_values(["dataset", "size_order", "method", "m", "k"], ignore_index=True)
+    settings = ["dataset", "size", "method", *varied_axes(sweep), "m", "k", "m_in_spec", "name"]
+    figures = ["mean", "gain", "low", "high", "seeds", *gain_columns, "collapsed", "in_last_spec"]
+    return table[[*dict.fromkeys(settings), *figures]]
 
 
-def _datasets(rows: pd.DataFrame) -> pd.Series:
-    others = [axis for axis in PARTITION_COLUMNS if axis != "labelled"]
-    return rows.dataset + _varying(rows, others, [rows.dataset, rows.labelled])
+def with_axis_names(cells: pd.DataFrame) -> pd.DataFrame:
+    """Return cells with each component's parameters in its name, and a word for an unlimited pool."""
+    names = {axis: names_with_params(cells, axis) for axis in COMPONENT_AXES}
+    return cells.assign(**names, pool=axis_values(cells, "pool"))
 
 
-def _methods(rows: pd.DataFrame) -> pd.Series:
-    learner = names_with_params(rows, "learner")
-    names = names_with_params(rows, "algorithm") + (", " + names_with_params(rows, "split")).fillna(
-        ""
+def varied_axes(sweep: Sweep) -> list[str]:
+    """Return the axes that take several values for some data set and labelled size."""
+    rows = sweep.outcomes[is_studied(sweep.outcomes)]
+    settings = with_axis_names(rows.drop_duplicates(CELL))
+    axes = ["m", "k", *COMPONENT_AXES, "views", *OTHER_METHOD_AXES, *OTHER_PARTITION_AXES]
+    n_values = settings.groupby(["corpus", "size"])[axes].nunique().max()
+    return [axis for axis in axes if n_values[axis] > 1 and axis != "input_form"]
+
+
+def best_settings(source: Source) -> pd.DataFrame:
+    """Return the best m and k of each method that has several, for each data set and size.
+
+    `chosen_on` says by what they are the best:
+
+    - "validation": they are the pair that was chosen most often, by `share_of_seeds`. The `gain` is
+      that of choosing afresh for each seed, so it is a fair estimate.
+    - "test set": they have the highest mean `gain`, which therefore flatters them. The worst pair
+      stands beside them.
+    """
+    sweep = Sweep.of(source)
+    rows = sweep.results[is_studied(sweep.results) & sweep.results.gain.notna()]
+    rows = rows[in_last_spec_if_any(rows, METHOD_IN_PLACE)]
+    tables = [
+        _best_on_test_set(rows[~rows.is_chosen]),
+        _most_often_chosen(sweep, rows[rows.is_chosen]),
+    ]
+    table = pd.concat(tables).reset_index()
+    table = table.sort_values(["dataset", "size_order", "method"], ignore_index=True)
+    return table.reindex(columns=BEST_SETTINGS_COLUMNS)
+
+
+def _best_on_test_set(rows: pd.DataFrame) -> pd.DataFrame:
+    means = rows.groupby([*METHOD_IN_PLACE, "name"])[["size_order", "m", "k", "gain"]].mean()
+    means = means.sort_values(["gain", "m", "k"], ascending=[False, True, True])
+    methods = means.groupby(level=METHOD_IN_PLACE)
+    table = methods.first().join(methods[["m", "k", "gain"]].last().add_prefix("worst_"))
+    return table.assign(settings=methods.size(), chosen_on="test set").query("settings > 1")
+
+
+def _most_often_chosen(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
+    times_chosen = rows.groupby([*METHOD_IN_PLACE, "name", "m", "k"], dropna=False).seed.transform(
+        "size"
     )
-    names += (" on " + rows.views).fillna("")
-    if (learner.groupby(rows.dataset).nunique() > 1).any():
-        names += " with " + learner
-    return names + _varying(rows, OTHERS[2:], [rows.dataset, names])
+    n_seeds = rows.groupby(METHOD_IN_PLACE).seed.transform("size")
+    rows = rows.assign(share_of_seeds=times_chosen / n_seeds)
+    rows = rows.sort_values(["share_of_seeds", "m", "k"], ascending=[False, True, True])
+    methods = rows.groupby(METHOD_IN_PLACE)
+    options = sweep.outcomes[in_last_spec_if_any(sweep.outcomes, METHOD_IN_PLACE)]
+    table = methods[["size_order", "m", "k", "share_of_seeds"]].first()
+    n_settings = options.groupby(METHOD_IN_PLACE)["name"].nunique().reindex(table.index)
+    return table.assign(gain=methods.gain.mean(), settings=n_settings, chosen_on="validation")
+
+
+def describe_settings(sweep: Sweep) -> str:
+    """Return sentences on how m and k were settled, and on what else the methods' names do not tell."""
+    rows = sweep.results[is_studied(sweep.results)].drop_duplicates(CELL)
+    sentences = []
+    if rows.is_chosen.any():
+        sentences.append("For each seed, m and k are chosen on the validation set.")
+    if (rows["name"] != rows.method).any():
+        sentences.append(
+            "Each m and k that is named has its own row. The best of these is the best on the test "
+            "set, which flatters it."
+        )
+    unchosen = rows[~rows.is_chosen]
+    axes = ["learner", *OTHER_METHOD_AXES, "m_in_spec", "k"]
+    n_values = unchosen.groupby(["size", "name"])[axes].nunique(dropna=False).max()
+    if unnamed := [axis.removesuffix("_in_spec") for axis in axes if n_values[axis] > 1]:
+        sentences.append(f"The data sets differ in {', '.join(unnamed)}.")
+    return " ".join(sentences)

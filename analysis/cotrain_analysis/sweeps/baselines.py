@@ -29,15 +29,18 @@ def needs_self_training(runs: pd.DataFrame) -> pd.Series:
 def baseline_pairs(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Return a row for each outcome among `runs` and each of its baselines.
 
-    The columns are `OUTCOME`, the baseline's `role`, its fit id in `baseline`, and its `metric`.
+    The columns are `OUTCOME`, the baseline's `role`, its fit id in `baseline`, its
+    `baseline_k`, and its `metric`.
     """
     runs = runs.drop_duplicates("run_id")
     pairs = _paired_run_ids(stores, runs)
-    baseline_results = runs[["run_id", "fit_id", metric]].rename(
-        columns={"run_id": "baseline_run_id", "fit_id": "baseline"}
+    baseline_results = runs[["run_id", *OUTCOME, metric]].rename(
+        columns={"run_id": "baseline_run_id", "fit_id": "baseline", "k": "baseline_k"}
     )
     pairs = pairs.merge(runs[["run_id", *OUTCOME]]).merge(baseline_results)
-    return pairs.drop_duplicates([*OUTCOME, "role"])[[*OUTCOME, "role", "baseline", metric]]
+    return pairs.drop_duplicates([*OUTCOME, "role"])[
+        [*OUTCOME, "role", "baseline", "baseline_k", metric]
+    ]
 
 
 def _paired_run_ids(stores: Sequence[Results], runs: pd.DataFrame) -> pd.DataFrame:

@@ -6,14 +6,13 @@ import pandas as pd
 
 from cotrain_core.methods import axes
 
+WITHOUT_UNLABELLED = "without-unlabelled"  # a method that brings its own learner, on an empty U
+MAJORITY_CLASS = "majority-class"  # no algorithm, but a row that the analysis adds to its tables
 BASELINES = (
     "supervised", "all-labels", "supervised-with-validation", "self-training", "no-exchange",
-    "random-labelling",
+    "random-labelling", WITHOUT_UNLABELLED,
 )  # fmt: skip
-ACTIVE_LEARNERS = (
-    "co-testing",
-    "random-labelling",
-)  # algorithms that ask for true labels of rows of U
+ACTIVE_LEARNERS = ("co-testing", "random-labelling")  # they ask for true labels of rows of U
 GIVEN_MORE_LABELS = ("all-labels", "supervised-with-validation", *ACTIVE_LEARNERS)
 CONTROLS = ("duplicate", "noise")  # splits under which an exchange of labels should not help
 
@@ -69,5 +68,13 @@ def method_names(rows: pd.DataFrame) -> pd.Series:
 
 
 def is_unranked(rows: pd.DataFrame) -> pd.Series:
-    """Mark the runs that are not ranked with the others: controls, and those given more labels."""
-    return rows.algorithm.isin(GIVEN_MORE_LABELS) | rows.split.isin(CONTROLS)
+    """Mark the rows that are not ranked: controls, the majority class, and those given more labels."""
+    return rows.algorithm.isin([*GIVEN_MORE_LABELS, MAJORITY_CLASS]) | rows.split.isin(CONTROLS)
+
+
+def is_studied(rows: pd.DataFrame) -> pd.Series:
+    """Mark the rows that a sweep asks about: all but the baselines, unless there is nothing else."""
+    is_reference = rows.algorithm.isin([*BASELINES, MAJORITY_CLASS])
+    if is_reference.all():
+        return ~rows.algorithm.isin(["supervised", *GIVEN_MORE_LABELS, MAJORITY_CLASS])
+    return ~is_reference

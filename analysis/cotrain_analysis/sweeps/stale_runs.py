@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import pandas as pd
 
-from cotrain_analysis.sweeps.settings import PARTITION_COLUMNS
+from cotrain_analysis.sweeps.settings import PARTITION_COLUMNS, WITHOUT_UNLABELLED
 from cotrain_core.methods import axes
 
 COMPONENT_AXES = ("algorithm", "split", "learner")  # in the order of `method_version`
@@ -95,6 +95,10 @@ class _Components:
         for inner in (*algorithm_params.values(), *learner_params.get("by_view", {}).values()):
             if isinstance(inner, dict) and ":" in str(inner.get("name")):  # as in "module:Class"
                 versions.append((inner["name"], inner.get("version", 1)))
+
+        if run.algorithm == WITHOUT_UNLABELLED:
+            wrapped = algorithm_params["algorithm"]
+            versions.append((wrapped["name"], wrapped.get("version", 1)))
 
         learner_facts = set()
         if "class" in learner_params:

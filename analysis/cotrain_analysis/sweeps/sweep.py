@@ -1,6 +1,6 @@
 """`Sweep`: the results of one or more folders, as the tables that the analyses start from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
 
@@ -22,6 +22,7 @@ from cotrain_analysis.sweeps.fit_details import (
     read_details,
     read_forecast_signals,
 )
+from cotrain_analysis.sweeps.outcomes import Comparison, Outcomes, unnamed_outcomes
 from cotrain_analysis.sweeps.rival_predictors import (
     gain_from_settings,
     setting_numbers,
@@ -40,6 +41,7 @@ from cotrain_core.common.metrics import METRICS
 from cotrain_core.common.notes import Note
 from cotrain_core.methods.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
+from cotrain_sweep.store.planned_settings import planned_settings
 from cotrain_sweep.store.results import Results
 from cotrain_sweep.store.survey import last_source_digests
 
@@ -51,8 +53,9 @@ Source: TypeAlias = "Location | Sequence[Location] | Sweep"
 class Sweep:
     """The results in one or more folders. Open them once to run several analyses on them.
 
-    Each of its tables is derived from the one before, when it is first used: `runs`, `paired`,
-    `longest_runs`, `fits` and `cases`.
+    Its tables are made when they are first used. Questions about methods start from `results`, which
+    has a row for each setting and seed. Questions about CA start from `cases`, which has one for
+    each fit.
 
     Attributes:
         metric: The metric in which gains are measured.
@@ -67,6 +70,7 @@ class Sweep:
         if isinstance(folders, str) or not isinstance(folders, Sequence):
             folders = [folders]
         self.metric = metric
+        self._folders = list(folders)
         self.stores = [Results(folder) for folder in folders]
         if not any(store.survey.n_runs for store in self.stores):
             raise InputError(
@@ -107,7 +111,33 @@ class Sweep:
                 "define n_views."
             )
             notes.append(Note("no-self-training-baseline", text))
+        in_last_spec = self._planned.run_id[self._planned.in_last_spec]
+        if n_earlier := self.runs.run_id[~self.runs.run_id.isin(in_last_spec)].nunique():
+            text = (
+                f"{n_earlier:,} runs are not in the spec that was run last. They are kept, and their "
+                "settings are marked. Verdicts and choices use them only for a method that the last "
+                "spec lacks."
+            )
+            notes.append(Note("not-in-last-spec", text))
         return notes
+
+    @cached_property
+    def has_predictions(self) -> bool:
+        """Return True if any store holds test predictions."""
+        return any(len(store.partitions) for store in self.stores)
+
+    @property
+    def data_warnings(self) -> list[Note]:
+        """Return the warnings that `run` gave about each data set, with its name in front."""
+        names = self.runs.groupby("corpus_id").dataset.first()
+        notes = {
+            note.about(names[corpus_id]): None
+            for store in self.stores
+            for corpus_id, corpus_notes in store.data_notes.items()
+            for note in corpus_notes
+            if note.is_warning and corpus_id in names
+        }
+        return list(notes)
 
     def _count_runs_without_self_training(self) -> int:
         needing = self.paired[needs_self_training(self.paired) & self.paired.gain.notna()]
@@ -124,8 +154,8 @@ class Sweep:
     def paired(self) -> pd.DataFrame:
         """Return a row for each fit and k of every algorithm but `supervised`.
 
-        Each baseline's result is in a column such as `self_training`, and the lead over
-        `supervised` is in `gain`.
+        Each baseline's result is in a column such as `self_training`. The `gain` is the lead over the
+        `reference`: `supervised`, or for a method with its own learner, `without_unlabelled`.
         """
         runs = one_per_outcome(self.runs)
         # In format 1 the id of a user's component lacks its defaults, so one fit may be stored
@@ -144,7 +174,67 @@ class Sweep:
             else:
                 values = baseline_values(paired, self.pairs, role, self.metric)
             paired[role.replace("-", "_")] = values
-        return paired.assign(gain=paired[self.metric] - paired.supervised)
+        reference = paired.without_unlabelled.fillna(paired.supervised)
+        return paired.assign(reference=reference, gain=paired[self.metric] - reference)
+
+    @cached_property
+    def _planned(self) -> pd.DataFrame:
+        return pd.concat(map(planned_settings, self.stores), ignore_index=True)
+
+    @cached_property
+    def _unnamed_outcomes(self) -> pd.DataFrame:
+        supervised = one_per_outcome(self.runs[self.runs.algorithm == "supervised"])
+        supervised = supervised.drop_duplicates([*SETTING_COLUMNS, "seed"])
+        outcomes = pd.concat([self.paired, supervised], ignore_index=True)
+        co_testing = outcomes[outcomes.algorithm == "co-testing"]
+        for metric in METRICS:
+            outcomes[f"random_labelling_{metric}"] = random_labelling_at_same_budget(
+                self.stores, co_testing, self.pairs, metric
+            )
+        return unnamed_outcomes(outcomes, self.runs, self._planned, self.stores)
+
+    @cached_property
+    def table(self) -> Outcomes:
+        """Return the table of all outcomes with their baselines, which serves every metric."""
+        return Outcomes.build({"": (self._unnamed_outcomes, self.pairs)})
+
+    @cached_property
+    def comparison(self) -> Comparison:
+        """Return `results`, and their leads over each baseline."""
+        return self.table.compare(self.metric)
+
+    @cached_property
+    def comparison_before_choice(self) -> Comparison:
+        """Return `outcomes`, and their leads over each baseline."""
+        if not self.results.is_chosen.any():
+            return self.comparison
+        return self.table.compare(self.metric, choose=False)
+
+    @property
+    def results(self) -> pd.DataFrame:
+        """Return a row for each size, data set, setting and seed, with its gain and the gain's steps.
+
+        Where there is a validation set, only the m and k that it chooses have a row (`is_chosen`).
+        """
+        return self.comparison.rows
+
+    @property
+    def outcomes(self) -> pd.DataFrame:
+        """Return the columns of `results` for every m and k, whether it is chosen or not."""
+        return self.comparison_before_choice.rows
+
+    @classmethod
+    def side_by_side(cls, sweeps: Mapping[str, "Sweep"]) -> "Sweep":
+        """Return the sweeps together, with each one's name after its methods in `results`."""
+        folders = [folder for sweep in sweeps.values() for folder in sweep._folders]
+        together = cls(folders, next(iter(sweeps.values())).metric)
+        names = together.runs.groupby("corpus_id")[["dataset", "origin"]].first()
+        sides = {}
+        for name, sweep in sweeps.items():
+            rows = sweep._unnamed_outcomes.drop(columns=names.columns).join(names, on="corpus_id")
+            sides[f" [{name}]"] = (rows, sweep.pairs)
+        together.table = Outcomes.build(sides)
+        return together
 
     @cached_property
     def longest_runs(self) -> pd.DataFrame:
@@ -174,7 +264,8 @@ class Sweep:
         return fits.assign(
             method=method_names(fits),
             is_control=fits.split.isin(CONTROLS),
-            ensemble=start - fits.supervised,
+            ensemble=start - fits.reference,
+            size=fits.fit_id.map(self.table.rows.groupby("fit_id")["size"].first()),
             self_labelling=fits.no_exchange - start,
             exchange=final - fits.no_exchange,
             over_self_training=final - fits.self_training,
