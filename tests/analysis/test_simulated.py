@@ -253,7 +253,7 @@ def test_questions_asked_together_get_the_answers_of_each_alone(shape):
         rank_correlations(rows, questions, fixed="setting"), questions, strict=True
     ):
         assert together == pytest.approx(rank_correlation(rows, *question, fixed="setting"))
-    columns = [rows.x.to_numpy(), rows.gappy.to_numpy(), rows.other.to_numpy()]
+    columns = [rows.x.to_numpy(), rows.gappy.to_numpy(), np.ones(len(rows))]
     for together, column in zip(mean_intervals(rows, columns), columns, strict=True):
         assert together == pytest.approx(mean_interval(rows, column), nan_ok=True)
 

@@ -10,9 +10,15 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from cotrain_analysis.intervals import UNBOUNDED, UNKNOWN, UPPER_QUANTILE, Estimate, Floats, Units
-
-NO_SPREAD = 1e-12  # replicates that differ by less than this differ only by rounding
+from cotrain_analysis.intervals import (
+    NO_SPREAD,
+    UNBOUNDED,
+    UNKNOWN,
+    UPPER_QUANTILE,
+    Estimate,
+    Floats,
+    Units,
+)
 
 
 def replicate_weights(units: Units) -> Iterator[Floats]:
