@@ -57,20 +57,22 @@ def make_report(
     With `compare`, it also sets the folders' methods side by side.
     """
     from cotrain_analysis.report.content import content_of
+    from cotrain_analysis.report.drawing import starting_engine
     from cotrain_analysis.report.page import write_report
     from cotrain_analysis.sweeps.sweep import Sweep
     from cotrain_sweep.store.folder import Folder
 
     if compare and len(set(folders)) < 2:
         raise InputError("--compare needs two folders of results, or more.")
-    sweep = Sweep(folders, metric)
-    compared = {}
-    if compare:
-        named = zip(_short_names(folders), folders, strict=True)
-        compared = {name: Sweep(folder, metric) for name, folder in named}
-    destination = Folder(out or folders[0])
-    notes = write_report(content_of(sweep, compared), destination, _chart_library())
-    for note in (*sweep.notes, *notes):
+    with starting_engine():
+        if compare:
+            named = zip(_short_names(folders), folders, strict=True)
+            sweep = Sweep.side_by_side({name: Sweep(folder, metric) for name, folder in named})
+        else:
+            sweep = Sweep(folders, metric)
+        destination = Folder(out or folders[0])
+        content = content_of(sweep)
+    for note in write_report(content, destination, _chart_library()):
         print_to_stderr(note)
     click.echo(f"Wrote {destination}/report.html")
 

@@ -7,6 +7,9 @@ any such limit it is therefore called in a child process.
 import json
 import subprocess
 import sys
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,15 @@ import json, resource, sys, vl_convert
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 json.dump([getattr(vl_convert, name)(**arguments) for name, arguments in json.load(sys.stdin)], sys.stdout)
 """
+
+
+@contextmanager
+def starting_engine() -> Iterator[None]:
+    """Start the JavaScript engine while the body runs, so that the first chart need not wait."""
+    with ThreadPoolExecutor(1) as thread:
+        if not _has_limited_address_space():
+            thread.submit(charts_as_svg, [{"data": {"values": []}, "mark": "point"}])
+        yield
 
 
 def chart_library() -> str | None:

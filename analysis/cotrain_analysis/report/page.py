@@ -1,171 +1,254 @@
-"""Writes the report."""
+"""Writes the report: the page, and beside it the figures, the tables and report.json."""
 
 import base64
 import json
-import shlex
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from importlib import resources
 from typing import Any
 
 import jinja2
 import pandas as pd
 
-from cotrain_analysis.export import csv_text, latex_text, markdown_text
+from cotrain_analysis.export import LATEX_ESCAPES
 from cotrain_analysis.report import paper
-from cotrain_analysis.report.charts import MOST_LINES, MOST_PANELS, charts_for
+from cotrain_analysis.report.charts import (
+    FOOTNOTE_STYLE,
+    LINES_PER_PAGE,
+    PANELS_PER_PAGE,
+    Chart,
+    Spec,
+    charts_of,
+    exported_charts,
+)
 from cotrain_analysis.report.content import CAPTIONS, Content
 from cotrain_analysis.report.drawing import LIMITED, charts_as_svg, convert_svg
+from cotrain_analysis.report.explain_command import explain_command
+from cotrain_analysis.report.filters import Filters
 from cotrain_analysis.report.findings import findings, what_to_add
 from cotrain_analysis.report.headlines import headlines
-from cotrain_analysis.report.plotted import plotted
+from cotrain_analysis.report.methods_text import methods_paragraph
+from cotrain_analysis.report.plotted import Rows, chart_rows, method_colours, table_rows
 from cotrain_core.common.errors import InputError
-from cotrain_core.common.escaping import printable
+from cotrain_core.common.escaping import FORMULA, PLAIN_NUMBER, printable
 from cotrain_core.common.metrics import METRICS
+from cotrain_core.common.notes import Note
 from cotrain_sweep.store.folder import Folder
 from cotrain_sweep.store.output_files import write_outputs
 
-MAX_ROWS_SHOWN, MOST_BYTES_LINKED = 200, 100_000
+MAX_HEADLINES = 8  # The page folds further ones away, and so with notes.
+MAX_NOTES = 4
+SCRIPTS = ["page_rows.js", "page_exports.js", "page_tables.js", "page_charts.js", "page.js"]
+DIAGRAM_CAPTION = (
+    "Mean ranks over the data sets. A bar joins methods that the paired tests cannot tell apart at "
+    "5%. Few data sets can tell none apart."
+)
 
 
-def _data_uri(media_type: str, data: bytes) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+def write_report(content: Content, folder: Folder, library: str | None) -> list[Note]:
+    """Write report.html and the other files into `folder`, and return the notes for the user.
 
-
-def _cell(value: Any) -> str:
-    if pd.isna(value):
-        return ""
-    return f"{value:.3f}" if isinstance(value, float) else str(value)
-
-
-def _packed(rows: pd.DataFrame) -> dict[str, Any]:
-    """By column, and each text once."""
-    packed: dict[str, Any] = {}
-    for name, column in rows.items():
-        if column.dtype.kind in "biuf":
-            packed[name] = {
-                "values": json.loads(column.to_json(orient="values", double_precision=6))
-            }
-        else:
-            codes, texts = pd.factorize(column.fillna(""))
-            packed[name] = {"values": codes.tolist(), "texts": list(texts)}
-    return packed
-
-
-def _own_file(name: str) -> str:
-    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
-
-
-def _printable(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: printable(own) if isinstance(own, str) else own for key, own in fields.items()}
-
-
-def _figure(svg: str, stem: str) -> dict[str, bytes]:
-    svg = printable(svg)
-    return {f"figures/{stem}.{suffix}": convert_svg(svg, suffix) for suffix in ("svg", "pdf")}
-
-
-def _tables(content: Content) -> tuple[dict[str, bytes], list[dict[str, Any]]]:
-    """As files, and as the page shows them."""
-    files, shown = {}, []
-    for name, table in content.tables.items():
-        files[f"tables/{name}.csv"] = text = csv_text(table).encode()
-        files[f"tables/{name}.tex"] = latex_text(table).encode()
-        rows = [list(map(_cell, row)) for row in table.head(MAX_ROWS_SHOWN).itertuples(index=False)]
-        link = len(text) < MOST_BYTES_LINKED and _data_uri("text/csv;charset=utf-8", text)
-        one = {"name": name, "caption": CAPTIONS[name], "table": table, "rows": rows, "link": link}
-        shown += [one] * bool(rows)
-    return files, shown
-
-
-def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes], list[str]]:
-    """Return the files by name, and notes on what could not be drawn.
-
-    The page holds everything itself; the other files are for use elsewhere.
+    Args:
+        content: What the report says.
+        folder: Where it goes. A file there is replaced only if it is as an earlier report wrote it.
+        library: Vega-Lite's script. Without it, the page has no charts.
     """
-    sweep, metric = content.sweep, content.sweep.metric
-    cells = {name: content.outcomes.cells(name) for name in METRICS}
-    rows = plotted(content, cells)
-    charts = list(charts_for(rows))
-    files, tables = _tables(content)
-    diagrams = list(paper.diagrams(content))
-    summary = {
-        "metric": metric,
-        "runs": sweep.runs.run_id.nunique(),
-        "fits": sweep.runs.fit_id.nunique(),
-        "datasets": sorted(sweep.runs.dataset.unique()),
-        "headlines": headlines(content),
-        "findings": findings(content),
-        "what_to_add": what_to_add(content),
-        "methods": paper.methods_paragraph(content),
-    }
-    specs = [chart.filled(rows[chart.rows], metric, METRICS[metric]) for chart in charts]
-    specs += [diagram.chart for diagram in diagrams]
-    names = [chart.name for chart in charts] + [diagram.name for diagram in diagrams]
-    drawn, notes = charts_as_svg(json.loads(json.dumps(specs), object_hook=_printable)), []
-    for name, svg in zip(names, drawn or (), strict=False):
-        files |= _figure(svg, name)
-    if names and (drawn is None or library is None):
-        where = "figures/" if library else "the page and from figures/"
-        notes.append(
-            f"Left out of {where}, as {LIMITED}: {', '.join(names)}. "
-            "To draw them, run the report where there is no such limit."
-        )
-    charts = charts if library else []
-    diagrams = diagrams if drawn else []
-    for suffix, text in paper.main_table(content, cells[metric]).items():
-        files[f"tables/results.{suffix}"] = text.encode()
-    files["methods.md"] = f"{markdown_text(summary['methods'])}\n".encode()
-    records = {
-        name: json.loads(own.to_json(orient="records")) for name, own in content.tables.items()
-    }
-    summary["files"] = sorted(files)
-    files["report.json"] = json.dumps(
-        summary | {"tables": records}, indent=1, allow_nan=False
-    ).encode()
-    data = {
-        "metric": metric,
-        "metrics": METRICS,
-        "rows": {name: _packed(own) for name, own in rows.items()},
-        "charts": [{**vars(chart), "spec": chart.whole} for chart in charts],
-        "stores": [shlex.quote(str(store.folder).partition("?")[0]) for store in sweep.stores],
-        "most": {"panels": MOST_PANELS, "lines": MOST_LINES},
-    }
-    page = jinja2.Template(_own_file("page.html"), autoescape=True).render(
-        **summary,
-        data=data,
-        charts=charts,
-        tables=tables,
-        diagrams=[
-            (diagram.size, _data_uri("image/svg+xml", files[f"figures/{diagram.name}.svg"]))
-            for diagram in diagrams
-        ],
-        about_settings=content.outcomes.about_settings,
-        n_cells_left_out=len(cells[metric]) - len(rows["cells"]),
-        style=_own_file("page.css"),
-        scripts=[library or "", _own_file("page.js")],
-        notes=notes,
-    )
-    return files | {"report.html": page.encode()}, notes
-
-
-def write_report(content: Content, folder: Folder, library: str | None) -> list[str]:
-    """Write report.html and the other files, and return notes. `library` is Vega-Lite's script."""
     files, notes = report_files(content, library)
     try:
         # What an earlier report wrote, and this one has no grounds for, must not end up in a paper.
         earlier = folder.read_json("report.json").get("files", [])
-        there = [f"{sub}/{name}" for sub in ("figures", "tables") for name in folder.names(sub)]
-        obsolete = [name for name in there if name in earlier and name not in files]
+        existing = [f"{sub}/{name}" for sub in ("figures", "tables") for name in folder.names(sub)]
+        obsolete = [name for name in existing if name in earlier and name not in files]
         # A PDF has other bytes each time that it is made from the same SVG.
-        same_svg = [
-            name for name in there if name.endswith(".svg") and folder.read(name) == files.get(name)
+        up_to_date = [
+            name.removesuffix("svg") + "pdf"
+            for name in existing
+            if name.endswith(".svg") and folder.read(name) == files.get(name)
         ]
-        kept = write_outputs(
-            folder, files, obsolete, [name.removesuffix("svg") + "pdf" for name in same_svg]
-        )
+        kept = write_outputs(folder, files, obsolete, up_to_date)
     except OSError as error:
         raise InputError(
             f"{folder} cannot be written ({error}). Choose another with --out."
         ) from None
-    return notes + [
-        f"{name} is no part of this report. It stays, as it has been changed." for name in kept
+    text = "{} is no part of this report. It stays, as it has been changed."
+    return notes + [Note("changed-file-kept", text.format(name)) for name in kept]
+
+
+def report_files(content: Content, library: str | None) -> tuple[dict[str, bytes], list[Note]]:
+    """Return the report's files by name, and its notes.
+
+    The page holds everything itself. The other files are for use elsewhere.
+    """
+    sweep = content.sweep
+    filters = Filters(sweep.outcomes, content.varied_axes)
+    rows, colours = chart_rows(content, filters), method_colours(content)
+    charts = list(charts_of(rows, filters.axes))
+    specs = {
+        chart.name: chart.figure(rows[chart.rows], sweep.metric, colours)
+        for chart in exported_charts(charts, rows, filters.axes)
+    }
+    specs |= {diagram.name: diagram.chart for diagram in content.diagrams}
+
+    # The chart library does not hold Python's lock, so the rest is done while it draws.
+    with ThreadPoolExecutor(1) as thread:
+        drawing = thread.submit(_figure_files, specs)
+        files = paper.paper_files(content)
+        summary = _summary(content)
+        data = _page_data(content, filters, rows, charts if library else None)
+        figures = drawing.result()
+    files |= figures or {}
+
+    notes = list(content.notes)
+    if specs and (figures is None or library is None):
+        where = "figures/" if library else "the page and from figures/"
+        text = (
+            f"Left out of {where}, as {LIMITED}: {', '.join(specs)}. "
+            "To draw them, run the report where there is no such limit."
+        )
+        notes.append(Note("figures-not-drawn", text))
+    summary |= {"notes": [asdict(note) for note in notes], "files": sorted(files)}
+    files["report.json"] = _report_json(summary, content.tables)
+    files["report.html"] = _page(content, summary, notes, data, library)
+    return files, notes
+
+
+def _summary(content: Content) -> dict[str, Any]:
+    runs = content.sweep.runs
+    return {
+        "metric": content.sweep.metric,
+        "runs": runs.run_id.nunique(),
+        "fits": runs.fit_id.nunique(),
+        "datasets": sorted(runs.dataset.unique()),
+        "headlines": headlines(content),
+        "findings": findings(content),
+        "what_to_add": what_to_add(content),
+        "methods": methods_paragraph(content),
+    }
+
+
+def _report_json(summary: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> bytes:
+    """Return the summary with the key "tables", which has each row of a table on a line."""
+    # pandas writes a large table many times faster than `json` does, and in less memory.
+    texts = []
+    for name, table in tables.items():
+        records = table.to_json(orient="records", lines=True).strip().replace("\n", ",\n")
+        texts.append(f"  {json.dumps(name)}: [\n{records}\n  ]")
+    opening = json.dumps(summary, indent=1, allow_nan=False).removesuffix("\n}")
+    return (opening + ',\n "tables": {\n' + ",\n".join(texts) + "\n }\n}\n").encode()
+
+
+def _figure_files(specs: Mapping[str, Spec]) -> dict[str, bytes] | None:
+    """Return each chart as SVG and PDF, or None if the chart library cannot run."""
+    svgs = charts_as_svg([_with_printable_texts(spec) for spec in specs.values()])
+    if svgs is None:
+        return None
+    return {
+        f"figures/{name}.{file_format}": convert_svg(printable(svg), file_format)
+        for name, svg in zip(specs, svgs, strict=True)
+        for file_format in ("svg", "pdf")
+    }
+
+
+def _with_printable_texts(value: Any) -> Any:
+    """Return JSON data without the control codes that an SVG file cannot hold."""
+    if isinstance(value, dict):
+        return {key: _with_printable_texts(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_with_printable_texts(item) for item in value]
+    return printable(value) if isinstance(value, str) else value
+
+
+def _page(
+    content: Content,
+    summary: dict[str, Any],
+    notes: list[Note],
+    data: dict[str, Any],
+    library: str | None,
+) -> bytes:
+    captions = {name: CAPTIONS[name] for name, table in content.tables.items() if len(table)}
+    template = jinja2.Template(_packaged_text("page.html"), autoescape=True)
+    page: str = template.render(
+        **summary,
+        first_headlines=summary["headlines"][:MAX_HEADLINES],
+        other_headlines=summary["headlines"][MAX_HEADLINES:],
+        warnings=[note for note in notes if note.is_warning],
+        remarks=[note for note in notes if not note.is_warning],
+        max_notes=MAX_NOTES,
+        results_caption=paper.caption(content),
+        captions=captions,
+        charts=[*data["charts"], *data["diagrams"]],
+        has_points=data["rows"]["points"]["length"] > 0,
+        data=data,
+        style=_packaged_text("page.css"),
+        scripts=[library or "", "\n".join(map(_packaged_text, SCRIPTS))],
+    )
+    return page.encode()
+
+
+def _packaged_text(name: str) -> str:
+    return resources.files(__package__).joinpath(name).read_text(encoding="utf-8")
+
+
+def _page_data(
+    content: Content, filters: Filters, rows: dict[str, Rows], charts: list[Chart] | None
+) -> dict[str, Any]:
+    """Return all that the page's script reads. `charts` is None if it cannot draw."""
+    diagrams = [
+        {
+            "name": diagram.name,
+            "title": f"Critical differences, {diagram.size}",
+            "caption": DIAGRAM_CAPTION,
+            "size": diagram.size,
+            "chart": _with_printable_texts(diagram.chart),
+        }
+        for diagram in content.diagrams
     ]
+    return {
+        "metric": content.sweep.metric,
+        "metrics": METRICS,
+        "filters": filters.menus(),
+        "axes": list(dict.fromkeys(["m", "k", *filters.axes])),
+        "colours": list(method_colours(content).items()),
+        "rows": {
+            name: _packed(shown, filters) for name, shown in (table_rows(content) | rows).items()
+        },
+        "charts": [asdict(chart) for chart in charts or []],
+        "diagrams": [] if charts is None else diagrams,
+        "panels_per_page": PANELS_PER_PAGE,
+        "lines_per_page": LINES_PER_PAGE,
+        "footnote_style": FOOTNOTE_STYLE,
+        "stores": [explain_command(store.folder)._asdict() for store in content.sweep.stores],
+        "escapes": {
+            "formula": FORMULA.pattern,
+            "plain_number": PLAIN_NUMBER.pattern,
+            "latex": {chr(code): escaped for code, escaped in LATEX_ESCAPES.items()},
+        },
+    }
+
+
+def _packed(rows: Rows, filters: Filters) -> dict[str, Any]:
+    """Return a table by column, with its rows' keys for the filters."""
+    table = rows.table.infer_objects()
+    kinds = {"f": "float", "i": "integer", "u": "integer"}
+    return {
+        "length": len(table),
+        "left_out": rows.left_out,
+        "columns": [
+            {"name": name, "kind": kinds.get(column.dtype.kind, "text"), **_packed_column(column)}
+            for name, column in table.items()
+        ],
+        "keys": {
+            name: [_packed_column(key) for key in keys]
+            for name, keys in filters.keys(table).items()
+        },
+    }
+
+
+def _packed_column(column: pd.Series) -> dict[str, Any]:
+    """Return floats with all their bits, so that they round as in the files; and other values once."""
+    if column.dtype.kind == "f":
+        floats = column.to_numpy(dtype="<f8", na_value=float("nan"))
+        return {"floats": base64.b64encode(floats.tobytes()).decode()}
+    codes, values = pd.factorize(column)
+    return {"codes": codes.tolist(), "values": values.tolist()}
