@@ -11,6 +11,7 @@ import pytest
 import cotrain
 from cotrain_analysis import Sweep
 from cotrain_sweep.store.folder import Folder
+from cotrain_sweep.store.planned_settings import planned_settings
 from cotrain_sweep.store.schema import KEYS
 from making import cli, n_rows_in_duckdb, snapshot
 
@@ -91,6 +92,19 @@ def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(
     after = Sweep(out)
     assert after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0]
     assert len(after.notes) == 1 and "later runs correct them" in str(after.notes[0])
+
+
+def test_format_3_keeps_its_predictions_its_warnings_and_the_values_of_its_spec():
+    results = cotrain.load_results(STORES / "format-3/store")
+    labels = pd.read_csv(STORES / "format-3/tickets.csv").label.to_numpy()
+    joined = results.runs.merge(results.predictions).merge(results.partitions)
+    assert len(joined) == len(results.runs) > 0
+    for row in joined.itertuples():
+        assert (row.predicted == labels[row.test_rows - 1]).mean() == pytest.approx(row.accuracy)
+    (notes,) = results.data_notes.values()
+    assert any(note.is_warning for note in notes)
+    planned = planned_settings(results)
+    assert set(planned.labelled_per_class) == {3} and set(planned.m_share.dropna()) == {0.5}
 
 
 def test_format_1_without_its_manifest_keeps_its_pairs(tmp_path):
