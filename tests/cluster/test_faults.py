@@ -29,7 +29,7 @@ def step():
         os.kill(os.getpid(), signal.SIGKILL)
 
 def deadly(self, path, data):  # before a file, in the middle of it, and before it is renamed
-    counts = b"PAR1" in data and self.part_file_stamps("runs")
+    counts = b"PAR1" in data and len(self.part_file_stamps("runs")) > 1  # partitions, then runs
     for size in (0, len(data) // 2, len(data)):
         write(self, path, data[:size])
         counts and step()
@@ -54,7 +54,7 @@ def alive(processes):
 
 
 @slow
-@pytest.mark.parametrize("step", range(12))
+@pytest.mark.parametrize("step", range(0, 21, 2))
 def test_the_driver_killed_at_each_step_of_a_commit(calm, tmp_path, step):
     assert python("-c", DIE_AT_STEP, calm.spec, tmp_path, step).returncode == -signal.SIGKILL
     assert status(tmp_path).pending > 0 and status(tmp_path).done > 0

@@ -17,8 +17,9 @@ from making import cli, n_rows_in_duckdb, snapshot
 
 STORES = Path(__file__).parents[1] / "stores"
 # Format 1 had no baselines for the second learner of `vct-1`. Runs with proportional quotas that
-# gave each class a pick in every round are done again, with their baselines.
-N_LACKING = {"format-1": 3, "format-1-quotas": 12, "format-2": 7}
+# gave each class a pick in every round are done again, with their baselines. Neither format 1 nor 2
+# had the baseline `without-unlabelled`.
+N_LACKING = {"format-1": 5, "format-1-quotas": 12, "format-2": 12}
 NEW_IN_FORMAT_3 = ["largest_class_share", "majority_share", "test_classes"]
 
 
