@@ -49,7 +49,9 @@ def method_headlines(content: Content) -> list[Headline]:
             (setting,) = settings.itertuples()
             verdict, rest = setting.verdict, _on_one_setting(content, setting)
         else:
-            verdict, rest = f"has {len(settings):,} settings", _on_best_and_worst(content, settings)
+            lowest, highest = 100 * settings.gain.min(), 100 * settings.gain.max()
+            verdict = f"ranges from {lowest:+.1f} to {highest:+.1f}"
+            rest = _on_best_and_worst(content, settings)
         line = {"subject": subject, "verdict": verdict, "rest": f" {place}: {rest}", "size": size}
         lines.append(line | {"tone": TONES.get(verdict, "unclear")})
     return lines
@@ -109,6 +111,8 @@ def _on_one_setting(content: Content, setting: Any) -> str:
         sentences.append(
             f"The gain ran from {gains.min():+.1f} on {gains.idxmin()} to {gains.max():+.1f} on {gains.idxmax()}."
         )
+    if setting.lacks_fair_baseline:
+        sentences.append("It brings its own learner. Run the spec again for a fair baseline.")
     if setting.is_chosen:
         sentences.append("Its m and k were chosen on the validation set.")
     if setting.collapsed > 0:

@@ -17,6 +17,7 @@ from cotrain_analysis.statistics.leads import (
 from cotrain_analysis.sweeps.settings import CONTROLS, MAJORITY_CLASS, is_studied
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_core.common.errors import InputError
+from cotrain_core.methods.axes import OWN_LEARNER_ALGORITHMS
 
 SUPERVISED = ["supervised", "supervised-with-validation", MAJORITY_CLASS]
 HELPED = "helped"
@@ -49,9 +50,11 @@ def verdicts(source: Source, by: str | None = None) -> pd.DataFrame:
         raise InputError(f'by must be "dataset" or None, got {by!r}.')
     keys = [by, *SETTING] if by else SETTING
 
-    groups = rows.groupby(keys)
+    # Stores of earlier versions set such a method only against the spec's learner.
+    lacks_fair_baseline = rows.algorithm.isin(OWN_LEARNER_ALGORITHMS) & ~rows.has_own_learner
+    groups = rows.assign(lacks_fair_baseline=lacks_fair_baseline).groupby(keys)
     table = (
-        groups[["variant", "size_order", "is_chosen", "has_own_learner"]]
+        groups[["variant", "size_order", "is_chosen", "has_own_learner", "lacks_fair_baseline"]]
         .first()
         .rename(columns={"variant": "algorithm"})
     )
@@ -122,6 +125,8 @@ def _leads_over_rivals(
 def _verdict(row: Any) -> str:
     if row.collapsed >= MOSTLY:
         return COLLAPSED
+    if row.lacks_fair_baseline:
+        return UNKNOWN
     if pd.isna(row.low):
         return NO_DIFFERENCE if row.gain == 0 and row.seeds > 1 else UNKNOWN
     if row.high < 0:

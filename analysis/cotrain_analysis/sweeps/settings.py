@@ -6,7 +6,7 @@ import pandas as pd
 
 from cotrain_core.methods import axes
 
-WITHOUT_UNLABELLED = "without-unlabelled"  # a method that brings its own learner, on an empty U
+WITHOUT_UNLABELLED = axes.WITHOUT_UNLABELLED
 MAJORITY_CLASS = "majority-class"  # no algorithm, but a row that the analysis adds to its tables
 BASELINES = (
     "supervised", "all-labels", "supervised-with-validation", "self-training", "no-exchange",
