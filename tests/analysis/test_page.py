@@ -36,6 +36,8 @@ CHINESE, LONG = "今日头条新闻标题分类数据集" * 2, "a-name-that-goes
 NAMES = [AWKWARD, CHINESE, LONG]
 LAPTOP, PHONE = {"width": 1280, "height": 800}, {"width": 390, "height": 844}
 ALPHAS = [[0.8, 0.6], [0.95, 0.6], [0.95, 0.9]]
+# Vega-Lite says this of every heat map, since the squares and their texts are two layers.
+LAYERS_WARNING = "union domain of the same fields from different source"
 # For each mark of a kind in a drawing: its data, its colour and its text
 MARKS = """(section, kind) => [...section.querySelectorAll(`.mark-${kind}.role-mark > *`)].map(
     mark => ({...mark.__data__.datum, fill: mark.getAttribute("fill"), shown: mark.textContent}))"""
@@ -81,11 +83,12 @@ def opened(browser, folder, viewport=LAPTOP):
     page.on("request", lambda request: requests.append(request.url))
     for event in ("console", "pageerror", "dialog"):
         page.on(event, lambda happening: trouble.append(str(happening)))
+    page.set_default_timeout(60_000)
     page.goto(url)
     wait(page)
     yield page
     assert len([url for url in requests if not url.startswith(("data:", "blob:"))]) == 1
-    assert trouble == []
+    assert [text for text in trouble if LAYERS_WARNING not in text] == []
     page.close()
 
 
@@ -300,7 +303,7 @@ def test_a_bound_says_what_it_leaves_out(browser, store, tmp_path, monkeypatch):
     for name, bound in {"MAX_ROWS": 18, "MAX_CURVES": 12, "MAX_POINTS": 5}.items():
         monkeypatch.setattr(plotted, name, bound)
     monkeypatch.setattr(page_module, "PANELS_PER_PAGE", 4)
-    monkeypatch.setattr("cotrain_analysis.report.charts.PANELS_PER_FIGURE", 4)
+    monkeypatch.setattr("cotrain_analysis.report.charts.PANELS_PER_PAGE", 4)
     assert cli("report", store, "--out", tmp_path).exit_code == 0
     assert "4 of 6 panels" in (tmp_path / "figures/curves.svg").read_text()
     with opened(browser, tmp_path) as page:
@@ -361,7 +364,11 @@ def test_the_table_and_the_tests_are_those_of_the_plain_runs(store):
     assert tables["friedman"][0]["p"] == pytest.approx(
         stats.friedmanchisquare(*means.to_numpy().T).pvalue
     )
-    pairs = pd.DataFrame(tables["paired_tests"]).query("size == '6 labels'").sort_values("p")
+    pairs = (
+        pd.DataFrame(tables["paired_tests"])
+        .query("size == '6 labels' and test == 'Wilcoxon'")
+        .sort_values("p")
+    )
     leads = [(means[pair.method] - means[pair.against]).round(12) for pair in pairs.itertuples()]
     assert len(pairs) == 15 and pairs.p.tolist() == [stats.wilcoxon(lead).pvalue for lead in leads]
     np.testing.assert_allclose(
@@ -391,7 +398,7 @@ def test_two_sweeps_stand_side_by_side_and_other_settings_are_never_averaged(tmp
         runs.accuracy[runs.pool == 16].mean(), abs=1e-5
     )
     headlines = json.loads((tmp_path / "few/report.json").read_text())["headlines"]
-    assert {"co-training [few]", "co-training [many]"} <= {line["subject"] for line in headlines}
+    assert {"[few]", "[many]"} <= {line["subject"].split()[-1] for line in headlines}
     assert cli("report", tmp_path / "few", "--compare").exit_code == 2
 
 

@@ -25,7 +25,7 @@ Spec = dict[str, Any]
 
 PANELS_PER_PAGE = 12
 LINES_PER_PAGE = 12
-PANELS_PER_FIGURE = 32
+PANELS_PER_HEAT_MAP = 32  # in its files. Those of other charts have one page.
 MAX_PAIRS_EXPORTED = 6  # of axes, each with its heat map of the gain
 
 # Labels are wrapped at so many characters, or at fewer if any is as wide as a Chinese one.
@@ -99,8 +99,9 @@ class Chart:
         """Return the chart with its data, as the page draws it with no filter set."""
         table = self._placed(rows.table)
         panels = table.panel.unique()
-        table = table[table.panel.isin(panels[:PANELS_PER_FIGURE])]
-        footnotes = [self.footnote, rows.left_out, _cut(panels, PANELS_PER_FIGURE, "panels")]
+        n_panels = PANELS_PER_HEAT_MAP if self.rows.endswith("squares") else PANELS_PER_PAGE
+        table = table[table.panel.isin(panels[:n_panels])]
+        footnotes = [self.footnote, rows.left_out, _cut(panels, n_panels, "panels")]
         if self.has_lines:
             lines = table.sort_values("line_order").line.unique()
             table = table[table.line.isin(lines[:LINES_PER_PAGE])]
@@ -199,7 +200,7 @@ def _gain_heat_map(squares: pd.DataFrame, varied_axes: list[str], pair: tuple[st
         "overstates what its setting would gain on new rows. The table settings has the intervals.",
         "gain_squares",
         ["corpus", "size", *axes, "distinction"],
-        _faceted(panel, independent=["x", "y"]),
+        _faceted(panel, independent=["x", "y"], columns=4),
         axes=pair,
         label_width=_label_width(labels) - 20,
         footnote="Points on the test set, as means over seeds. No setting is chosen here.",
@@ -219,7 +220,7 @@ def _auc_heat_map() -> Chart:
         "many.",
         "auc_squares",
         ["dataset", "algorithm", "target", "scale", "window", "distinction"],
-        _faceted(_squares("alpha1", "alpha2", colour, "text", tooltip, 24), independent=["x", "y"]),
+        _faceted(_squares("alpha1", "alpha2", colour, "text", tooltip, 24), ["x", "y"], columns=4),
         choices={"target": "", "scale": "", "window": "whole"},
         footnote="AUC on the test set, within corpora. A coin has 0.50.",
     )
@@ -301,9 +302,9 @@ def _interval_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
         "The table by_dataset: the gain, the lead over self-training, and the exchange step alone, "
         "with 95% intervals over seeds.",
         "gain_intervals",
-        ["name", "size"],
-        _intervals(gains, "dataset", _number("", "gain", "+~%"), 0, "measure"),
-        label_width=_label_width(gains.dataset) - 40,
+        ["dataset", "size"],
+        _intervals(gains, "name", _number("", "gain", "+~%"), 0, "measure"),
+        label_width=_label_width(gains["name"]) - 40,
     )
     yield Chart(
         "regret",
@@ -317,12 +318,12 @@ def _interval_charts(tables: Mapping[str, pd.DataFrame]) -> Iterator[Chart]:
     )
 
 
-def _faceted(panel: Spec, independent: Iterable[str] = ()) -> Spec:
+def _faceted(panel: Spec, independent: Iterable[str] = (), columns: int = 3) -> Spec:
     """Return a chart that repeats `panel`, with a scale in each for the `independent` channels."""
     header = {"labelExpr": _wrapped("datum.value", TITLE_CHARACTERS)}
     return {
         "facet": {"field": "panel", "sort": {"field": "place", "op": "min"}, "header": header},
-        "columns": 3,
+        "columns": columns,
         "spec": {"width": 230, "height": 150} | panel,
         "resolve": {
             "scale": dict.fromkeys(independent, "independent"),
@@ -334,7 +335,7 @@ def _faceted(panel: Spec, independent: Iterable[str] = ()) -> Spec:
 
 def _squares(x: str, y: str, colour: Spec, text: str, tooltip: list[Spec], height: int) -> Spec:
     """Return a panel of a heat map, with each square's `text` printed in it."""
-    plain = {"ticks": False, "domain": False, "labelAngle": 0}
+    plain = {"ticks": False, "domain": False, "labelAngle": 0, "titlePadding": 6}
     axes = {
         "x": (x, plain | {"labelExpr": _wrapped("datum.value", COLUMN_CHARACTERS)}),
         "y": (y, plain | _row_labels()),

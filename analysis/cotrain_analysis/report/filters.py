@@ -11,6 +11,8 @@ from cotrain_analysis.sweeps.names import axis_values
 from cotrain_analysis.sweeps.outcomes import CELL
 from cotrain_analysis.sweeps.settings import PARTITION_COLUMNS, names_with_params
 
+Keys = list[str | None]
+
 TITLES = {"dataset": "Data set", "method": "Method", "size": "Labelled size"}
 
 
@@ -25,6 +27,7 @@ class Filters:
         settings: A row for each size, data set and name before any choice, with those names and
             with its value as text on each of the `axes`, and on m and k.
         values: The values that each filter offers, in order.
+        corpora: The key for each name of a data set, which is the name of its corpus.
     """
 
     def __init__(self, outcomes: pd.DataFrame, varied_axes: Sequence[str]) -> None:
@@ -38,10 +41,9 @@ class Filters:
             "size": list(rows["size"].unique()),
             **{axis: in_natural_order(texts[axis].dropna()) for axis in self.axes},
         }
-        # A table may call a row by its name, or by its method alone.
-        self._labelled = pd.concat(
-            [self.settings.assign(label=self.settings[column]) for column in ("name", "method")]
-        )
+        self.corpora = dict(zip(rows.dataset, rows.corpus, strict=True))
+        self.corpora |= {corpus: corpus for corpus in self.values["dataset"]}
+        self._lookups: dict[tuple[str, ...], dict[tuple[str, ...], Keys]] = {}
 
     def menus(self) -> list[dict[str, Any]]:
         """Return each filter's `name`, `title` and `values`."""
@@ -50,37 +52,56 @@ class Filters:
             for name, values in self.values.items()
         ]
 
-    def keys(self, table: pd.DataFrame) -> dict[str, list[pd.Series]]:
+    def keys(self, table: pd.DataFrame) -> dict[str, list[Keys]]:
         """Return the rows' keys for each filter that can act on the table.
 
         A test of two methods has two keys for a filter, and passes if either does.
         """
-        keys: dict[str, list[pd.Series]] = {name: [] for name in self.values}
-        corpora = dict(zip(self.settings.dataset, self.settings.corpus, strict=True))
-        corpora |= {corpus: corpus for corpus in self.values["dataset"]}
+        keys: dict[str, list[Keys]] = {name: [] for name in self.values}
         if "dataset" in table:
-            keys["dataset"].append(table.dataset.map(corpora))
+            keys["dataset"].append([self.corpora.get(name) for name in table.dataset.tolist()])
         for column in ("name" if "name" in table else "method", "against"):
             if column in table:
-                for name, key in self._keys_by_label(table, column).items():
-                    keys[name].append(key)
+                for name, found in self._keys_by_label(table, column).items():
+                    keys[name].append(found)
         for name in ("size", *self.axes):
-            if name in table and not keys[name]:
-                texts = axis_values(table, name).where(table[name].notna())
-                if texts.notna().any() and texts.dropna().isin(self.values[name]).all():
-                    keys[name].append(texts)
-        return {name: columns for name, columns in keys.items() if columns}
+            if name in table and not any(map(any, keys[name])):
+                texts = [_as_text(value) for value in table[name].tolist()]
+                keys[name] = [texts] if {*texts} <= {*self.values[name], None} else []
+        return {name: columns for name, columns in keys.items() if any(map(any, columns))}
 
-    def _keys_by_label(self, table: pd.DataFrame, column: str) -> dict[str, pd.Series]:
-        """Return the keys that follow from a column of names or of methods."""
-        place = [
-            name for name in PLACE if name in table and table[name].isin(self.settings[name]).all()
-        ]
-        groups = self._labelled.groupby([*place, "label"])[["method", *self.axes]]
-        single_values = groups.first().where(groups.nunique() == 1)
-        labels = table[place].assign(label=table[column].astype("str"))
-        keys = labels.join(single_values, on=[*place, "label"])
-        return {name: keys[name] for name in single_values if keys[name].notna().any()}
+    def _keys_by_label(self, table: pd.DataFrame, column: str) -> dict[str, Keys]:
+        """Return the keys for the method and the axes that follow from a column of labels."""
+        place = tuple(
+            name
+            for name in PLACE
+            if name in table and {*table[name].unique()} <= {*self.settings[name].unique()}
+        )
+        lookup, names = self._lookup(place), ["method", *self.axes]
+        unknown: Keys = [None] * len(names)
+        labels = zip(*(table[name].tolist() for name in (*place, column)), strict=True)
+        found = [lookup.get(label, unknown) for label in labels]
+        return {name: [keys[number] for keys in found] for number, name in enumerate(names)}
+
+    def _lookup(self, place: tuple[str, ...]) -> dict[tuple[str, ...], Keys]:
+        """Return those keys for the values of `place` and a label, which is a name or a method."""
+        if place not in self._lookups:
+            labelled = pd.concat(
+                [self.settings.assign(label=self.settings[column]) for column in ("name", "method")]
+            )
+            groups = labelled.groupby([*place, "label"])[["method", *self.axes]]
+            single_values = groups.first().where(groups.nunique() == 1).reset_index()
+            self._lookups[place] = {
+                tuple(row[: len(place) + 1]): [_as_text(value) for value in row[len(place) + 1 :]]
+                for row in single_values.to_numpy().tolist()
+            }
+        return self._lookups[place]
+
+
+def _as_text(value: Any) -> str | None:
+    if pd.isna(value):
+        return None
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def in_natural_order(texts: Iterable[str]) -> list[str]:

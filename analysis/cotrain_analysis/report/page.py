@@ -9,6 +9,7 @@ from importlib import resources
 from typing import Any
 
 import jinja2
+import numpy as np
 import pandas as pd
 
 from cotrain_analysis.export import LATEX_ESCAPES
@@ -239,16 +240,21 @@ def _packed(rows: Rows, filters: Filters) -> dict[str, Any]:
             for name, column in table.items()
         ],
         "keys": {
-            name: [_packed_column(key) for key in keys]
+            name: [_packed_values(np.array(key, dtype=object)) for key in keys]
             for name, keys in filters.keys(table).items()
         },
     }
 
 
 def _packed_column(column: pd.Series) -> dict[str, Any]:
-    """Return floats with all their bits, so that they round as in the files; and other values once."""
+    """Return floats with all their bits, so that they round as in the files, or else the values."""
     if column.dtype.kind == "f":
         floats = column.to_numpy(dtype="<f8", na_value=float("nan"))
         return {"floats": base64.b64encode(floats.tobytes()).decode()}
-    codes, values = pd.factorize(column)
-    return {"codes": codes.tolist(), "values": values.tolist()}
+    return _packed_values(column.to_numpy(dtype=object))
+
+
+def _packed_values(values: np.ndarray) -> dict[str, Any]:
+    """Return the distinct values, and each row's place among them, which is -1 for null."""
+    codes, distinct = pd.factorize(values)
+    return {"codes": codes.tolist(), "values": distinct.tolist()}

@@ -1,10 +1,11 @@
 // Charts that follow the filters, page and download. `Chart.figure` in charts.py fills the same
 // definitions for the exported files.
 
-// `ast` needs no eval. The log level keeps errors, but not a needless warning on layered heat maps.
-const EMBEDDING = { actions: false, renderer: "svg", ast: true, logLevel: 1 };
 const PANEL_MARGIN = 75;  // pixels beside each panel, for its axis
 const MAX_PANEL_WIDTH = 520;
+
+/** Draw a Vega-Lite chart into an element. With `ast`, Vega needs no eval, which the page forbids. */
+const embed = (holder, spec) => vegaEmbed(holder, structuredClone(spec), { actions: false, renderer: "svg", ast: true });
 
 /** What a chart of `data.charts` and a diagram of `data.diagrams` have in common. */
 class Drawing {
@@ -21,7 +22,7 @@ class Drawing {
     this.remark.textContent = [...remarks, ...pageRemarks].join(" ");
     // The old drawing stays until the new one is ready, so that the page does not jump.
     const holder = document.createElement("div");
-    const embedded = spec && await vegaEmbed(holder, structuredClone(spec), EMBEDDING);
+    const embedded = spec && await embed(holder, spec);
     this.embedded?.finalize();
     this.embedded = embedded;
     this.chart.replaceChildren(holder);
@@ -35,7 +36,7 @@ class Drawing {
     const filters = data.filters.filter(({ name }) => chosen(name)).map(({ name, title }) => `${title}: ${chosen(name)}.`);
     const text = [this.definition.footnote, ...filters, ...remarks].filter(Boolean).map(printable);
     const titled = text.length ? { ...spec, title: { ...data.footnote_style, text } } : spec;
-    const embedded = await vegaEmbed(document.createElement("div"), structuredClone(titled), EMBEDDING);
+    const embedded = await embed(document.createElement("div"), titled);
     download(`${this.fileName ?? this.definition.name}.svg`, "image/svg+xml", await embedded.view.toSVG());
     embedded.finalize();
   }

@@ -2,7 +2,7 @@
 //
 // A table's content has `columns`, `rows`, `remarks`, and a function `csv` of its sorted rows.
 // A column has a `title`, says whether it `isNumber`, and has three functions of a row: the `value`
-// to sort by, the `cell` on the page, and its `latex`.
+// to sort by, the `cell` on the page, and its `latex`. One that `isBlank` is only downloaded.
 
 const ROWS_PER_PAGE = 50;
 const LONG_TEXT = 18;  // characters, beyond which a cell may wrap
@@ -15,14 +15,15 @@ function cellText(value, kind) {
 }
 
 /** Return the content of a table that is shown as it is exported. */
-function plainContent(name) {
-  const { columns } = data.rows[name], rows = filteredRows(name);
+function plainContent(tableName) {
+  const { columns } = data.rows[tableName], rows = filteredRows(tableName);
   return {
     rows,
-    remarks: rowRemarks(name, rows, name === "points"),
+    remarks: rowRemarks(tableName, rows, tableName === "points"),
     csv: sorted => csvText(columns, sorted),
     columns: columns.map(({ name, kind }) => ({
       title: name,
+      isBlank: contentOf(tableName).rows.every(row => row[name] === null),
       isNumber: kind !== "text",
       value: row => row[name],
       cell: row => ({ text: cellText(row[name], kind), colour: name === "method" && colours.get(row[name]) }),
@@ -126,7 +127,8 @@ class Table {
     holder.replaceChildren();
     if (holder.closest("details")?.open === false) return;
 
-    const content = name === "results" ? rankedContent() : plainContent(name), { columns } = content;
+    const content = name === "results" ? rankedContent() : plainContent(name);
+    const columns = content.columns.filter(column => !column.isBlank);
     if (columns[this.order?.place]?.title !== this.order?.title) this.order = null;  // A filter took its column.
     const rows = this.order ? sortedRows(content.rows, columns[this.order.place], this.order.isRising) : content.rows;
     add(holder, "p", content.remarks.join(" "), { className: "remark" });
@@ -150,9 +152,9 @@ class Table {
     scroller.scrollLeft = scrolled;
 
     const latex = () => content.remarks.map(remark => `% ${remark}\n`).join("") + tabular(
-      columns.map(column => column.isNumber ? "r" : "l").join(""),
-      columns.map(column => latexEscaped(column.title)),
-      rows.map(row => columns.map(column => column.latex(row))));
+      content.columns.map(column => column.isNumber ? "r" : "l").join(""),
+      content.columns.map(column => latexEscaped(column.title)),
+      rows.map(row => content.columns.map(column => column.latex(row))));
     add(controls, "button", "CSV", { onclick: () => download(`${name}.csv`, "text/csv", content.csv(rows)) });
     add(controls, "button", "LaTeX", { onclick: () => download(`${name}.tex`, "application/x-tex", latex()) });
   }

@@ -82,9 +82,7 @@ def chart_rows(content: Content, filters: Filters) -> dict[str, Rows]:
     """Return the rows of the charts, under the names that `Chart.rows` has."""
     tables = content.tables
     gains = tables["by_dataset"].query("measure in ('gain', 'over_self_training', 'exchange')")
-    gains = gains.sort_values(
-        "size", key=pd.Index(filters.values["size"]).get_indexer, kind="stable"
-    )
+    gains = _in_order_of_places(gains, filters, [])
     regret = tables["regret"].query("measure == 'regret' and rule != 'hindsight'")
     return {
         "gain_squares": _gain_squares(content, filters),
@@ -122,8 +120,10 @@ def _gain_squares(content: Content, filters: Filters) -> Rows:
 def _in_order_of_places(rows: pd.DataFrame, filters: Filters, then: list[str]) -> pd.DataFrame:
     """Return the rows sorted by corpus, then by size, and then by the columns `then`."""
     orders = {
-        f"order_{name}": pd.Index(filters.values[name]).get_indexer(rows[column])
-        for name, column in (("dataset", "corpus"), ("size", "size"))
+        "corpus_order": pd.Index(filters.values["dataset"]).get_indexer(
+            rows.dataset.map(filters.corpora)
+        ),
+        "size_order": pd.Index(filters.values["size"]).get_indexer(rows["size"]),
     }
     return rows.assign(**orders).sort_values([*orders, *then]).drop(columns=list(orders))
 
@@ -186,17 +186,15 @@ def _curves(content: Content, filters: Filters) -> Rows:
     """Return, for each size, data set, method and m, the mean over seeds at each iteration."""
     sweep = content.sweep
     line_in_place = [*PLACE, "method", "m_in_spec"]
-    rows = sweep.outcomes[[*line_in_place, "corpus", "fit_id", "k", "seed"]]
+    rows = sweep.outcomes[[*line_in_place, "fit_id", "k", "seed"]]
     rows = rows.assign(position=pd.Index(sweep.fits.fit_id).get_indexer(rows.fit_id))
     rows = rows[rows.position >= 0].sort_values("k")
     rows = rows.drop_duplicates([*line_in_place, "seed"], keep="last").fillna({"m_in_spec": ""})
 
     ranked_methods = pd.Index(content.cells[sweep.metric].method.unique())
-    lines = (
-        rows.groupby(line_in_place).agg(corpus=("corpus", "first"), k=("k", "max")).reset_index()
-    )
+    lines = rows[line_in_place].drop_duplicates()
     lines["order"] = ranked_methods.get_indexer(lines.method)
-    lines = _in_order_of_places(lines, filters, ["order"])
+    lines = _in_order_of_places(lines, filters, ["order", "m_in_spec"])
     n_lines, lines = len(lines), _first_of_each_place(lines, MAX_CURVES)
 
     numbers = rows.groupby(line_in_place).indices
