@@ -169,6 +169,7 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
                 "fits_to_do": missing.fits,
                 "datasets": corpora,
                 "left_out": planned.left_out,
+                **notes_as_json(planned.notes),
                 "cores": n_cores,
                 "estimated_seconds": round(seconds, 1),
                 "estimated_bytes": cost.bytes,
@@ -176,6 +177,8 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
         )
     for corpus in planned.corpora.values():
         print_corpus(corpus)
+    for note in planned.notes:
+        click.echo(note)
     for reason in planned.left_out:
         click.echo(f"Left out: {reason}.")
     click.echo(f"{size.runs:,} runs from {size.fits:,} fits; {n_runs_done:,} runs done.")

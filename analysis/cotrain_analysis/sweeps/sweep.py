@@ -357,10 +357,11 @@ def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:
 def _preferred_thresholds(runs: pd.DataFrame) -> pd.DataFrame:
     """Return, for each `fit_id`, the thresholds of one of its runs and the `store` of that run.
 
-    The thresholds of Shen et al. come first, then those on the most scales, then the commonest.
+    The thresholds of Shen et al. come first, then the default margins, then those on the most scales, then the commonest.
     """
     preferences = {
         "is_shens": (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6),
+        "has_default_margins": (runs.margin_alpha1 == 1.0) & (runs.margin_alpha2 == 0.8),
         "n_thresholds": runs[THRESHOLD_COLUMNS].count(axis=1),
         "n_runs": runs.groupby(THRESHOLD_COLUMNS, dropna=False).fit_id.transform("size"),
     }
