@@ -53,7 +53,9 @@ def cell_means(sweep: Sweep, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
 
 def ranked_cells(sweep: Sweep, metric: str) -> pd.DataFrame:
     """Return `cell_means` after the rule for settings, in the order of their ranks within each size."""
-    rows = sweep.results if metric == sweep.metric else sweep.table.compare(metric).rows
+    rows = sweep.results
+    if metric != sweep.metric and rows.is_chosen.any():  # another metric may choose another m and k
+        rows = sweep.table.compare(metric).rows
     table = cell_means(sweep, rows, metric)
     table["lacks_seeds"] = table.seeds < table.groupby(PLACE).seeds.transform("max")
     means = table["mean"].round(DECIMALS)

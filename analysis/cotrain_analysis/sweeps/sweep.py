@@ -181,7 +181,6 @@ class Sweep:
     def _planned(self) -> pd.DataFrame:
         return pd.concat(map(planned_settings, self.stores), ignore_index=True)
 
-    @cached_property
     def _unnamed_outcomes(self) -> pd.DataFrame:
         supervised = one_per_outcome(self.runs[self.runs.algorithm == "supervised"])
         supervised = supervised.drop_duplicates([*SETTING_COLUMNS, "seed"])
@@ -196,7 +195,7 @@ class Sweep:
     @cached_property
     def table(self) -> Outcomes:
         """Return the table of all outcomes with their baselines, which serves every metric."""
-        return Outcomes.build({"": (self._unnamed_outcomes, self.pairs)})
+        return Outcomes.build({"": (self._unnamed_outcomes(), self.pairs)})
 
     @cached_property
     def comparison(self) -> Comparison:
@@ -231,7 +230,7 @@ class Sweep:
         names = together.runs.groupby("corpus_id")[["dataset", "origin"]].first()
         sides = {}
         for name, sweep in sweeps.items():
-            rows = sweep._unnamed_outcomes.drop(columns=names.columns).join(names, on="corpus_id")
+            rows = sweep._unnamed_outcomes().drop(columns=names.columns).join(names, on="corpus_id")
             sides[f" [{name}]"] = (rows, sweep.pairs)
         together.table = Outcomes.build(sides)
         return together
@@ -357,7 +356,8 @@ def _with_one_name_per_corpus(runs: pd.DataFrame) -> pd.DataFrame:
 def _preferred_thresholds(runs: pd.DataFrame) -> pd.DataFrame:
     """Return, for each `fit_id`, the thresholds of one of its runs and the `store` of that run.
 
-    The thresholds of Shen et al. come first, then the default margins, then those on the most scales, then the commonest.
+    The thresholds of Shen et al. come first, then the default margins, then those on the most
+    scales, then the commonest.
     """
     preferences = {
         "is_shens": (runs.alpha1 == 0.8) & (runs.alpha2 == 0.6),
