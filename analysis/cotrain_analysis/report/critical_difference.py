@@ -17,13 +17,13 @@ from cotrain_analysis.statistics.rank_tests import SIGNIFICANCE_LEVEL
 from cotrain_analysis.statistics.significance import Family
 from cotrain_core.common.metrics import METRICS
 
-SUBTITLE_WIDTH = 90  # in characters
+SUBTITLE_WIDTH = 96  # in characters
 # In pixels
 WIDTH = 320
 BAR_SPACING = 8
 LABEL_SPACING = 16
 PADDING = 12
-FONT_SIZE = 11
+MISSING_GLYPH_SHORTFALL = 8
 OVERHANG = 12  # of a method's line, beyond the end of the axis
 
 
@@ -153,12 +153,12 @@ def _subtitle_lines(family: Family) -> list[str]:
 def _room_for_wide_characters(texts: Iterable[str]) -> int:
     """Return the pixels by which a text may be wider on the reader's screen than it was measured.
 
-    A machine without a Chinese font measures such characters at about half their width.
+    A machine without a Chinese font measures such characters at 4 pixels, where they take 11.
     """
     counts = (
         sum(unicodedata.east_asian_width(character) in "WF" for character in text) for text in texts
     )
-    return max(counts, default=0) * FONT_SIZE // 2
+    return max(counts, default=0) * MISSING_GLYPH_SHORTFALL
 
 
 def _methods_layer(ranks: pd.Series, top: int, *, on_left: bool) -> dict[str, Any]:

@@ -284,15 +284,13 @@ def _tests_with_rows(
             yield PairTest(SEEDS_AND_ROWS, len(runs), *figures)
 
 
-def families(sweep: Sweep, results: pd.DataFrame | None = None) -> list[Family]:
+def families(sweep: Sweep, results: pd.DataFrame) -> list[Family]:
     """Return, for each size, a family over corpora if it has enough, and one for each data set.
 
     Args:
         sweep: Gives the metric and the stored predictions.
         results: `Sweep.results`, or a table like it. Its ranked names are the methods.
     """
-    if results is None:
-        return []
     columns = ["size", "size_order", "dataset", "corpus", "origin", "name", "algorithm", "seed"]
     is_tested = results.is_ranked & results[sweep.metric].notna()
     ranked = results.loc[is_tested, columns].assign(value=results.loc[is_tested, sweep.metric])
