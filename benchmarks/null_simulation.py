@@ -2,7 +2,7 @@
 
     python benchmarks/null_simulation.py [REPETITIONS]
 
-Most cases use made-up predictions, whose truth is known. The last runs a real sweep.
+Most cases use made-up predictions, whose truth is known. The last two run real sweeps.
 """
 
 import sys
@@ -18,7 +18,12 @@ import cotrain
 from cotrain_analysis import Sweep
 from cotrain_analysis.statistics import significance
 from cotrain_analysis.statistics.class_scores import class_figures
-from cotrain_analysis.statistics.rank_tests import friedman_test, holm_corrected, smallest_p, wilcoxon_p
+from cotrain_analysis.statistics.rank_tests import (
+    friedman_test,
+    holm_corrected,
+    smallest_p,
+    wilcoxon_p,
+)
 from cotrain_analysis.statistics.stored_predictions import Predicted
 from cotrain_analysis.statistics.uncertainty import leads_over_rows, over_units
 from cotrain_core.common.metrics import METRICS
@@ -135,7 +140,9 @@ def rates_within_corpus(world, repetitions, random):
 def holm_rate_within_corpus(world, repetitions, random):
     """Return how often any pair of equal methods differs after Holm's correction, with rows."""
     first, second = np.triu_indices(len(world.skills), 1)
-    tests = (leads_over_rows(world.draw(random), first, second, "accuracy") for _ in range(repetitions))
+    tests = (
+        leads_over_rows(world.draw(random), first, second, "accuracy") for _ in range(repetitions)
+    )
     return np.mean([holm_corrected(test.leads.p).min() < LEVEL for test in tests])
 
 
@@ -178,24 +185,30 @@ def rates_over_corpora(n_corpora, n_methods, repetitions, random):
     return rates
 
 
-def rates_in_real_sweep(n_corpora, folder, random):
+def rates_in_real_sweep(n_corpora, folder, random, *, has_large_pool):
     """Return, by metric, the rates of the test with rows and of the t-test on fresh corpora.
 
-    Ridge is trained on either of two views that are generated alike, so neither is better.
+    Ridge is trained on either of two views that are generated alike, so neither is better. Each
+    seed has 40 labels and 200 test rows. Both come from the same 300 rows, or with `has_large_pool`
+    the labels come from a training part of 4,000 rows.
     """
     columns = {view: [f"{view}{number}" for number in range(4)] for view in ("left", "right")}
     datasets = []
     for number in range(n_corpora):
-        labels = random.random(300) < 0.3
+        labels = random.random(4200 if has_large_pool else 300) < 0.3
         features = random.normal(size=(len(labels), 8)) + 0.8 * labels[:, None]
         table = pd.DataFrame(features, columns=[*columns["left"], *columns["right"]])
         path = folder / f"corpus-{number}.parquet"
+        dataset = {"source": str(path), "label": "label", "views": columns, "scale": False}
+        if has_large_pool:
+            table["part"] = np.where(table.index < 200, "test", "train")
+            dataset["part"] = "part"
         table.assign(label=np.where(labels, "rare", "common")).to_parquet(path)
-        datasets.append({"source": str(path), "label": "label", "views": columns})
+        datasets.append(dataset)
     grid = {
         "algorithm": "supervised",
         "learner": "ridge",
-        "views": ["left", "right"],
+        "views": [["left"], ["right"]],
         "labelled": 40,
         "unlabelled": 60,
         "seed": list(range(10)),
@@ -268,14 +281,26 @@ def print_over_corpora(repetitions):
     )
 
 
-def print_real_sweep(repetitions):
+def print_real_sweep(repetitions, *, has_large_pool):
     """Print the rates in a real sweep, which has a corpus for every five repetitions."""
+    random = np.random.default_rng(4)
     with tempfile.TemporaryDirectory() as folder:
-        rates = rates_in_real_sweep(repetitions // 5, Path(folder), np.random.default_rng(4))
-    print_table(["real sweep", "with rows", "t"], rates.items())
+        rates = rates_in_real_sweep(
+            repetitions // 5, Path(folder), random, has_large_pool=has_large_pool
+        )
+    pool = "a large training part" if has_large_pool else "300 rows in all"
+    print_table([f"real sweep, {pool}", "with rows", "t"], rates.items())
+
+
+def main(repetitions):
+    """Print all rates, in percent."""
+    print_within_corpus(repetitions)
+    print_holm(repetitions)
+    print_by_class(repetitions)
+    print_over_corpora(repetitions)
+    print_real_sweep(repetitions, has_large_pool=True)
+    print_real_sweep(repetitions, has_large_pool=False)
 
 
 if __name__ == "__main__":
-    tables = (print_within_corpus, print_holm, print_by_class, print_over_corpora, print_real_sweep)
-    for print_rates in tables:
-        print_rates(int(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_REPETITIONS)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else DEFAULT_REPETITIONS)

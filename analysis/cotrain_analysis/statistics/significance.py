@@ -71,7 +71,11 @@ class Kind(NamedTuple):
 
 T_TEST = Kind("t", "seeds of", "new seeds on this corpus's rows")
 SIGN_TEST = Kind("sign", "seeds of", "new seeds on this corpus's rows")
-SEEDS_AND_ROWS = Kind("t with rows", "seeds and test rows of", "new seeds and new test rows")
+SEEDS_AND_ROWS = Kind(
+    "t with rows",
+    "seeds and test rows of",
+    "new seeds and new test rows, with this pool of training rows",
+)
 ROWS_ALONE = Kind("rows", "test rows of", "new test rows, for these trained models")
 ONE_SEED = Kind("none", "seeds of", "nothing: there is one seed")
 SAME_SEEDS = Kind("none", "seeds of", "nothing: every seed gives the same results")
@@ -438,7 +442,8 @@ SENTENCES_ON_TESTS = {
     "The seeds share the data set's rows, so these tests speak for those rows, and not for new data.",
     SIGN_TEST.test: "Where every seed gave the same lead, a sign test took the t-test's place.",
     SEEDS_AND_ROWS.test: "Within a data set, pairs of methods were compared by paired t-tests whose "
-    "variance counts both the seeds and the sampling of test rows.",
+    "variance counts both the seeds and the sampling of test rows. They take the pool of training "
+    "rows as given, and so are too bold about a new corpus if that pool is small.",
     ROWS_ALONE.test: "Where there was one seed, or all seeds gave the same predictions, pairs of "
     "methods were compared over the test rows alone, which speaks only for the models as trained.",
     ONE_SEED.test: "Pairs of methods with fewer than two seeds in common, or with the same results "
