@@ -168,11 +168,15 @@ def _page(
     library: str | None,
 ) -> bytes:
     captions = {name: CAPTIONS[name] for name, table in content.tables.items() if len(table)}
+    # However many methods there are, the sentences on CA stay in view.
+    on_methods = [line for line in summary["headlines"] if "size" in line]
+    on_ca = [line for line in summary["headlines"] if "size" not in line]
+    n_shown = MAX_HEADLINES - len(on_ca)
     template = jinja2.Template(_packaged_text("page.html"), autoescape=True)
     page: str = template.render(
         **summary,
-        first_headlines=summary["headlines"][:MAX_HEADLINES],
-        other_headlines=summary["headlines"][MAX_HEADLINES:],
+        first_headlines=on_methods[:n_shown] + on_ca,
+        other_headlines=on_methods[n_shown:],
         warnings=[note for note in notes if note.is_warning],
         remarks=[note for note in notes if not note.is_warning],
         max_notes=MAX_NOTES,
