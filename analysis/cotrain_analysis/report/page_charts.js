@@ -56,9 +56,10 @@ class Diagram extends Drawing {
 class Chart extends Drawing {
   constructor(definition) {
     super(definition);
-    const { rows } = contentOf(definition.rows), pairs = values => values.map(value => [value, value]);
+    const pairs = values => values.map(value => [value, value]);
+    const valuesOf = column => data.rows[definition.rows].columns.find(({ name }) => name === column).values;
     this.menus = Object.entries(definition.choices).map(([column, first]) =>
-      addMenu(this.pickers, column, column, [["", "all"], ...pairs(distinct(rows, column))], first));
+      addMenu(this.pickers, column, column, [["", "all"], ...pairs(valuesOf(column))], first));
     this.axisMenus = definition.axes.map((axis, place) =>
       addMenu(this.pickers, ["Across", "Down"][place], "xy"[place], pairs(data.axes), axis));
     this.axes = definition.axes;
