@@ -408,13 +408,18 @@ def _intervals(rows: pd.DataFrame, y: str, x: Spec, null: float, kind: str | Non
     if kind:
         shared["yOffset"], points["shape"] = {"field": kind}, _shape(kind)
     x = x | {"scale": {"zero": False}}
+    # An estimate without an interval gets a whisker of no length.
+    ends = [
+        {"calculate": f"isValid(datum.{end}) ? datum.{end} : datum.estimate", "as": f"{end}_end"}
+        for end in ("low", "high")
+    ]
     panel = {
         "height": {"step": _row_height(rows[y], 34 if kind else 16), "for": "position"},
         "layer": [
             {"mark": {"type": "rule", "color": "#8c959f"}, "encoding": {"x": {"datum": null}}},
             {
                 "mark": {"type": "rule", "color": "#8c959f"},
-                "encoding": shared | {"x": x | {"field": "low"}, "x2": {"field": "high"}},
+                "encoding": shared | {"x": x | {"field": "low_end"}, "x2": {"field": "high_end"}},
             },
             {
                 "mark": {"type": "point", "filled": True, "opacity": 1, "color": INK},
@@ -422,7 +427,7 @@ def _intervals(rows: pd.DataFrame, y: str, x: Spec, null: float, kind: str | Non
             },
         ],
     }
-    return _faceted(panel)
+    return _faceted(panel) | {"transform": ends}
 
 
 def _number(column: str, title: str, number_format: str | None = None, **more: Any) -> Spec:
