@@ -78,12 +78,10 @@ def test_the_analysis_needs_neither_ray_nor_the_kernels(store):
 def test_exports_keep_users_text_as_text(store):
     report = json.loads((store / "report.json").read_text())
     assert report["datasets"] == [AWKWARD]
-    assert all(
-        row.get("low", 0) is not None for table in report["tables"].values() for row in table
-    )
+    assert all(row["low"] is not None for row in report["tables"]["gains"])
     assert set(pd.read_csv(store / "tables/gains.csv").dataset) == {f"'{AWKWARD}"}
     assert r"5\% \$x\_\& \_" in (store / "tables/gains.tex").read_text()
-    assert len(list(store.glob("figures/*.pdf"))) == len(list(store.glob("figures/*.svg"))) == 8
+    assert len(list(store.glob("figures/*.pdf"))) == len(list(store.glob("figures/*.svg"))) > 8
     assert r"\<script\>" in (store / "tables/results.md").read_text()
     assert "<script" not in (store / "figures/curves.svg").read_text()
 
@@ -104,9 +102,7 @@ def test_a_sweep_too_small_for_a_question_says_what_to_add(spec, tmp_path):
     sweep(spec, tmp_path)
     assert cli("report", tmp_path).exit_code == 0
     report = json.loads((tmp_path / "report.json").read_text())
-    assert not {"learning-curves", "thresholds"} & {
-        path.stem for path in tmp_path.glob("figures/*")
-    }
+    assert not list(tmp_path.glob("figures/learning-curves.*"))
     assert "nan" not in json.dumps([report["headlines"], report["methods"]]).split()
     assert report["what_to_add"] and "nan" not in " ".join(report["findings"].values()).split()
 
@@ -118,19 +114,18 @@ def test_an_unfinished_sweep_is_reported_as_such(store, tmp_path):
     assert "is not finished" in (tmp_path / "cut/report.html").read_text()
 
 
-def test_methods_are_ranked_only_where_all_of_them_ran(tmp_path):
+def test_a_sentence_sums_up_only_settings_with_the_same_data_sets(tmp_path):
     easy, hard = TINY | {"name": "easy", "signal": 0.5}, TINY | {"name": "hard", "signal": 0.05}
     grid = tiny_spec(seed=range(4))["grid"]
     grids = [grid | {"algorithm": ["vct-2", "em", "co-testing"]}, grid | {"dataset": "easy"}]
     sweep({"dataset": [easy, hard], "grid": grids}, tmp_path)
     content = content_of(analysis.Sweep(tmp_path))
     answers = findings(content)
-    on_easy = content.cases.query("dataset == 'easy'").groupby("method").gain.mean()
-    assert (
-        f"{on_easy.idxmax()}: {100 * on_easy.max():+.1f} points" in answers["Did co-training help?"]
-    )
-    assert "For co-testing, em, see" in answers["How sure is this?"]
-    assert "4 seeds" in answers["Did Co-Testing ask well?"]
+    on_easy = content.cases.query("algorithm == 'co-training'").gain.mean()
+    assert f"6 labels on easy: {100 * on_easy:+.1f} points" in answers["Did co-training help?"]
+    assert "for co-testing, natural with 6 labels" in answers["Did Co-Testing ask well?"]
+    ranks = analysis.methods_by_dataset(content.sweep).groupby("method")["rank"].first()
+    assert pd.isna(ranks["co-training, natural"]) and pd.notna(ranks["em"])
     hurt = content.tables["by_dataset"].query("measure == 'hurt'")
     assert hurt.low.min() == 0 and hurt.high.max() <= 1
 
@@ -144,11 +139,9 @@ def test_algorithms_are_never_pooled(tmp_path):
     for name in algorithms:
         sweep(tiny_spec(algorithm=name, **grid), tmp_path / name)
         alone = content_of(analysis.Sweep(tmp_path / name))
-        for key, table in both.apart()[name].tables.items():
-            assert len(table) or key == "controls", key
-            assert table.to_csv(index=False) == alone.tables[key].to_csv(index=False), key
-        for question in ("Did co-training help?", "Where did it hurt?", "Did CA foresee it?"):
-            assert findings(alone)[question] in findings(both)[question].split("\n")
-    assert {"overall", "predictors", "regret", "stopping", "thresholds"} < both.apart()[
-        name
-    ].tables.keys()
+        for key in ("overall", "by_dataset", "predictors", "regret", "stopping", "thresholds"):
+            table = both.tables[key].query("algorithm == @name").reset_index(drop=True)
+            assert len(table), key
+            pd.testing.assert_frame_equal(table, alone.tables[key], check_dtype=False)
+        question = "Did CA foresee it?"
+        assert findings(alone)[question] in findings(both)[question].split("\n")

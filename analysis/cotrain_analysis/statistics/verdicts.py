@@ -131,9 +131,9 @@ def _verdict(row: Any) -> str:
         return NO_DIFFERENCE if row.gain == 0 and row.seeds > 1 else UNKNOWN
     if row.high < 0:
         return HURT
-    if row.low <= 0:
-        return UNCLEAR
     low, high = (row.lead, row.lead) if pd.isna(row.lead_low) else (row.lead_low, row.lead_high)
     if high < 0:
         return OUTDONE
+    if row.low <= 0:
+        return UNCLEAR
     return HELPED if low > 0 else NOT_BETTER
