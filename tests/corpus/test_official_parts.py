@@ -120,10 +120,15 @@ def test_settings_are_chosen_on_validation_and_judged_on_test(tmp_path):
         chosen = analysis.chosen_runs(tmp_path, over).query("algorithm == 'co-training'")
         assert set(chosen.run_id) == {run["run_id"] for run in best}
     table = (
-        analysis.chosen_on_validation(tmp_path, "split").set_index(["method", "measure"]).estimate
+        analysis.chosen_on_validation(tmp_path, "split", by=["method"])
+        .set_index(["method", "measure"])
+        .estimate
     )
     assert table["co-training", "accuracy"] == pytest.approx(chosen.accuracy.mean())
     assert chosen.accuracy.mean() < runs.groupby(["seed", *fixed]).accuracy.max().mean()
+
+    by_setting = analysis.chosen_on_validation(tmp_path, "split").query("method == 'co-training'")
+    assert by_setting["name"].nunique() == 9
 
     both = results.runs.query("algorithm == 'supervised-with-validation'")
     assert both.validation_accuracy.isna().all() and set(

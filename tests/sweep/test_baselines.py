@@ -90,7 +90,8 @@ def test_the_controls_come_out_as_they_must(tmp_path):
         tmp_path,
     )
     controls = analysis.controls(tmp_path).set_index(["split", "measure"])
-    assert controls.estimate["duplicate", "ca_whole"] == controls.high["duplicate", "exchange"] == 0
+    assert controls.estimate["duplicate", "ca_whole"] == 0
+    assert set(analysis.Sweep(tmp_path).fits.query("split == 'duplicate'").exchange) == {0}
     assert controls.high["noise", "gain"] < min(0, controls.low["duplicate", "gain"])
 
 

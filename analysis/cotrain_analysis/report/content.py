@@ -108,10 +108,8 @@ class Content:
         return list(diagrams(self.families))
 
 
-def content_of(sweep: Sweep, apart: dict[str, Sweep] | None = None) -> Content:
-    """Return the content of a report. With `apart`, those sweeps' methods are set side by side."""
-    if apart:
-        sweep = Sweep.side_by_side(apart)
+def content_of(sweep: Sweep) -> Content:
+    """Return the content of a report."""
     axes = varied_axes(sweep)
     cell_columns = list(dict.fromkeys([*MAIN_TABLE_COLUMNS, "m_in_spec", *axes]))
     cells = {

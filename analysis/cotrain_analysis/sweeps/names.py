@@ -27,10 +27,6 @@ OTHER_METHOD_AXES = [
     for axis in (*LEARNER_COLUMNS, *PICKING_COLUMNS)
     if axis not in ("learner", "learner_params", "m", "k")
 ]
-BASELINE_AXES = [
-    "pickers",
-    "turns",
-]  # the plan sets them where a baseline must pick as its run does
 
 
 def with_names(rows: pd.DataFrame) -> pd.DataFrame:
@@ -113,24 +109,19 @@ def _methods(settings: pd.DataFrame) -> pd.Series:
     names = _algorithms(settings) + (", " + names_with_params(settings, "split")).fillna("")
     names += (" on " + settings.views).fillna("")
 
-    # A data set's only main learner goes without saying. A second one, as VCT-1 has, does not.
+    # A data set's only main learner goes without saying. A second one, as VCT-1 has, does not,
+    # unless the name of its view tells it.
     learner, dataset = names_with_params(settings, "learner"), settings.dataset
     main_learner = learner.where(~settings.algorithm.isin([*BASELINES, MAJORITY_CLASS]))
     only_main_learner = main_learner.groupby(dataset).transform("first")
     only_main_learner = only_main_learner.where(
         main_learner.groupby(dataset).transform("nunique") == 1
     )
-    has_several = learner.groupby(dataset).transform("nunique") > 1
+    has_several = learner.groupby([dataset, settings.views], dropna=False).transform("nunique") > 1
     is_named = has_several & (learner != only_main_learner)
     names += (" with " + learner).where(is_named).fillna("")
 
-    within = [settings.side, dataset, names]
-    names += _varying(settings, OTHER_METHOD_AXES, within)
-    for axis in BASELINE_AXES:
-        values = axis_values(settings, axis)
-        varies = values.groupby([settings.side, dataset, names]).transform("nunique") > 1
-        names += (f" ({axis}=" + values + ")").where(varies & settings[axis].notna(), "")
-    return names
+    return names + _varying(settings, OTHER_METHOD_AXES, [settings.side, dataset, names])
 
 
 def _varying(settings: pd.DataFrame, axes: list[str], within: list[pd.Series]) -> pd.Series:
@@ -145,10 +136,18 @@ def _varying(settings: pd.DataFrame, axes: list[str], within: list[pd.Series]) -
 
 
 def _m_in_spec(settings: pd.DataFrame, method_in_place: list[pd.Series]) -> pd.Series:
-    counts = axis_values(settings, "m")
+    # A baseline that takes its run's quota once for each of the run's pickers goes by their sum, so
+    # that it lines up with the data sets on which one larger quota picks the same rows.
+    counts = axis_values(settings.assign(m=settings.m * settings.pickers.fillna(1)), "m")
     shares = (100 * settings.m_share).map("{:g}% of U".format)
     labels = shares.where(settings.m_share.notna(), counts).astype("str")
-    # Blocks with different longest k turn one share into different counts, which must stay apart.
+
+    # Different settings can still get one label, as when blocks with different longest k turn one
+    # share into different counts. Those are spelled out.
+    exact = axis_values(settings, "m")
+    for axis in ("pickers", "turns"):
+        exact += (f", {axis}=" + axis_values(settings, axis)).where(settings[axis].notna(), "")
     group = [*method_in_place, labels, settings.k]
-    is_ambiguous = counts.groupby(group, dropna=False).transform("nunique") > 1
-    return labels.mask(is_ambiguous, labels + " = " + counts).where(settings.m.notna())
+    is_ambiguous = exact.groupby(group, dropna=False).transform("nunique") > 1
+    spelled_out = labels + " (m=" + exact + ")"
+    return labels.mask(is_ambiguous & (labels != exact), spelled_out).where(settings.m.notna())
