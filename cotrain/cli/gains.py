@@ -18,10 +18,8 @@ def print_gains(out: str) -> None:
         with_pools = sweep.runs.algorithm[sweep.runs.pool.notna()]
         picks_from_all = table.pool.isna() & table.algorithm.isin(with_pools)
         table["pool"] = table.pool.astype(object).mask(picks_from_all, "all")
-    is_wrapper = table.algorithm == WITHOUT_UNLABELLED
     columns = {
         **{axis: table[axis] for axis in axes},
-        "algorithm": table.algorithm.mask(is_wrapper, table.variant),
         "supervised": table.reference.map(format_points),
         "accuracy": table["mean"].map(format_points),
         "gain": [format_points(gain, "+") for gain in table.gain],

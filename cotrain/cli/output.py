@@ -61,7 +61,7 @@ def format_cell(value: object) -> str:
 
 def format_points(share: float, sign: str = "") -> str:
     """Return a share in percentage points, or "" for NaN. With `sign="+"`, gains get a plus."""
-    return "" if math.isnan(share) else f"{100 * share:{sign}.1f}"
+    return "" if math.isnan(share) else f"{100 * share:{sign}z.1f}"
 
 
 def format_interval(low: float, high: float, sign: str = "+") -> str:

@@ -90,12 +90,12 @@ def check_that_all_agree(spec, folder, capsys):
     overall = of_co_training(exported("overall")).query("measure == 'gain'").estimate
     assert sorted(overall) == pytest.approx(sorted(of_co_training(exported("verdicts")).gain))
     lines = " ".join(line["rest"] for line in method_headlines(content))
-    assert any(f"{100 * (overall.max() + nudge):+.1f} points" in lines for nudge in (-1e-6, 1e-6))
+    assert any(f"{100 * (overall.max() + nudge):+z.1f} points" in lines for nudge in (-1e-6, 1e-6))
 
     capsys.readouterr()
     print_gains(str(folder))
     printed = [line for line in capsys.readouterr().out.splitlines() if " co-training " in line]
-    spellings = {f"{100 * (gain + nudge):+.1f}" for gain in expected for nudge in (-1e-9, 1e-9)}
+    spellings = {f"{100 * (gain + nudge):+z.1f}" for gain in expected for nudge in (-1e-9, 1e-9)}
     assert printed and all(spellings & set(line.split()) for line in printed)
 
 

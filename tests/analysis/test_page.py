@@ -441,6 +441,10 @@ def test_the_tutorial_leads_to_a_paper_that_compiles(corpora, tmp_path, monkeypa
     Path("sweep.toml").write_text(blocks["toml"].replace('"tweets"', '"tweets_50% & more"'))
     for line in re.findall(r"^cotrain ([^#\n]*)", manual, re.MULTILINE):
         assert cli(*line.split(), *["--serial"] * line.startswith("run")).exit_code == 0, line
+    best_settings = pd.read_csv("results/tables/best_settings.csv")
+    for row in best_settings.itertuples():
+        assert f"| {row.size} | {row.method} | {row.m}, {row.k} | {100 * row.gain:+.1f} |" in manual
+    assert len(best_settings) == 4 and Path("results/figures/thresholds.svg").exists()
     exec(blocks["python"], scope := {})
     assert len(scope["replayed"].picks)
 

@@ -93,6 +93,7 @@ def test_exports_keep_users_text_as_text(store):
         tiny_spec(seed=0),
         tiny_spec(algorithm="supervised"),
         tiny_spec(algorithm="self-training"),
+        tiny_spec(algorithm=["em", "smoothed-ridge"], validation=30, k=[1, 2]),
         tiny_spec(baselines=False),
         tiny_spec(k=0, unlabelled=0, learner="linear-svm"),
     ],

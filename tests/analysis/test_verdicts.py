@@ -119,3 +119,39 @@ def test_data_sets_line_up_by_the_values_in_the_spec_and_bring_their_warnings(tm
     files = paper_files(content)
     for name in ("methods.md", "tables/results.md", "tables/results.tex"):
         assert "repeated: Duplicate documents" in files[name].decode()
+
+
+def test_seeds_that_had_no_choice_are_not_said_to_have_chosen(tmp_path):
+    for name, k, seeds in (("a", 1, [0, 1]), ("b", 4, [2, 3])):
+        sweep(tiny_spec(validation=30, k=k, seed=seeds), tmp_path / name)
+    table = analysis.gains([tmp_path / "a", tmp_path / "b"]).query(
+        "method == 'co-training, natural'"
+    )
+    assert list(table.k) == [1, 4] and list(table.seeds) == [2, 2]
+
+
+@pytest.mark.slow
+def test_data_sets_line_up_although_the_rest_and_the_learners_differ(tmp_path):
+    datasets = [TINY | {"name": "a"}, TINY | {"name": "b", "rows": 260}]
+    grid = tiny_spec(validation=[20, 40], learner="multinomial-nb")["grid"]
+    sweep(
+        {"dataset": datasets, "grid": [grid, grid | {"dataset": "a", "learner": "ridge"}]}, tmp_path
+    )
+    table = analysis.verdicts(tmp_path).query("method.str.endswith('multinomial-nb')")
+    assert list(table["size"]) == ["6 labels (validation=20)", "6 labels (validation=40)"]
+    assert list(table.datasets) == [2, 2]
+
+
+@pytest.mark.slow
+def test_a_lead_on_validation_is_a_difference_in_the_main_table(tmp_path):
+    grid = {"algorithm": ["co-training", "self-training"], "m": [1, 4], "k": 4, "validation": 30}
+    opened = run(tmp_path, TINY | {"signal": 0.15}, seed=range(5), **grid)
+    means = analysis.methods_by_dataset(opened).set_index("name")["mean"]
+    lead = means["co-training, natural"] - means["self-training"]
+    assert analysis.verdicts(opened).over_self_training.item() == pytest.approx(lead)
+
+
+@pytest.mark.slow
+def test_without_baselines_the_best_setting_goes_by_its_mean(tmp_path):
+    runs = sweep(tiny_spec(baselines=False, k=[1, 4]), tmp_path).runs
+    assert analysis.best_settings(tmp_path).k.item() == runs.groupby("k").accuracy.mean().idxmax()

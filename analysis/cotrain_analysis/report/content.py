@@ -44,7 +44,7 @@ from cotrain_sweep.store.status import status
 
 CAPTIONS = {
     "verdicts": "Whether each setting helped, over its data sets. It must beat every supervised "
-    "baseline with the same labels; `rival` is the one that it beats least surely. Baselines and "
+    "baseline with the same labels; `rival` is the strongest of those. Baselines and "
     "controls are left out.",
     "best_settings": "The best m and k of each method that has several. The best on the test set "
     "is flattered by the choice, so the worst stands beside it.",

@@ -42,7 +42,7 @@ def _each_setting(content: Content, measure: str) -> str:
     table = table[table.measure == measure]
     if len(table) > MAX_NAMED:
         return (
-            f"from {100 * table.estimate.min():+.1f} to {100 * table.estimate.max():+.1f} over "
+            f"from {100 * table.estimate.min():+z.1f} to {100 * table.estimate.max():+z.1f} over "
             f'{len(table):,} settings and sizes. The table "breakdown" has each.'
         )
     entries = [
@@ -70,7 +70,7 @@ def _where_it_hurt(content: Content) -> Iterator[str]:
             "setting. Where there is no effect, one in 40 would seem to by chance."
         )
         worst = [
-            f"{row.name} on {row.dataset} with {row.size}, by {100 * row.estimate:+.1f} points"
+            f"{row.name} on {row.dataset} with {row.size}, by {100 * row.estimate:+z.1f} points"
             for row in hurt.head(MAX_NAMED).itertuples()
         ]
         yield f"The worst on the test set: {'; '.join(worst)}."

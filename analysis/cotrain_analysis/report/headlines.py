@@ -39,6 +39,9 @@ def method_headlines(content: Content) -> list[Headline]:
     has_several_methods = table.groupby("algorithm").method.transform("nunique") > 1
     table["subject"] = table.method.where(has_room & has_several_methods, table.algorithm)
     table = table[in_last_spec_if_any(table, ["subject", "size"])]
+    # Beside a choice on validation stand only the seeds that were too incomplete to take part in it.
+    has_choice = table.groupby(["method", "size", "corpora"]).is_chosen.transform("any")
+    table = table[table.is_chosen | ~has_choice]
 
     lines = []
     for (size, subject, corpora), settings in table.groupby(
@@ -50,7 +53,7 @@ def method_headlines(content: Content) -> list[Headline]:
             verdict, rest = setting.verdict, _on_one_setting(content, setting)
         else:
             lowest, highest = 100 * settings.gain.min(), 100 * settings.gain.max()
-            verdict = f"ranges from {lowest:+.1f} to {highest:+.1f}"
+            verdict = f"ranges from {lowest:+z.1f} to {highest:+z.1f}"
             rest = _on_best_and_worst(content, settings)
         line = {"subject": subject, "verdict": verdict, "rest": f" {place}: {rest}", "size": size}
         lines.append(line | {"tone": TONES.get(verdict, "unclear")})
@@ -60,8 +63,8 @@ def method_headlines(content: Content) -> list[Headline]:
 def format_points(estimate: float, low: float, high: float) -> str:
     """Return a difference of shares in points, with its interval if it has one."""
     if pd.isna(low):
-        return f"{100 * estimate:+.1f}"
-    return f"{100 * estimate:+.1f} ({100 * low:+.1f} to {100 * high:+.1f})"
+        return f"{100 * estimate:+z.1f}"
+    return f"{100 * estimate:+z.1f} ({100 * low:+z.1f} to {100 * high:+z.1f})"
 
 
 def _on_datasets(corpora: tuple[str, ...], n_in_sweep: int) -> str:
@@ -76,12 +79,12 @@ def _gain(content: Content, setting: Any) -> str:
     """Return a setting's gain, and what it is measured from."""
     brings_learner = setting.has_own_learner
     reference = "itself without unlabelled rows" if brings_learner else "supervised learning"
-    return f"{100 * setting.gain:+.1f} points of {METRICS[content.sweep.metric]} over {reference}"
+    return f"{100 * setting.gain:+z.1f} points of {METRICS[content.sweep.metric]} over {reference}"
 
 
 def _on_one_setting(content: Content, setting: Any) -> str:
     if pd.notna(setting.low):
-        interval = f"{100 * setting.low:+.1f} to {100 * setting.high:+.1f}, over {setting.over}"
+        interval = f"{100 * setting.low:+z.1f} to {100 * setting.high:+z.1f}, over {setting.over}"
     elif setting.seeds == 1:
         interval = "one seed gives no interval"
     else:
@@ -90,11 +93,12 @@ def _on_one_setting(content: Content, setting: Any) -> str:
     if _has_other_rival(setting):
         lead = format_points(setting.lead, setting.lead_low, setting.lead_high)
         clause = f"{lead} against {setting.rival}"
-        if setting.seeds_behind:
-            n_behind = (
-                "all" if setting.seeds_behind == setting.seeds else f"{setting.seeds_behind:.0f} of"
-            )
-            clause += f", and behind it on {n_behind} {setting.seeds} seeds"
+        if setting.rivals_seeds < setting.seeds:
+            clause += f", which ran on {setting.rivals_seeds:.0f} of its {setting.seeds} seeds"
+        if setting.seeds_behind and setting.rivals_seeds > 1:
+            is_always = setting.seeds_behind == setting.rivals_seeds
+            n_behind = "all" if is_always else f"{setting.seeds_behind:.0f} of"
+            clause += f", and behind it on {n_behind} {setting.rivals_seeds:.0f} seeds"
         clauses.append(clause)
     if pd.notna(setting.over_self_training):
         lead = format_points(
@@ -109,7 +113,7 @@ def _on_one_setting(content: Content, setting: Any) -> str:
         rows = over_datasets(content.results[content.results["name"] == setting.name])
         gains = 100 * rows[rows["size"] == setting.size].groupby("corpus").gain.mean()
         sentences.append(
-            f"The gain ran from {gains.min():+.1f} on {gains.idxmin()} to {gains.max():+.1f} on {gains.idxmax()}."
+            f"The gain ran from {gains.min():+z.1f} on {gains.idxmin()} to {gains.max():+z.1f} on {gains.idxmax()}."
         )
     if setting.lacks_fair_baseline:
         sentences.append("It brings its own learner. Run the spec again for a fair baseline.")
@@ -133,12 +137,12 @@ def _on_best_and_worst(content: Content, settings: pd.DataFrame) -> str:
     best, worst = ordered[0], ordered[-1]
     clauses = [_gain(content, best)]
     if _has_other_rival(best):
-        clauses.append(f"{100 * best.lead:+.1f} against {best.rival}")
+        clauses.append(f"{100 * best.lead:+z.1f} against {best.rival}")
     if pd.notna(best.over_self_training):
-        clauses.append(f"{100 * best.over_self_training:+.1f} over self-training")
+        clauses.append(f"{100 * best.over_self_training:+z.1f} over self-training")
     sentences = [
         f"the best of {len(ordered):,} on the test set ({_short_name(best)}) has {'; '.join(clauses)}.",
-        f"The worst ({_short_name(worst)}) has {100 * worst.gain:+.1f}.",
+        f"The worst ({_short_name(worst)}) has {100 * worst.gain:+z.1f}.",
     ]
     if n_collapsed := int((settings.collapsed >= MOSTLY).sum()):
         sentences.append(f"Settings that collapsed to one class: {n_collapsed}.")

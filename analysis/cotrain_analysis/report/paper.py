@@ -159,7 +159,7 @@ def _best_settings_in_latex(content: Content) -> str:
         columns={"chosen_on": "best on"}
     )
     shown["m, k"] = list(map(pair, table.m, table.k))
-    shown["gain"] = (100 * table.gain).map("{:+.1f}".format)
+    shown["gain"] = (100 * table.gain).map("{:+.1f}".format, na_action="ignore")
     if table.worst_gain.notna().any():
         shown["of"] = table.settings
         shown["worst"] = (100 * table.worst_gain).map("{:+.1f}".format, na_action="ignore")

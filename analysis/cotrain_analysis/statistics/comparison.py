@@ -25,8 +25,8 @@ MAIN_TABLE_COLUMNS = [
     "rank",
 ]  # fmt: skip
 BEST_SETTINGS_COLUMNS = [
-    "dataset", "size", "method", "settings", "chosen_on", "m", "k", "share_of_seeds", "gain",
-    "worst_m", "worst_k", "worst_gain",
+    "dataset", "size", "method", "settings", "chosen_on", "m", "k", "share_of_seeds", "mean",
+    "gain", "worst_m", "worst_k", "worst_mean", "worst_gain",
 ]  # fmt: skip
 
 
@@ -122,7 +122,8 @@ def best_settings(source: Source) -> pd.DataFrame:
       stands beside them.
     """
     sweep = Sweep.of(source)
-    rows = sweep.results[is_studied(sweep.results) & sweep.results.gain.notna()]
+    rows = sweep.results[is_studied(sweep.results)]
+    rows = rows.assign(mean=rows[sweep.metric])
     rows = rows[in_last_spec_if_any(rows, METHOD_IN_PLACE)]
     tables = [
         _best_on_test_set(rows[~rows.is_chosen]),
@@ -134,10 +135,12 @@ def best_settings(source: Source) -> pd.DataFrame:
 
 
 def _best_on_test_set(rows: pd.DataFrame) -> pd.DataFrame:
-    means = rows.groupby([*METHOD_IN_PLACE, "name"])[["size_order", "m", "k", "gain"]].mean()
-    means = means.sort_values(["gain", "m", "k"], ascending=[False, True, True])
+    means = rows.groupby([*METHOD_IN_PLACE, "name"])[
+        ["size_order", "m", "k", "mean", "gain"]
+    ].mean()
+    means = means.sort_values(["gain", "mean", "m", "k"], ascending=[False, False, True, True])
     methods = means.groupby(level=METHOD_IN_PLACE)
-    table = methods.first().join(methods[["m", "k", "gain"]].last().add_prefix("worst_"))
+    table = methods.first().join(methods[["m", "k", "mean", "gain"]].last().add_prefix("worst_"))
     return table.assign(settings=methods.size(), chosen_on="test set").query("settings > 1")
 
 
@@ -152,7 +155,9 @@ def _most_often_chosen(sweep: Sweep, rows: pd.DataFrame) -> pd.DataFrame:
     options = sweep.outcomes[in_last_spec_if_any(sweep.outcomes, METHOD_IN_PLACE)]
     table = methods[["size_order", "m", "k", "share_of_seeds"]].first()
     n_settings = options.groupby(METHOD_IN_PLACE)["name"].nunique().reindex(table.index)
-    return table.assign(gain=methods.gain.mean(), settings=n_settings, chosen_on="validation")
+    return table.join(methods[["mean", "gain"]].mean()).assign(
+        settings=n_settings, chosen_on="validation"
+    )
 
 
 def describe_settings(sweep: Sweep) -> str:

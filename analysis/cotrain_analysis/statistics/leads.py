@@ -1,5 +1,6 @@
 """Mean leads of runs over their baselines, with intervals."""
 
+import numpy as np
 import pandas as pd
 
 from cotrain_analysis.intervals import Estimate, means_by
@@ -31,7 +32,7 @@ def with_shared_m_and_k(table: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame
     """Return a table by `SETTING` with its m and k, which are null where the data sets differ."""
     groups = rows.groupby(SETTING)[["m", "k"]]
     shared = groups.first().where(groups.nunique() == 1)
-    table = table.join(shared, on=SETTING)
+    table = table.join(shared, on=SETTING) if len(table) else table.assign(m=np.nan, k=np.nan)
     leading = [*table.columns[: table.columns.get_loc("name")], "m", "k"]
     return table[[*leading, *table.columns.drop(leading)]]
 

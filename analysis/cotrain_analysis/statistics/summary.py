@@ -6,7 +6,12 @@ import pandas as pd
 
 from cotrain_analysis.statistics.comparison import PLACE, cell_means
 from cotrain_analysis.sweeps.outcomes import METHOD_IN_PLACE, in_last_spec_if_any
-from cotrain_analysis.sweeps.settings import MAJORITY_CLASS, SETTING_COLUMNS, is_studied
+from cotrain_analysis.sweeps.settings import (
+    MAJORITY_CLASS,
+    SETTING_COLUMNS,
+    WITHOUT_UNLABELLED,
+    is_studied,
+)
 from cotrain_analysis.sweeps.sweep import Sweep
 
 MAX_ROWS = 30  # beyond so many, only the best and the worst settings are shown
@@ -30,6 +35,10 @@ class GainTable(NamedTuple):
 def gain_table(sweep: Sweep) -> GainTable:
     """Return the sweep's gains. Nothing is averaged but seeds."""
     cells = cell_means(sweep, sweep.results, sweep.metric)
+    cells["is_studied"] = is_studied(cells)
+    is_wrapper = cells.algorithm == WITHOUT_UNLABELLED
+    cells["algorithm"] = cells.algorithm.mask(is_wrapper, cells.variant)
+    cells["algorithm_params"] = cells.algorithm_params.mask(is_wrapper, "{}")
     cells = cells.assign(order=-cells["mean"].round(12), is_unranked=~cells.is_ranked, remark="")
     cells = cells.sort_values(["dataset", "size_order", "is_unranked", "order"], kind="stable")
 
@@ -49,7 +58,9 @@ def gain_table(sweep: Sweep) -> GainTable:
     if n_settings > MAX_ROWS:
         cells = _best_and_worst(cells, METHOD_IN_PLACE)
     if len(cells) > MAX_ROWS_AFTER_CUT:
-        cells = _best_and_worst(cells[is_studied(cells)], PLACE).head(MAX_ROWS_AFTER_CUT)
+        cells = _best_and_worst(cells[cells.is_studied & cells.is_ranked], PLACE).head(
+            MAX_ROWS_AFTER_CUT
+        )
     remarks = pd.Series(list(map(_remarks, cells.itertuples())), cells.index, dtype=object)
     return GainTable(cells.assign(remarks=remarks), _axes_to_show(cells), n_settings)
 

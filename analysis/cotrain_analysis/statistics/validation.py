@@ -11,6 +11,7 @@ from cotrain_analysis.sweeps.settings import (
     BASELINES,
     LEARNER_COLUMNS,
     SETTING_COLUMNS,
+    WITHOUT_UNLABELLED,
     method_names,
 )
 from cotrain_analysis.sweeps.sweep import Source, Sweep
@@ -63,9 +64,12 @@ def chosen_runs(source: Source, over: str | Sequence[str] = M_AND_K) -> pd.DataF
     chosen = ranked.drop_duplicates(["dataset", "seed", *_fixed_axes(rows, moving)])
 
     unnamed = {axis: pd.Series(dtype="str") for axis in ("split", "views") if axis in moving}
+    is_wrapper = chosen.algorithm == WITHOUT_UNLABELLED
+    algorithms = chosen.variant.where(is_wrapper, chosen.algorithm)
+    params = chosen.algorithm_params.mask(is_wrapper, "{}")
     if "algorithm" in axes:
-        unnamed |= {"algorithm": "the chosen algorithm", "algorithm_params": "{}"}
-    names = method_names(chosen.assign(**unnamed))
+        algorithms, params = "the chosen algorithm", "{}"
+    names = method_names(chosen.assign(algorithm=algorithms, algorithm_params=params, **unnamed))
     return chosen.assign(
         method=names, name=_with_fixed_settings(names, chosen, moving)
     ).sort_index()
@@ -90,7 +94,7 @@ def _with_fixed_settings(names: pd.Series, chosen: pd.DataFrame, moving: set[str
 
 
 def chosen_on_validation(
-    source: Source, over: str | Sequence[str] = M_AND_K, by: Sequence[str] | None = None
+    source: Source, over: str | Sequence[str] = M_AND_K, by: str | Sequence[str] | None = None
 ) -> pd.DataFrame:
     """Return the test results of `chosen_runs`: the metric, the gain, and one more lead.
 
@@ -101,5 +105,5 @@ def chosen_on_validation(
     rows = chosen_runs(sweep, over)
     lead = rows[sweep.metric] - rows.supervised_with_validation
     measures = [sweep.metric, "gain", "over_supervised_with_validation"]
-    columns = list(by or ["dataset", "method", "size", "name"])
+    columns = [by] if isinstance(by, str) else list(by or ["dataset", "method", "size", "name"])
     return means_by(rows.assign(over_supervised_with_validation=lead), columns, measures)

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from cotrain_analysis.intervals import means_by
+from cotrain_analysis.intervals import NO_SPREAD, means_by
 from cotrain_analysis.statistics.comparison import MOSTLY
 from cotrain_analysis.statistics.leads import (
     SETTING,
@@ -41,7 +41,7 @@ def verdicts(source: Source, by: str | None = None) -> pd.DataFrame:
     Returns:
         A table with the `verdict` and the figures behind it, each with its interval: the `gain`, the
         `lead` over the strongest supervised baseline (the `rival`), and the lead `over_self_training`.
-        `seeds_behind` counts the seeds at which the rival was better.
+        `seeds_behind` counts those of the `rivals_seeds` at which the rival was better.
     """
     sweep = Sweep.of(source)
     results = over_datasets(as_settings(sweep.results))
@@ -88,10 +88,11 @@ def _named(estimates: pd.DataFrame, name: str) -> pd.DataFrame:
 def _leads_over_rivals(
     sweep: Sweep, rows: pd.DataFrame, results: pd.DataFrame, keys: list[str]
 ) -> pd.DataFrame:
-    """Return each group's lead over the rival that it beats least surely.
+    """Return each group's lead over its strongest rival.
 
     The rivals of a run are all supervised runs on its partition, whatever their learner, and the
     majority class. For Co-Testing, which gets more labels, labelling rows at random is one too.
+    One that clearly wins comes first, then one that is not clearly beaten, then the best on average.
     """
     same_rows = ["side", "size", "dataset", "seed"]
     rivals = results[results.algorithm.isin(SUPERVISED)]
@@ -115,11 +116,12 @@ def _leads_over_rivals(
     by_seed = pairs.groupby([*by, "seed"]).lead.mean()
     leads = leads.join((by_seed < 0).groupby(level=by).sum().rename("seeds_behind"), on=by)
     # A lead that is the same at every seed has no interval, and counts as it is.
-    leads["least_lead"] = leads.low.fillna(leads.estimate)
-    leads["has_lost"] = leads.high.fillna(leads.estimate) < 0
-    leads = leads.sort_values(["has_lost", "least_lead"], ascending=[False, True])
-    weakest = leads.drop_duplicates(keys).set_index(keys)
-    return weakest[["rival"]].join([_named(weakest, "lead"), weakest.seeds_behind])
+    leads["is_beaten"] = leads.low.fillna(leads.estimate) > 0
+    leads["has_won"] = leads.high.fillna(leads.estimate) < 0
+    leads = leads.sort_values(["has_won", "is_beaten", "estimate"], ascending=[False, True, True])
+    strongest = leads.drop_duplicates(keys).set_index(keys)
+    seeds = strongest[["seeds_behind"]].assign(rivals_seeds=strongest.seeds)
+    return strongest[["rival"]].join([_named(strongest, "lead"), seeds])
 
 
 def _verdict(row: Any) -> str:
@@ -128,7 +130,7 @@ def _verdict(row: Any) -> str:
     if row.lacks_fair_baseline:
         return UNKNOWN
     if pd.isna(row.low):
-        return NO_DIFFERENCE if row.gain == 0 and row.seeds > 1 else UNKNOWN
+        return NO_DIFFERENCE if abs(row.gain) < NO_SPREAD and row.seeds > 1 else UNKNOWN
     if row.high < 0:
         return HURT
     low, high = (row.lead, row.lead) if pd.isna(row.lead_low) else (row.lead_low, row.lead_high)

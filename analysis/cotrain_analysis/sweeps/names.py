@@ -50,7 +50,7 @@ def with_names(rows: pd.DataFrame) -> pd.DataFrame:
     combination = rows.groupby(columns, dropna=False, sort=False).ngroup()
     settings = rows.loc[~combination.duplicated(), columns].reset_index(drop=True)
     names = _sizes(settings).assign(corpus=settings.dataset)
-    names["partition"] = _varying(settings, OTHER_PARTITION_AXES, [names.corpus, names["size"]])
+    names["partition"] = _partitions(settings, [names.corpus, names["size"]])
     names["dataset"] = names.corpus + names.partition
     names["variant"] = _algorithms(settings) + settings.side
     names["method"] = _methods(settings) + settings.side
@@ -119,19 +119,33 @@ def _methods(settings: pd.DataFrame) -> pd.Series:
     )
     has_several = learner.groupby([dataset, settings.views], dropna=False).transform("nunique") > 1
     is_named = has_several & (learner != only_main_learner)
+    is_named = is_named.groupby([names, learner], dropna=False).transform("any")  # in any data set
     names += (" with " + learner).where(is_named).fillna("")
 
-    return names + _varying(settings, OTHER_METHOD_AXES, [settings.side, dataset, names])
-
-
-def _varying(settings: pd.DataFrame, axes: list[str], within: list[pd.Series]) -> pd.Series:
-    """Return each row's values on those of the axes that vary in its group, as in " (pool=16)"."""
     listed = pd.Series("", settings.index, dtype="str")
-    for axis in axes:
-        if settings[axis].nunique(dropna=False) > 1:
-            values = axis_values(settings, axis)
-            varies = values.groupby(within).transform("nunique") > 1
-            listed += (f", {axis}=" + values).where(varies, "")
+    for axis in OTHER_METHOD_AXES:
+        values = axis_values(settings, axis)
+        varies_here = values.groupby([settings.side, dataset, names]).transform("nunique") > 1
+        listed += (f", {axis}=" + values).where(varies_here.groupby(names).transform("any"), "")
+    return names + _in_brackets(listed)
+
+
+def _partitions(settings: pd.DataFrame, within: list[pd.Series]) -> pd.Series:
+    """Name as few of the other sizes as it takes to tell the partitions of a group apart.
+
+    A size that is "the rest" follows from the others, and differs between data sets. So the axes
+    with the fewest values go first.
+    """
+    values = {axis: axis_values(settings, axis) for axis in OTHER_PARTITION_AXES}
+    listed = pd.Series("", settings.index, dtype="str")
+    for axis in sorted(values, key=lambda axis: (values[axis].nunique(), axis == "test")):
+        varies = values[axis].groupby([*within, listed]).transform("nunique") > 1
+        listed += (f", {axis}=" + values[axis]).where(varies, "")
+    return _in_brackets(listed)
+
+
+def _in_brackets(listed: pd.Series) -> pd.Series:
+    """Turn ", pool=16" into " (pool=16)", and leave an empty text as it is."""
     return (" (" + listed.str.removeprefix(", ") + ")").where(listed != "", "")
 
 

@@ -25,7 +25,7 @@ from cotrain_sweep.store.results import Results
 CELL = ["size", "dataset", "name"]  # the runs of a cell differ in their seeds alone
 METHOD_IN_PLACE = ["size", "dataset", "method"]  # m and k are chosen among the runs of one of these
 STEPS = ["ensemble", "self_labelling", "exchange"]
-VALIDATION_SCORES = [f"validation_{metric}" for metric in METRICS]
+BASELINE_KEY = {"fit_id": "baseline_fit_id", "k": "baseline_k"}
 NEARLY_ALL = 0.95  # of the test rows
 
 
@@ -49,7 +49,7 @@ class Outcomes:
     Attributes:
         rows: A row for each outcome and each value of a spec that asks for it, with its names. Each
             partition has one more row, for the majority class.
-        baselines: For each `row` and `role`, the baseline's id, k and scores.
+        baselines: For each `row` and `role`, the `baseline_row`. Both are indices of `rows`.
     """
 
     rows: pd.DataFrame
@@ -74,38 +74,41 @@ class Outcomes:
         rows = rows.assign(
             is_ranked=~is_unranked(rows),
             collapsed=_has_collapsed(rows),
+            run_in_last_spec=rows.in_last_spec,
             in_last_spec=rows.groupby(CELL).in_last_spec.transform("any"),
             is_chosen=False,
         )
         pairs = pd.concat([pairs.assign(side=side) for side, (_, pairs) in sides.items()])
         pairs = pairs.rename(columns={"baseline": "baseline_fit_id"})
-        baseline_key = {"fit_id": "baseline_fit_id", "k": "baseline_k"}
-        scores = rows[["side", *OUTCOME, *METRICS, *VALIDATION_SCORES]].rename(columns=baseline_key)
+        ids = rows[["side", *OUTCOME]]
+        baseline_rows = ids.drop_duplicates().rename(columns=BASELINE_KEY)
         baselines = (
-            rows[["side", *OUTCOME]]
-            .reset_index(names="row")
-            .merge(pairs[["side", *OUTCOME, "role", *baseline_key.values()]])
-            .merge(scores.drop_duplicates(["side", *baseline_key.values()]))
+            ids.reset_index(names="row")
+            .merge(pairs[["side", *OUTCOME, "role", *BASELINE_KEY.values()]])
+            .merge(baseline_rows.reset_index(names="baseline_row"))
         )
-        return cls(rows, baselines.drop(columns=["side", *OUTCOME]))
+        return cls(rows, baselines[["row", "role", "baseline_row"]])
 
     def compare(self, metric: str, *, choose: bool = True) -> Comparison:
         """Return the rows beside their baselines: after the rule, or without `choose` all of them.
 
-        Where a run's m and k are chosen on validation, so are those of each of its baselines, among
-        the baselines of the runs that it was chosen from. The two then had the same chances.
+        Where a run's m and k are chosen on validation, it is set against its baselines as they are
+        chosen. So a lead is always the difference of two rows of the main table.
         """
         rows, baselines = self.rows, self.baselines
         if choose:
             winners = _chosen_rows(rows, metric)
-            is_candidate = baselines.row.isin(winners.index)
-            tuned = baselines[is_candidate].join(rows[["m", "k"]], on="row")
-            tuned = _best_first(tuned.assign(row=tuned.row.map(winners)), metric)
-            tuned = tuned.drop_duplicates(["row", "role"]).drop(columns=["m", "k"])
-            baselines = pd.concat([baselines[~is_candidate], tuned], ignore_index=True)
-            rows = rows.drop(winners.index.difference(winners))
+            kept = rows.index.difference(winners.index.difference(winners))
+            baselines = baselines[baselines.row.isin(kept)]
+            is_tuned = baselines.row.isin(winners) & baselines.baseline_row.isin(winners.index)
+            tuned_rows = baselines.baseline_row[is_tuned].map(winners)
+            baselines.loc[is_tuned, "baseline_row"] = tuned_rows.astype(int)
+            rows = rows.loc[kept] if len(kept) < len(rows) else rows
             is_chosen = rows.index.isin(winners)
             rows = rows.assign(is_chosen=is_chosen, name=rows["name"].mask(is_chosen, rows.method))
+        scores = self.rows[[*OUTCOME, *METRICS]].rename(columns=BASELINE_KEY)
+        baselines = baselines.join(scores, on="baseline_row")
+        rows = rows.assign(in_last_spec=rows.groupby(CELL).run_in_last_spec.transform("any"))
         leads = baselines[["row", "role", "baseline_fit_id", "baseline_k"]].assign(
             lead=baselines.row.map(rows[metric]) - baselines[metric]
         )
@@ -176,20 +179,23 @@ def _has_collapsed(rows: pd.DataFrame) -> pd.Series:
 
 
 def _chosen_rows(rows: pd.DataFrame, metric: str) -> pd.Series:
-    """Return, for each row among which m and k are chosen, the index of the row that wins."""
+    """Return, for each row among which m and k are chosen, the index of the row that wins.
+
+    A tie goes to the lowest m, and then to the lowest k.
+    """
     has_score = rows[f"validation_{metric}"].notna()
     columns = [*CELL, "method", "seed", "m", "k", f"validation_{metric}", "in_last_spec"]
     candidates = rows.loc[has_score, columns]
     candidates = candidates[in_last_spec_if_any(candidates, METHOD_IN_PLACE)]
-    candidates = candidates[candidates.groupby(METHOD_IN_PLACE)["name"].transform("nunique") > 1]
-    ranked = _best_first(candidates, metric)
+    # A seed that lacks some of the settings would make another choice than the other seeds do.
+    n_settings = candidates.groupby(METHOD_IN_PLACE)["name"].transform("nunique")
+    n_of_seed = candidates.groupby([*METHOD_IN_PLACE, "seed"])["name"].transform("size")
+    candidates = candidates[(n_settings > 1) & (n_of_seed == n_settings)]
+    ranked = candidates.sort_values(
+        [f"validation_{metric}", "m", "k"], ascending=[False, True, True]
+    )
     ranked = ranked.assign(row=ranked.index)
     return ranked.groupby([*METHOD_IN_PLACE, "seed"]).row.transform("first")
-
-
-def _best_first(rows: pd.DataFrame, metric: str) -> pd.DataFrame:
-    """Sort by the validation score. A tie goes to the lowest m, and then to the lowest k."""
-    return rows.sort_values([f"validation_{metric}", "m", "k"], ascending=[False, True, True])
 
 
 def _with_gains(rows: pd.DataFrame, baselines: pd.DataFrame, metric: str) -> pd.DataFrame:

@@ -114,9 +114,8 @@ class Sweep:
         in_last_spec = self._planned.run_id[self._planned.in_last_spec]
         if n_earlier := self.runs.run_id[~self.runs.run_id.isin(in_last_spec)].nunique():
             text = (
-                f"{n_earlier:,} runs are not in the spec that was run last. They are kept, and their "
-                "settings are marked. Verdicts and choices use them only for a method that the last "
-                "spec lacks."
+                f"{n_earlier:,} runs are not in the spec that was run last. They are kept: further "
+                "seeds of a setting count in its mean, and other settings are marked."
             )
             notes.append(Note("not-in-last-spec", text))
         return notes
