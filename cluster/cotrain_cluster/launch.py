@@ -38,7 +38,10 @@ def open_ray(
                 yield executor
             finally:
                 guard.ignore_from_now_on()
-                executor.close()
+                # A private Ray's tasks end with it. They are not cancelled, because Ray aborts the
+                # whole process if a task ends just as it is cancelled.
+                if not is_private:
+                    executor.close()
         except ConnectionError as error:
             raise StoreError(
                 f"the cluster was lost ({error}). What was finished is kept: run again to go on."
