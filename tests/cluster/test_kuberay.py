@@ -18,6 +18,7 @@ def closed(schema):
     return schema
 
 
+@pytest.mark.slow
 def test_the_rayjob_is_valid_and_is_not_retried(corpora):
     schema = closed(json.loads(gzip.decompress((corpora / "rayjob-schema.json.gz").read_bytes())))
     job = yaml.safe_load((Path(__file__).parents[2] / "cluster/rayjob.yaml").read_text())

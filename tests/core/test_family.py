@@ -199,6 +199,7 @@ def test_in_co_forest_a_member_learns_what_most_others_agree_on_within_its_noise
     assert len(rows) and agreement.min() > 0.75 and 0 < error * agreement.sum() < 0.5 * 40
 
 
+@pytest.mark.slow
 def test_all_write_the_same_tables_and_a_shorter_run_is_the_start_of_a_longer_one(tmp_path):
     dataset = TINY | {"signal": 0.5}
     for out, ks in ((tmp_path / "grown", (2, 6)), (tmp_path / "once", ([2, 6],))):

@@ -293,6 +293,7 @@ def test_methods_that_share_prepared_rows_give_what_each_gives_alone(monkeypatch
     assert_same_rows(Path("shared"), Path("alone"))
 
 
+@pytest.mark.slow
 def test_a_revision_and_a_prompt_can_be_given_and_are_recorded(model, tmp_path):
     frame, revision = tickets(40, 40)[0], embedding_models.ONNX_REVISION
 

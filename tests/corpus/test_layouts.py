@@ -486,6 +486,7 @@ def test_of_two_likely_columns_none_is_taken(two_could_be, tmp_path):
         load_corpus(Dataset(source="x.csv"), tmp_path)
 
 
+@pytest.mark.slow
 def test_a_terminal_is_asked(two_could_be, tmp_path):
     ours, theirs = pty.openpty()
     os.write(ours, b"2\n")

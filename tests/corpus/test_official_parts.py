@@ -103,6 +103,7 @@ def test_parts_that_cannot_be_are_explained(dataset, grid, message, tmp_path):
         )
 
 
+@pytest.mark.slow
 def test_settings_are_chosen_on_validation_and_judged_on_test(tmp_path):
     spec = tiny_spec(
         m=[1, 2, 4], k=[0, 2, 6], seed=range(6), validation=40, split=["natural", "random"]

@@ -297,6 +297,7 @@ def german():
     return frame.assign(text=common + frame.text.str.split().str[6:].str.join(" ")), truth
 
 
+@pytest.mark.slow
 def test_another_language_gets_words_and_characters_and_init_writes_the_same():
     frame, truth = german()
     save(frame.assign(kind=np.where(np.arange(240) < 60, truth, None)), "posts.csv")

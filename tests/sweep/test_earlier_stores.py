@@ -80,6 +80,7 @@ def test_it_is_reused_and_extended_to_what_a_new_run_gives(earlier):
             )
 
 
+@pytest.mark.slow
 def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(tmp_path):
     out = shutil.copytree(STORES / "format-1-quotas/store", tmp_path / "store")
     before = Sweep(out)
@@ -92,7 +93,7 @@ def test_runs_whose_baselines_had_other_quotas_are_unpaired_until_those_are_run(
     run(STORES / "format-1-quotas/sweep.toml", out)
     after = Sweep(out)
     assert after.fits.query("quota == 'proportional'").exchange.tolist() == [0, 0]
-    assert len(after.notes) == 1 and "later runs correct them" in str(after.notes[0])
+    assert [note.code for note in after.notes] == ["stale-runs", "not-in-last-spec"]
 
 
 def test_format_3_keeps_its_predictions_its_warnings_and_the_values_of_its_spec():

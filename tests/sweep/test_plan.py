@@ -77,6 +77,7 @@ def test_golden_ids():
     assert ids == ("602b50c117b38444", "9f4d5ec711c42e57", "1703cfa350fce3e8", "f46fd95597fb467c")
 
 
+@pytest.mark.slow
 def test_a_combination_that_cannot_exist_is_left_out_with_its_reason(corpora):
     dataset = {"source": "20newsgroups", "classes": ["comp.graphics", "alt.atheism"]}
     (reason,) = planned(tiny_spec(dataset, split=["natural", "random"])).left_out
