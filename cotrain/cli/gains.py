@@ -26,6 +26,12 @@ def print_gains(out: str) -> None:
         "95% interval": list(map(format_interval, table.low, table.high)),
         "seeds": table.seeds,
     }
+    if table.low.isna().all() and len(table) < n_settings:
+        del columns["95% interval"]
+    if "self-training" not in set(table.algorithm) and table.over_self_training.notna().any():
+        columns["over self-training"] = [
+            format_points(lead, "+") for lead in table.over_self_training
+        ]
     if table.remarks.map(len).any():
         columns["remarks"] = table.remarks.map("; ".join)
     print_table(list(columns), zip(*columns.values(), strict=True))

@@ -155,3 +155,15 @@ def test_a_lead_on_validation_is_a_difference_in_the_main_table(tmp_path):
 def test_without_baselines_the_best_setting_goes_by_its_mean(tmp_path):
     runs = sweep(tiny_spec(baselines=False, k=[1, 4]), tmp_path).runs
     assert analysis.best_settings(tmp_path).k.item() == runs.groupby("k").accuracy.mean().idxmax()
+
+
+@pytest.mark.slow
+def test_a_baseline_that_picks_in_turns_lines_up_with_one_that_need_not(tmp_path):
+    datasets = [TINY, {"source": "digits"}]  # U runs out in the middle of a round of digits
+    runs = sweep(tiny_spec(datasets, labelled=10, unlabelled=50, m=2, k=[1, 3]), tmp_path).runs
+    assert runs.pickers.notna().any()
+    table = analysis.methods_by_dataset(tmp_path).query("method == 'self-training'")
+    assert table["name"].value_counts().to_dict() == {
+        "self-training, k=1": 2,
+        "self-training, k=3": 2,
+    }

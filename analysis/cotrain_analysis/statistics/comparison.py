@@ -45,7 +45,11 @@ def cell_means(sweep: Sweep, rows: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Return a row for each cell of `rows`, with its `CELL_FACTS` and its means over seeds."""
     rows = as_settings(rows)
     cells = rows.groupby(CELL)
-    table = cells[CELL_FACTS].first().join(cells[["reference", "collapsed"]].mean())
+    table = (
+        cells[CELL_FACTS]
+        .first()
+        .join(cells[["reference", "over_self_training", "collapsed"]].mean())
+    )
     table = table.join(cells[metric].agg(mean="mean", sd="std", seeds="count"))
     gains = mean_gains(sweep, rows, CELL, metric).rename(columns={"estimate": "gain"})
     return table.reset_index().merge(gains[[*CELL, "gain", "low", "high", "over"]], how="left")

@@ -150,18 +150,15 @@ def _in_brackets(listed: pd.Series) -> pd.Series:
 
 
 def _m_in_spec(settings: pd.DataFrame, method_in_place: list[pd.Series]) -> pd.Series:
-    # A baseline that takes its run's quota once for each of the run's pickers goes by their sum, so
-    # that it lines up with the data sets on which one larger quota picks the same rows.
-    counts = axis_values(settings.assign(m=settings.m * settings.pickers.fillna(1)), "m")
+    counts = axis_values(settings, "m")
     shares = (100 * settings.m_share).map("{:g}% of U".format)
     labels = shares.where(settings.m_share.notna(), counts).astype("str")
 
-    # Different settings can still get one label, as when blocks with different longest k turn one
-    # share into different counts. Those are spelled out.
-    exact = axis_values(settings, "m")
+    # Two settings may get one label. Blocks with different longest k turn one share into different
+    # counts, and a baseline may pick its m rows in turns, as its run's classifiers do.
+    details = (", m=" + counts).where(settings.m_share.notna(), "")
     for axis in ("pickers", "turns"):
-        exact += (f", {axis}=" + axis_values(settings, axis)).where(settings[axis].notna(), "")
+        details += (f", {axis}=" + axis_values(settings, axis)).where(settings[axis].notna(), "")
     group = [*method_in_place, labels, settings.k]
-    is_ambiguous = exact.groupby(group, dropna=False).transform("nunique") > 1
-    spelled_out = labels + " (m=" + exact + ")"
-    return labels.mask(is_ambiguous & (labels != exact), spelled_out).where(settings.m.notna())
+    is_ambiguous = details.groupby(group, dropna=False).transform("nunique") > 1
+    return labels.mask(is_ambiguous, labels + _in_brackets(details)).where(settings.m.notna())
