@@ -131,6 +131,7 @@ def test_a_migration_killed_at_each_write_loses_and_doubles_nothing(name, tmp_pa
         "format-2": {"algorithm": "label-spreading", "learner": "ridge"},
     }
     spec["grid"] = spec["grid"][0] | with_nothing_to_add[name]
+    spec["baselines"] = name != "format-2"  # that store lacks label-spreading's own baseline
     expected = tables_of(source / "store")
 
     def deadly(act, steps):

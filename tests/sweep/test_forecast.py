@@ -127,4 +127,4 @@ def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_p
     accuracy, f1 = (analysis.Sweep(later, metric).fits for metric in ("accuracy", "macro_f1"))
     assert accuracy.stay.equals(f1.stay) and not accuracy.judge.equals(f1.judge)
     assert cli("report", later).exit_code == 0
-    assert "The forecast from L and U" in (later / "report.html").read_text()
+    assert "for the forecast from L and U" in (later / "report.html").read_text()
