@@ -167,6 +167,7 @@ READING = (
     Axis("calibrated_alpha", "pair", values.thresholds(1)),
 )
 METHOD = (*PARTS_OF_A_METHOD, *SETTINGS)
+COMPONENT_AXES = [axis.name for axis in METHOD if axis.column == "component"]
 AXES = {axis.name: axis for axis in (SEED, *PARTITION, *METHOD, *READING)}
 
 # This ends the `method_version` of a run whose proportional quotas may differ from round to round.

@@ -6,7 +6,7 @@ import shlex
 import tomllib
 from typing import Any, NamedTuple
 
-from cotrain_analysis.sweeps.stale_runs import COMPONENT_AXES
+from cotrain_core.methods.axes import COMPONENT_AXES
 from cotrain_sweep.store.folder import Folder
 
 # These options of a URI say where the store is. The page may be passed on, so it holds no others.

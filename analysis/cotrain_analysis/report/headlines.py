@@ -43,11 +43,12 @@ def method_headlines(content: Content) -> list[Headline]:
     has_choice = table.groupby(["method", "size", "corpora"]).is_chosen.transform("any")
     table = table[table.is_chosen | ~has_choice]
 
+    n_corpora = content.results.corpus.nunique()
     lines = []
     for (size, subject, corpora), settings in table.groupby(
         ["size", "subject", "corpora"], sort=False
     ):
-        place = f"with {size}{_on_datasets(corpora, content.results.corpus.nunique())}"
+        place = f"with {size}{_on_datasets(corpora, n_corpora)}"
         if len(settings) == 1:
             (setting,) = settings.itertuples()
             verdict, rest = setting.verdict, _on_one_setting(content, setting)

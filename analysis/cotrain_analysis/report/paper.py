@@ -18,8 +18,6 @@ from cotrain_analysis.report.methods_text import methods_paragraph
 from cotrain_analysis.statistics.comparison import MAIN_TABLE_COLUMNS, MOSTLY
 from cotrain_core.common.metrics import METRICS
 
-__all__ = ["caption", "methods_paragraph", "paper_files"]
-
 
 class Markup(NamedTuple):
     """How a format writes users' text, a best cell, and the signs of the main table."""

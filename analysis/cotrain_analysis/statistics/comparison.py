@@ -3,16 +3,16 @@
 import pandas as pd
 
 from cotrain_analysis.statistics.leads import as_settings, mean_gains
+from cotrain_analysis.statistics.rank_tests import DECIMALS
 from cotrain_analysis.sweeps.names import OTHER_METHOD_AXES, OTHER_PARTITION_AXES, axis_values
 from cotrain_analysis.sweeps.outcomes import CELL, METHOD_IN_PLACE, in_last_spec_if_any
 from cotrain_analysis.sweeps.settings import SETTING_COLUMNS, is_studied, names_with_params
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_core.common.metrics import METRICS
+from cotrain_core.methods.axes import COMPONENT_AXES
 
 PLACE = ["size", "dataset"]  # a column of the main table, in which methods are compared
-COMPONENT_AXES = ["algorithm", "split", "learner"]
 MOSTLY = 0.5  # a setting counts as collapsed from this share of its seeds
-DECIMALS = 12  # means that agree so far are tied
 # What all the runs of a cell have in common
 CELL_FACTS = [
     *(column for column in SETTING_COLUMNS if column != "dataset"),

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from cotrain_analysis.statistics.comparison import PLACE, cell_means
+from cotrain_analysis.statistics.rank_tests import DECIMALS
 from cotrain_analysis.sweeps.outcomes import METHOD_IN_PLACE, in_last_spec_if_any
 from cotrain_analysis.sweeps.settings import (
     MAJORITY_CLASS,
@@ -39,7 +40,9 @@ def gain_table(sweep: Sweep) -> GainTable:
     is_wrapper = cells.algorithm == WITHOUT_UNLABELLED
     cells["algorithm"] = cells.algorithm.mask(is_wrapper, cells.variant)
     cells["algorithm_params"] = cells.algorithm_params.mask(is_wrapper, "{}")
-    cells = cells.assign(order=-cells["mean"].round(12), is_unranked=~cells.is_ranked, remark="")
+    cells = cells.assign(
+        order=-cells["mean"].round(DECIMALS), is_unranked=~cells.is_ranked, remark=""
+    )
     cells = cells.sort_values(["dataset", "size_order", "is_unranked", "order"], kind="stable")
 
     # The majority class is of interest only where some method does no better.
@@ -50,7 +53,7 @@ def gain_table(sweep: Sweep) -> GainTable:
         .groupby([cells["size"], cells.dataset])
         .transform("min")
     )
-    is_shown = is_majority & (cells["mean"].round(12) >= worst_mean.round(12))
+    is_shown = is_majority & (cells["mean"].round(DECIMALS) >= worst_mean.round(DECIMALS))
     is_shown |= cells.gain.notna() if cells.gain.notna().any() else ~is_majority
     cells = cells[is_shown]
 

@@ -74,8 +74,6 @@ class Outcomes:
         rows = rows.assign(
             is_ranked=~is_unranked(rows),
             collapsed=_has_collapsed(rows),
-            run_in_last_spec=rows.in_last_spec,
-            in_last_spec=rows.groupby(CELL).in_last_spec.transform("any"),
             is_chosen=False,
         )
         pairs = pd.concat([pairs.assign(side=side) for side, (_, pairs) in sides.items()])
@@ -97,7 +95,7 @@ class Outcomes:
         """
         rows, baselines = self.rows, self.baselines
         if choose:
-            winners = _chosen_rows(rows, metric)
+            winners = _chosen_rows(_with_last_spec_by_cell(rows), metric)
             kept = rows.index.difference(winners.index.difference(winners))
             baselines = baselines[baselines.row.isin(kept)]
             is_tuned = baselines.row.isin(winners) & baselines.baseline_row.isin(winners.index)
@@ -108,7 +106,7 @@ class Outcomes:
             rows = rows.assign(is_chosen=is_chosen, name=rows["name"].mask(is_chosen, rows.method))
         scores = self.rows[[*OUTCOME, *METRICS]].rename(columns=BASELINE_KEY)
         baselines = baselines.join(scores, on="baseline_row")
-        rows = rows.assign(in_last_spec=rows.groupby(CELL).run_in_last_spec.transform("any"))
+        rows = _with_last_spec_by_cell(rows)
         leads = baselines[["row", "role", "baseline_fit_id", "baseline_k"]].assign(
             lead=baselines.row.map(rows[metric]) - baselines[metric]
         )
@@ -137,6 +135,11 @@ def unnamed_outcomes(
 def in_last_spec_if_any(rows: pd.DataFrame, within: list[str]) -> pd.Series:
     """Mark the rows of the last spec, and all those of a group in which it has none."""
     return rows.in_last_spec | ~rows.groupby(within).in_last_spec.transform("any")
+
+
+def _with_last_spec_by_cell(rows: pd.DataFrame) -> pd.DataFrame:
+    """Count all the runs of a cell as in the last spec, if one of its seeds is."""
+    return rows.assign(in_last_spec=rows.groupby(CELL).in_last_spec.transform("any"))
 
 
 def _read_first_iterations(stores: Sequence[Results]) -> pd.DataFrame:

@@ -13,8 +13,6 @@ import pandas as pd
 from cotrain_analysis.sweeps.settings import PARTITION_COLUMNS, WITHOUT_UNLABELLED
 from cotrain_core.methods import axes
 
-COMPONENT_AXES = ("algorithm", "split", "learner")  # in the order of `method_version`
-
 
 def current_runs(runs: pd.DataFrame, digests: Mapping[str, str]) -> pd.DataFrame:
     """Return the runs that are not stale, with a new index.
@@ -24,7 +22,7 @@ def current_runs(runs: pd.DataFrame, digests: Mapping[str, str]) -> pd.DataFrame
         digests: For each of the user's components, the hash of the source that it last ran from.
     """
     if digests:
-        for axis in COMPONENT_AXES:
+        for axis in axes.COMPONENT_AXES:
             runs = runs[~is_from_edited_code(runs, axis, digests)]
     is_stale = _has_stale_components(runs) | _has_replaced_quotas(runs)
     return runs[~is_stale].reset_index(drop=True)
@@ -90,7 +88,7 @@ class _Components:
         numbers = run.method_version.removesuffix(axes.VARYING_QUOTAS).split(".")
         versions = [
             (str(getattr(run, axis)), int(number))
-            for axis, number in zip(COMPONENT_AXES, numbers, strict=True)
+            for axis, number in zip(axes.COMPONENT_AXES, numbers, strict=True)
         ]
         for inner in (*algorithm_params.values(), *learner_params.get("by_view", {}).values()):
             if isinstance(inner, dict) and ":" in str(inner.get("name")):  # as in "module:Class"
@@ -118,7 +116,7 @@ class _Components:
 def _has_stale_components(runs: pd.DataFrame) -> pd.Series:
     """Mark the runs that repeat a learner, or that another run outdates by its version or facts."""
     columns = ["corpus_id", "views", "input_form", "method_version"]
-    columns += [column for axis in COMPONENT_AXES for column in axes.AXES[axis].columns]
+    columns += [column for axis in axes.COMPONENT_AXES for column in axes.AXES[axis].columns]
     # Many runs share these columns, so each distinct combination is parsed only once.
     combination = runs.groupby(columns, dropna=False, sort=False).ngroup()
     distinct_runs = runs.loc[~combination.duplicated(), columns].itertuples()

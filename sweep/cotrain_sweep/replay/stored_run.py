@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from cotrain_core.common.errors import InputError
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.methods.axes import METHOD, SOURCE_DIGEST, VARYING_QUOTAS
+from cotrain_core.methods.axes import COMPONENT_AXES, METHOD, SOURCE_DIGEST, VARYING_QUOTAS
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.sources import LOADER, is_read_from
@@ -28,7 +28,6 @@ from cotrain_sweep.store.former_defaults import recover_corpus
 from cotrain_sweep.store.provenance import DEFAULT_SPEC_FOLDER
 from cotrain_sweep.store.results import Results
 
-COMPONENT_AXES = [axis.name for axis in METHOD if axis.column == "component"]
 DATA_IN_MEMORY = re.compile(r"<\w+>")  # how a kept spec shows such a source, as in "<DataFrame>"
 
 
