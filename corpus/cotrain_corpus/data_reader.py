@@ -127,6 +127,11 @@ def _read_with_roles(
     keys: dict[str, Any], folder: Path, with_roles: Callable[[Table, Dataset], Table] | None
 ) -> tuple[dict[str, Any], Dataset, RawData]:
     """Return what `read_data` does. `with_roles` may change a table before its columns are picked."""
+    if keys.get("pair") not in (None, False):
+        raise InputError(
+            "dataset.pair builds its views from every row's label, so it serves only in the spec of "
+            "a sweep, for `plan`, `run` and `submit`. Remove it here."
+        )
     for fewer_keys in _with_fewer_reader_keys(keys):
         if _read_output(fewer_keys, keys, folder):
             keys = fewer_keys

@@ -20,6 +20,7 @@ from pydantic import (
 from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, suggestion
 from cotrain_core.common.labels import tidy
+from cotrain_corpus.pair_levels import Level, check_pair, has_lists, list_levels
 from cotrain_corpus.uris import check_no_secret, is_uri
 
 Column: TypeAlias = str | int  # a name, or a number from 1
@@ -340,6 +341,9 @@ class Dataset(BaseModel):
     min_df: Annotated[int, Field(ge=1)] = 5
     max_features: Annotated[int, Field(ge=1)] | None = None
 
+    # Two views of known dependence, made from the text.
+    pair: Annotated[dict[str, Any] | None, PlainValidator(check_pair)] = None
+
     # The dials of the built-in `synthetic`.
     rows: Annotated[int, Field(ge=10, le=2_000_000)] = 2000
     n_classes: Annotated[int, Field(ge=2, le=100)] = 2
@@ -374,6 +378,45 @@ class Dataset(BaseModel):
                 "that has no labelled row. Add one of them, or remove it."
             )
         return self
+
+    @model_validator(mode="after")
+    def _check_pair_has_plain_text(self) -> Self:
+        if not self.pair:
+            return self
+        others = [self.key_of_voters(name) for name in self.voter_views]
+        others += ["character_view"] if self.character_view else []
+        if others:
+            raise InputError(
+                f"`pair` makes the only two views, and `{others[0]}` asks for another. Remove one of "
+                "the two keys."
+            )
+        for name, entry in (self.views or {}).items():
+            view = parse_view(entry)
+            if view.is_raw or view.embed:
+                raise InputError(
+                    f"`pair` joins all the text and prepares it in one way, so `views.{name}` cannot "
+                    "have `raw` or `embed`. To embed both views, set `embed` beside `pair`."
+                )
+        return self
+
+    def split_into_levels(self) -> list[Self]:
+        """Return a block for each level if `pair` has lists, and else this block alone."""
+        if not (self.pair and has_lists(self.pair)):
+            return [self]
+        return [
+            self.model_copy(update={"name": self.name + level.suffix, "pair": level._asdict()})
+            for level in list_levels(self.pair)
+        ]
+
+    @property
+    def level(self) -> Level | None:
+        """Return the shares of a `pair` that has no lists, or None if the block is not paired."""
+        return Level(**self.pair) if self.pair and not has_lists(self.pair) else None
+
+    @property
+    def plain_name(self) -> str:
+        """Return the name without what `split_into_levels` has added to it."""
+        return self.name.removesuffix(self.level.suffix) if self.level else self.name
 
     @property
     def voter_views(self) -> dict[str, ViewColumns]:

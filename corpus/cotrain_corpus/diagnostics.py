@@ -28,7 +28,7 @@ def describe_corpus(corpus: Corpus) -> dict[str, Any]:
     """Return the numbers of rows, the classes with their sizes and the views with their widths.
 
     The result is ready for JSON. It has "parts", "embeddings", "voters" (their number in each view
-    of votes) and "draws" (their number for each size) only if the corpus has those.
+    of votes), "draws" (their number for each size) and "pair" only if the corpus has those.
     """
     summary: dict[str, Any] = {}
     if corpus.parts is not None:
@@ -48,6 +48,8 @@ def describe_corpus(corpus: Corpus) -> dict[str, Any]:
         }
     if corpus.draws:
         summary["draws"] = dict(Counter(str(len(rows)) for rows in corpus.draws))
+    if corpus.pair:
+        summary["pair"] = dict(corpus.pair)
     return summary
 
 
@@ -57,6 +59,9 @@ def find_warnings(corpus: Corpus, *, for_a_study: bool = True) -> list[Note]:
     Tiny classes and duplicate rows spoil a test set, so they are reported only `for_a_study`.
     Labelling has no test set, and is warned of classes with a single label instead.
     """
+    if corpus.pair:
+        # The second view has the same texts. It would repeat each warning, and hide duplicates.
+        corpus = corpus.with_only([0])
     notes = list(_check_minus_one(corpus))
     if for_a_study:
         notes += _check_tiny_classes(corpus)

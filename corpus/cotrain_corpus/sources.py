@@ -14,8 +14,10 @@ from cotrain_corpus.built_in.catalogue import BUILT_IN
 from cotrain_corpus.class_names import with_aliases
 from cotrain_corpus.dataset import COMMON_KEYS, LOADER_KEYS, SYNTHETIC_KEYS, Dataset, parse_view
 from cotrain_corpus.given_splits import with_given_splits
-from cotrain_corpus.preparation.corpus_builder import prepare_corpus
+from cotrain_corpus.pair_levels import has_lists
+from cotrain_corpus.preparation.corpus_builder import prepare_corpus, prepare_unpaired
 from cotrain_corpus.preparation.embeddings import Progress
+from cotrain_corpus.preparation.paired_views import Unpaired
 from cotrain_corpus.raw_data import RawData
 from cotrain_corpus.readers.files import resolve_source
 from cotrain_corpus.tables.added_columns import without_added_columns
@@ -33,6 +35,32 @@ def load_corpus(dataset: Dataset, folder: Path, progress: Progress | None = None
         return prepare_corpus(load_raw(dataset, folder), dataset, folder, progress)
 
 
+class CorpusLoader:
+    """Loads the data sets of one spec in turn. The levels of a block's `pair` share one reading."""
+
+    def __init__(self, folder: Path, progress: Progress | None = None) -> None:
+        self._folder, self._progress = folder, progress
+        self._last: tuple[Dataset, Unpaired] | None = None
+
+    def load(self, dataset: Dataset) -> Corpus:
+        """Return what `load_corpus` does."""
+        if not dataset.level:
+            return load_corpus(dataset, self._folder, self._progress)
+        with located(f'data set "{dataset.name}"'):
+            if self._last is None or not _are_levels_of_one_block(self._last[0], dataset):
+                raw = load_raw(dataset, self._folder)
+                self._last = dataset, prepare_unpaired(raw, dataset, self._folder, self._progress)
+            return self._last[1].paired(dataset)
+
+
+def _are_levels_of_one_block(one: Dataset, other: Dataset) -> bool:
+    """Such levels hold the very same objects. `==` would fail on a DataFrame in `source`."""
+    keys = Dataset.model_fields.keys() - {"name", "pair"}
+    return one.plain_name == other.plain_name and all(
+        getattr(one, key) is getattr(other, key) for key in keys
+    )
+
+
 def load_raw(
     dataset: Dataset, folder: Path, edit: Callable[[Table], Table] | None = None
 ) -> RawData:
@@ -43,6 +71,11 @@ def load_raw(
         folder: The folder that its paths are relative to.
         edit: If the source is a table, this may change it before its columns are picked.
     """
+    if has_lists(dataset.pair):
+        raise InputError(
+            "dataset.pair: with a list, the block stands for several data sets, which only a sweep "
+            "can take. Give one number for `same` and one for `noise`."
+        )
     name = dataset.source.strip().casefold() if isinstance(dataset.source, str) else ""
     if name in BUILT_IN:
         built_in = BUILT_IN[name]

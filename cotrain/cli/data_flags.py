@@ -177,7 +177,7 @@ def _read_dataset_block(path: str, name: str | None) -> tuple[dict[str, Any], Pa
     from cotrain_sweep.spec import read_spec
 
     spec = read_spec(path)
-    datasets = {dataset.name: dataset for dataset in spec.datasets}
+    datasets = {dataset.plain_name: dataset for dataset in spec.datasets}
     if name is None and len(datasets) > 1:
         raise InputError(
             f"{path} has several data sets. Choose one with --name: {', '.join(datasets)}."

@@ -69,7 +69,9 @@ def format_interval(low: float, high: float, sign: str = "+") -> str:
     return "" if math.isnan(low) else f"{format_points(low, sign)} to {format_points(high, sign)}"
 
 
-def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = True) -> None:
+def print_corpus(
+    corpus: "Corpus", *, err: bool = False, for_a_study: bool = True, with_notes: bool = True
+) -> None:
     """Print a corpus's sizes, notes and warnings, on stderr if `err` is True.
 
     `for_a_study` adds the warnings that matter only where there is a test set.
@@ -84,7 +86,8 @@ def print_corpus(corpus: "Corpus", *, err: bool = False, for_a_study: bool = Tru
     ]
     if "parts" in sizes:
         lines.append(f"labelled rows by part: {_format_counts(sizes['parts'])}")
-    lines += map(str, [*corpus.notes, *find_warnings(corpus, for_a_study=for_a_study)])
+    if with_notes:
+        lines += map(str, [*corpus.notes, *find_warnings(corpus, for_a_study=for_a_study)])
     click.echo(printable("\n  ".join(lines)), err=err)
 
 

@@ -131,7 +131,8 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
     with Heartbeat("Reading the spec") as heartbeat:
         from cotrain.progress import ProgressBar
         from cotrain_cluster.local_cluster import count_cpus
-        from cotrain_core.common.notes import notes_as_json
+        from cotrain_core.common.escaping import printable
+        from cotrain_core.common.notes import named_notes, notes_as_json
         from cotrain_corpus.diagnostics import describe_corpus, find_warnings
         from cotrain_sweep.execution.estimate import estimate
         from cotrain_sweep.plan.plan import make_plan
@@ -180,7 +181,10 @@ def plan(spec: str, out: str | None, as_json: bool) -> None:
             }
         )
     for corpus in planned.corpora.values():
-        print_corpus(corpus)
+        print_corpus(corpus, with_notes=not corpus.pair)
+    paired = [corpus for corpus in planned.corpora.values() if corpus.pair]
+    for note in named_notes({one.name: [*one.notes, *find_warnings(one)] for one in paired}):
+        click.echo(printable(str(note)))
     for note in planned.notes:
         click.echo(note)
     for reason in planned.left_out:

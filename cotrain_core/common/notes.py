@@ -1,8 +1,12 @@
 """Notes and warnings: what the user should know of how their data was read, prepared or written."""
 
-from collections.abc import Sequence
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, Self
+
+LEVEL_SUFFIX = re.compile(r" same=\S+ noise=\S+$")  # what a list in `pair` adds to a name
 
 
 @dataclass(frozen=True)
@@ -30,6 +34,24 @@ class Note:
     def about(self, place: str) -> Self:
         """Return the same note, with the name of the file or view that it concerns in front."""
         return replace(self, text=f"{place}: {self.text}")
+
+
+def named_notes(notes_by_dataset: Mapping[str, Sequence[Note]]) -> list[Note]:
+    """Return the notes with their data sets' names in front.
+
+    A note that all levels of a paired data set have is given once.
+    """
+    levels_by_block = defaultdict(list)
+    for name in notes_by_dataset:
+        levels_by_block[LEVEL_SUFFIX.sub(", at every level", name)].append(name)
+    named = []
+    for block, levels in levels_by_block.items():
+        first, *others = (notes_by_dataset[name] for name in levels)
+        shared = [note for note in first if others and all(note in notes for notes in others)]
+        named += [note.about(block) for note in shared]
+        for name in levels:
+            named += [note.about(name) for note in notes_by_dataset[name] if note not in shared]
+    return named
 
 
 def notes_as_json(notes: Sequence[Note]) -> dict[str, list[Any]]:

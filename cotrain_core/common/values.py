@@ -18,16 +18,28 @@ MAX_SHOWN_CHARACTERS = 80
 MAX_INT32 = 2**31 - 1
 MAX_DOC_LENGTH = 1e9
 RANGE_KEYS = {"start", "stop", "step"}
+WITHOUT_EMBEDDINGS = "without-embeddings"
+VIEW_WORDS = ("all", WITHOUT_EMBEDDINGS)  # Each stands for a set of views.
 
 
 @dataclass(frozen=True)
 class PerClass:
-    """A size of L that is given as the number of rows of each class."""
+    """A size of L that is given as the number of rows of each class, or for a random L their mean."""
 
     count: int
 
     def __str__(self) -> str:
         return f"{{ per_class = {self.count} }}"
+
+
+@dataclass(frozen=True)
+class AtMost:
+    """A size of U or of the test set that is lowered on a corpus with too few rows."""
+
+    count: int
+
+    def __str__(self) -> str:
+        return f"{{ at_most = {self.count} }}"
 
 
 @dataclass(frozen=True)
@@ -113,13 +125,25 @@ def name_or_table(value: Any) -> Any:
 
 
 def view_names(value: Any) -> Any:
-    """Return "all", or a tuple of one or more different names."""
-    if _fold_case(value) == "all":
-        return "all"
+    """Return one of `VIEW_WORDS`, or a tuple of one or more different names."""
+    if _fold_case(value) in VIEW_WORDS:
+        return _fold_case(value)
     names = [value] if isinstance(value, str) else value
     if not is_list(names) or not names or len(set(map(name, names))) < len(names):
-        raise expected('a list of different views, a list of such lists, or "all"', names)
+        forms = f'a list of different views, a list of such lists, "all" or "{WITHOUT_EMBEDDINGS}"'
+        raise expected(forms, names)
     return tuple(names)
+
+
+def views_axis(given: Any) -> Sequence[Any]:
+    """Return the values of the axis `views`. A flat list is one value, unless it lists `VIEW_WORDS`.
+
+    The list ["all"] names a view.
+    """
+    words = [_fold_case(entry) for entry in given] if isinstance(given, list | tuple) else []
+    lists_words = WITHOUT_EMBEDDINGS in words and all(word in VIEW_WORDS for word in words)
+    entries: Sequence[Any] = axis(view_names, of_lists=not lists_words)(given)
+    return entries
 
 
 def pool_size(value: Any) -> int | None:
@@ -141,6 +165,11 @@ def doc_length(value: Any) -> Any:
 def per_class(value: Any) -> PerClass:
     """Return a number of labelled rows for each class."""
     return PerClass(whole_number(0)(value))
+
+
+def at_most(value: Any) -> AtMost:
+    """Return the largest number of rows that a set may have."""
+    return AtMost(whole_number(1)(value))
 
 
 def share_of_u(value: Any) -> ShareOfU:

@@ -17,7 +17,7 @@ from cotrain_core.engine.compiled_fit import CompiledFit
 from cotrain_core.engine.compiled_plans import COMPILED_LEARNERS, compiled_plan
 from cotrain_core.engine.measuring import Measured, Recorder, Wanted
 from cotrain_core.engine.trajectory import general_trajectory
-from cotrain_core.features.cross_validation import held_out_rows, stratified_folds
+from cotrain_core.features.cross_validation import Fold, held_out_rows, stratified_folds
 from cotrain_core.features.task import Task, View
 from cotrain_core.kernel import loop
 from cotrain_core.learners.base import Learner
@@ -136,21 +136,25 @@ def _factor_from_lanes(task: Task, view: View, learner: Learner) -> float:
     folds = stratified_folds(task.labels, task.seed, groups=task.groups)
     if not folds:
         return 1.0
-    alone, jobs = View(view.columns), []
-    for fold in folds:
-        rows = task.rows_of(view)[np.concatenate([fold.training, task.unlabelled, fold.held_out])]
-        fold_task = replace(
-            task,
-            source_rows=rows,
-            labels=task.labels[fold.training],
-            natural=(alone,),
-            whole=alone,
-            learner=learner,
-            k=0,
-        )
-        jobs.append(Job(Supervised(), fold_task, Wanted(last_scores=True)))
+    jobs = [supervised_job(task, view, learner, fold) for fold in folds]
     held_out = []
     for result in run_jobs(jobs):
         of_unlabelled, of_fold = np.split(result.last_scores, [task.n_unlabelled])
         held_out.append(of_fold / standard_scale(of_unlabelled))
     return fit_factor(np.concatenate(held_out), task.labels[held_out_rows(folds)])
+
+
+def supervised_job(task: Task, view: View, learner: Learner, fold: Fold) -> Job:
+    """Return the job that trains on a fold in one view. Its last scores are of U and the held-out rows."""
+    alone = View(view.columns)
+    rows = np.concatenate([fold.training, task.unlabelled, fold.held_out])
+    fold_task = replace(
+        task,
+        source_rows=task.rows_of(view)[rows],
+        labels=task.labels[fold.training],
+        natural=(alone,),
+        whole=alone,
+        learner=learner,
+        k=0,
+    )
+    return Job(Supervised(), fold_task, Wanted(last_scores=True))

@@ -1,4 +1,4 @@
-"""What is to be measured of a fit, and the results. Only this part of the core meets hidden labels."""
+"""What is to be measured of a fit, and the results. No learner gets the hidden labels that it holds."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
@@ -123,10 +123,7 @@ class Recorder:
         factors: Sequence[float] = (),
         are_voters: Sequence[bool] = (),
     ) -> None:
-        self._pairs = pairs_of(len(margins))
-        if len(set(are_voters)) == 2:
-            is_first_voter, is_second_voter = np.array(are_voters)[self._pairs].T
-            self._pairs = self._pairs[is_first_voter != is_second_voter]
+        self._pairs = compared_pairs(are_voters) if are_voters else pairs_of(len(margins))
         self._task, self.wanted, self.n_added = task, wanted, 0
         self._values: list[dict[str, list[float]]] = [defaultdict(list) for _ in wanted.measures]
         hidden, n_scored = wanted.hidden, len(task.source_rows) - task.n_labelled
@@ -259,6 +256,16 @@ class Recorder:
 def pairs_of(n_members: int) -> Ints:
     """Return every pair of members, as [pair, 2]. A lone member is paired with itself."""
     return np.array(list(combinations(range(n_members), 2)) or [(0, 0)])
+
+
+def compared_pairs(are_voters: Sequence[bool]) -> Ints:
+    """Return `pairs_of` the members. If only some see votes, a pair has one of them and one other."""
+    pairs = pairs_of(len(are_voters))
+    if len(set(are_voters)) < 2:
+        return pairs
+    is_first_voter, is_second_voter = np.array(are_voters)[pairs].T
+    mixed: Ints = pairs[is_first_voter != is_second_voter]
+    return mixed
 
 
 @cache

@@ -39,6 +39,8 @@ class Corpus:
         models: The model, revision and prompt of each embedded view.
         draws: The published labelled sets, as rows of the corpus. Those of one size are in the
             order of their draws, so that the first of each size is draw 1.
+        pair: The shares `same` and `noise`, if the key `pair` made the views.
+        partners: In that case, the row whose text is each row's second view.
     """
 
     id: str
@@ -56,6 +58,8 @@ class Corpus:
     scaled: tuple[str, ...] = ()
     models: tuple[dict[str, str], ...] = ()
     draws: tuple[Ints, ...] = ()
+    pair: dict[str, float] | None = None
+    partners: Ints | None = None
 
     # Rows
 
@@ -100,14 +104,15 @@ class Corpus:
         kept = [view for view in self.views_in(None) if view not in features.embeddings]
         if set(kept) <= set(features.votes) or not features.embeddings:
             return self
-        return self._with_only(kept)
+        return self.with_only(kept)
 
     def without_votes(self) -> "Corpus":
         """Return the corpus without its votes and class names, or unchanged if it has no other view."""
         kept = [view for view in self.views_in(None) if view not in self.features.votes]
-        return self._with_only(kept) if kept and self.features.votes else self
+        return self.with_only(kept) if kept and self.features.votes else self
 
-    def _with_only(self, kept: list[int]) -> "Corpus":
+    def with_only(self, kept: list[int]) -> "Corpus":
+        """Return the corpus with only the views at these positions."""
         features = self.features
 
         def positions(views: tuple[int, ...]) -> list[int]:

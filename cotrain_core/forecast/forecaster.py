@@ -1,7 +1,8 @@
 """Runs the fits from which the forecast's signals are computed."""
 
 from collections.abc import Sequence
-from functools import cache
+from dataclasses import replace
+from functools import cache, cached_property
 from itertools import chain
 from typing import NamedTuple
 
@@ -9,13 +10,13 @@ import numpy as np
 
 from cotrain_core import streams
 from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.algorithms.recent.smoothed_ridge import SmoothedRidge
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.jobs import Job, run_jobs
 from cotrain_core.engine.measuring import Measured, Wanted
 from cotrain_core.features.cross_validation import Fold, held_out_rows, stratified_folds
+from cotrain_core.forecast.judge import Judgement, judge_unlabelled
 from cotrain_core.forecast.probe import Predictions, Probe
-from cotrain_core.forecast.signals import Evidence, all_signals, judge_probabilities
+from cotrain_core.forecast.signals import Evidence, all_signals
 from cotrain_core.learners.base import Learner
 from cotrain_core.methods import defaults
 from cotrain_core.methods.components import NamedComponent, resolve
@@ -46,73 +47,70 @@ class Forecaster:
         all_of_l = np.arange(len(builder.labels))
         self.task_builder = builder.for_fold(Fold(training=all_of_l, held_out=all_of_l[:0]))
         self._fold_builders = [builder.for_fold(fold) for fold in folds]
-        self._judge = self._on_all_views("smoothed-ridge")
-        self._reference = self._on_all_views("supervised")
-        self._judge_probabilities: Floats | None = None
+        self._groups = groups
+        self._reference = self._reference_method()
         self.kept_probes: dict[tuple[Method, int], Probe] = {}
 
     def signals(self, method: Method, k: int) -> dict[str, Floats]:
         """Return each signal of `k` rounds of the method, by its name.
 
-        There are none if L is empty, if U has under 2 rows, or if the corpus has only votes and
-        strings, which the judge cannot read.
+        There are none if a class has no label, if U has under 2 rows, or if the corpus has only
+        votes and strings, which the judge cannot read.
         """
         return signals_of_fits([Request(self, method, k)])[0]
 
     def probes_needed(self, method: Method, k: int) -> list["_ProbeKey"]:
-        """Return the probes behind a method's signals: its own, its two baselines', and the judge's."""
+        """Return the probes behind a method's signals: its own, and its two baselines'."""
         builder, corpus = self.task_builder, self._context.corpus
         has_features = joinable_views(corpus, corpus.views_in(None))
-        if builder.n_unlabelled < 2 or not len(builder.labels) or not has_features:
+        has_every_class = len(np.unique(builder.labels)) == len(corpus.classes)
+        if builder.n_unlabelled < 2 or not has_every_class or not has_features:
             return []
-        if isinstance(method.algorithm.component, SmoothedRidge):
-            k = min(k, 1)  # It has one round, and may be the judge itself.
         supervised_point = method.point | {"algorithm": built_in(Algorithm, "supervised")}
         (supervised,) = self._context.methods(supervised_point)
-        needed = [(method, k), (supervised, 0), (self._reference, 0), (self._judge, 1)]
+        needed = [(method, k), (supervised, 0), (self._reference, 0)]
         return [_ProbeKey(self, *probe) for probe in needed]
 
     def jobs(self, method: Method, k: int, *, with_all_of_l: bool) -> list[Job]:
         """Return a probe's fit on each fold and, if asked, last its fit on all of L."""
-        algorithm, is_judge = method.algorithm.component, method == self._judge
-        of_fold = Wanted(votes_from=self.task_builder.n_unlabelled, last_scores=is_judge)
+        algorithm = method.algorithm.component
+        of_fold = Wanted(votes_from=self.task_builder.n_unlabelled)
         jobs = [Job(algorithm, builder.task(method, k), of_fold) for builder in self._fold_builders]
         if with_all_of_l:
-            of_unlabelled = Wanted(votes_from=0, last_scores=is_judge)
-            jobs.append(Job(algorithm, self.task_builder.task(method, k), of_unlabelled))
+            jobs.append(Job(algorithm, self.task_builder.task(method, k), Wanted(votes_from=0)))
         return jobs
 
     def probe(
         self, method: Method, k: int, by_fold: Sequence[Measured], on_all_of_l: Measured
     ) -> Probe:
-        """Return the probe that these fits make. One of at most one round goes into `kept_probes`."""
+        """Return the probe that these fits make. One without rounds goes into `kept_probes`."""
         unlabelled = Predictions.for_unlabelled(on_all_of_l, self.task_builder.n_unlabelled, k)
         parts = [Predictions.for_fold(measured, len(unlabelled.votes)) for measured in by_fold]
         probe = Probe(unlabelled, Predictions.concatenate(parts) if parts else None)
-        if k <= 1:
+        if k == 0:
             self.kept_probes[method, k] = probe
         return probe
 
-    def signals_from(
-        self, fit: Probe, supervised: Probe, reference: Probe, judge: Probe
-    ) -> dict[str, Floats]:
+    def signals_from(self, fit: Probe, supervised: Probe, reference: Probe) -> dict[str, Floats]:
         """Return the signals, given the probes that `probes_needed` names."""
-        labels, held_out_labels = self.task_builder.labels, self._held_out_labels
-        if self._judge_probabilities is None:
-            self._judge_probabilities = judge_probabilities(judge, labels, held_out_labels)
+        n_labelled = len(self.task_builder.labels)
         return all_signals(
-            Evidence(
-                fit, supervised, reference, self._judge_probabilities, len(labels), held_out_labels
-            )
+            Evidence(fit, supervised, reference, self.judgement, n_labelled, self._held_out_labels)
         )
 
-    def _on_all_views(self, algorithm_name: str) -> Method:
+    @cached_property
+    def judgement(self) -> Judgement:
+        """Return the judge's probabilities, which all methods share."""
+        task = self.task_builder.task(self._reference, 0)
+        return judge_unlabelled(replace(task, groups=self._groups), N_FOLDS)
+
+    def _reference_method(self) -> Method:
         corpus = self._context.corpus
         without_strings = tuple(
             view for view in corpus.views_in(None) if view not in corpus.features.raw
         )
         point = {
-            "algorithm": built_in(Algorithm, algorithm_name),
+            "algorithm": built_in(Algorithm, "supervised"),
             "learner": _reference_learner(),
             "views": without_strings if corpus.features.raw else None,
         }
@@ -128,7 +126,7 @@ class _ProbeKey(NamedTuple):
 class Request(NamedTuple):
     """A request for the signals of `k` rounds of a method.
 
-    `measured` is its fit on all of L, with all votes and the last scores, if that has been run.
+    `measured` is its fit on all of L, with all votes, if that has been run.
     """
 
     forecaster: Forecaster

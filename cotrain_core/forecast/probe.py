@@ -6,7 +6,6 @@ from typing import Self
 
 import numpy as np
 
-from cotrain_core.algorithms.calibration import standard_scale
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.engine.measuring import Measured
 
@@ -19,25 +18,17 @@ class Predictions:
         votes: The predicted classes, of shape [iteration, classifier, row]. The members come first,
             and the combined classifier last.
         confidence: The members' log-odds or margins, of shape [iteration, member, row].
-        scores: The combined classifier's standardised scores at the end, of shape [row, class].
-            They have no rows unless they were kept.
     """
 
     votes: Ints
     confidence: Floats
-    scores: Floats
 
     @classmethod
     def for_unlabelled(cls, measured: Measured, n_unlabelled: int, k: int) -> Self:
-        """Return a fit's predictions for U in its first `k` rounds. It must have kept all its votes.
-
-        Only a fit that ended by then, and kept its last scores, gives `scores`.
-        """
-        scores = measured.last_scores[:n_unlabelled]
+        """Return a fit's predictions for U in its first `k` rounds. It must have kept all its votes."""
         return cls(
             measured.votes[: k + 1, :, :n_unlabelled].astype(np.int64),
             measured.confidence[: k + 1, :, :n_unlabelled],
-            scores / standard_scale(scores) if len(scores) else scores,
         )
 
     @classmethod
@@ -47,12 +38,7 @@ class Predictions:
         A fit with too few iterations repeats its last one.
         """
         iterations = np.minimum(np.arange(n_iterations), measured.n_rounds)
-        scores, n_rows = measured.last_scores, measured.votes.shape[2]
-        return cls(
-            measured.votes[iterations].astype(np.int64),
-            measured.confidence[iterations],
-            scores[-n_rows:] / standard_scale(scores) if len(scores) else scores,
-        )
+        return cls(measured.votes[iterations].astype(np.int64), measured.confidence[iterations])
 
     @classmethod
     def concatenate(cls, parts: Sequence["Predictions"]) -> Self:
@@ -60,8 +46,11 @@ class Predictions:
         return cls(
             np.concatenate([part.votes for part in parts], axis=2),
             np.concatenate([part.confidence for part in parts], axis=2),
-            np.concatenate([part.scores for part in parts]),
         )
+
+    def at(self, rows: Ints) -> Self:
+        """Return the predictions for the rows at these positions."""
+        return type(self)(self.votes[:, :, rows], self.confidence[:, :, rows])
 
     @property
     def member_votes(self) -> Ints:

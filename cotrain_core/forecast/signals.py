@@ -1,11 +1,12 @@
 """The signals of the forecast. Each is an array with a value for every iteration of a fit.
 
-Three compare the fit with a supervised baseline. These are their stored names:
+Four compare the fit with a supervised baseline. These are their stored names:
 
 - `stay` is Cohen's kappa between the two on U: how far the fit stays with the baseline.
+- `change` is the share of U on which they differ, which bounds the gain in accuracy there.
 - `cross-validation` is the fit's lead over the baseline on held-out rows of L.
 - `judge` is its lead on U, where the probabilities of another model stand in for the true labels.
-  That model, the *judge*, is `smoothed-ridge` on all views.
+  `judge.py` defines that model, the *judge*.
 
 The others compare the fit's members with each other; see `member_signals`.
 """
@@ -16,10 +17,10 @@ from itertools import permutations
 
 import numpy as np
 
-from cotrain_core.algorithms.calibration import fit_factor, probabilities_with_shares
 from cotrain_core.algorithms.committee import cohen_kappa, sums_by_class
 from cotrain_core.arrays import Floats, Ints
 from cotrain_core.common.metrics import METRICS
+from cotrain_core.forecast.judge import Judgement
 from cotrain_core.forecast.probe import Predictions, Probe
 
 HALF_WEIGHT_LABELS = 40  # a lead in cross-validation on so many labels is shrunk by half
@@ -33,7 +34,7 @@ class Evidence:
         fit: The probe of the fit.
         supervised: The probe of `supervised`, with the fit's learner and views.
         reference: The probe of `supervised`, with the reference learner on all views.
-        judge: The judge's probabilities, of shape [row of U, class].
+        judge: The judge's probabilities for rows of U.
         n_labelled: The number of rows in L.
         held_out_labels: The labels of the probes' held-out rows.
     """
@@ -41,7 +42,7 @@ class Evidence:
     fit: Probe
     supervised: Probe
     reference: Probe
-    judge: Floats
+    judge: Judgement
     n_labelled: int
     held_out_labels: Ints
 
@@ -56,22 +57,16 @@ def all_signals(evidence: Evidence) -> dict[str, Floats]:
     }
 
 
-def judge_probabilities(judge: Probe, labels: Ints, held_out_labels: Ints) -> Floats:
-    """Return the judge's probabilities [row of U, class], calibrated on its held-out rows.
-
-    They have the class shares of `labels`, which are those of L, with one added to each count.
-    """
-    scores = judge.unlabelled.scores
-    factor = fit_factor(judge.held_out.scores, held_out_labels) if judge.held_out else 1.0
-    counts = np.bincount(labels, minlength=scores.shape[1]) + 1
-    return probabilities_with_shares(scores, counts / counts.sum(), factor)
-
-
 def _baseline_signals(evidence: Evidence, baseline: Probe) -> dict[str, Floats]:
-    fit, n_classes = evidence.fit, evidence.judge.shape[1]
-    baseline_votes = baseline.unlabelled.combined_votes[-1]
-    signals = {"stay": cohen_kappa(fit.unlabelled.combined_votes, baseline_votes, n_classes)}
-    for metric, lead in _leads(fit.unlabelled, baseline.unlabelled, evidence.judge).items():
+    fit, (judged_rows, probabilities) = evidence.fit, evidence.judge
+    n_classes = probabilities.shape[1]
+    votes, baseline_votes = fit.unlabelled.combined_votes, baseline.unlabelled.combined_votes[-1]
+    signals = {
+        "stay": cohen_kappa(votes, baseline_votes, n_classes),
+        "change": (votes != baseline_votes).mean(axis=1),
+    }
+    judged = fit.unlabelled.at(judged_rows), baseline.unlabelled.at(judged_rows)
+    for metric, lead in _leads(*judged, probabilities).items():
         signals[_stored_name("judge", metric)] = lead
     if fit.held_out and baseline.held_out:
         one_hot = np.eye(n_classes)[evidence.held_out_labels]
@@ -114,7 +109,7 @@ def expected_metrics(votes: Ints, truth: Floats) -> dict[str, Floats]:
     }
 
 
-def member_signals(fit: Probe, held_out_labels: Ints, judge: Floats) -> dict[str, Floats]:
+def member_signals(fit: Probe, held_out_labels: Ints, judge: Judgement) -> dict[str, Floats]:
     """Return the signals that compare a fit's members, as means over their pairs.
 
     CA counts the rows of which one member is certain and the other is not. Here a member is certain
@@ -129,12 +124,12 @@ def member_signals(fit: Probe, held_out_labels: Ints, judge: Floats) -> dict[str
     A fit of one member has none of them, and one without held-out rows has none that needs a skill.
     """
     votes, confidence = fit.unlabelled.member_votes, fit.unlabelled.confidence
-    n_rows, n_classes = judge.shape
+    n_rows, n_classes = judge.probabilities.shape
     members = range(votes.shape[1])
     if len(members) < 2:
         return {}
     is_certain = confidence >= np.median(confidence, axis=2, keepdims=True)
-    chance_of_being_right = judge[np.arange(n_rows), votes]
+    chance_of_being_right = judge.probabilities[np.arange(n_rows), votes[:, :, judge.rows]]
     signals, skill = {}, None
     if fit.held_out:
         held_out_votes = fit.held_out.member_votes
@@ -152,7 +147,7 @@ def member_signals(fit: Probe, held_out_labels: Ints, judge: Floats) -> dict[str
         advantage = chance_of_being_right[:, teacher] - chance_of_being_right[:, student]
         by_pair["agreement"].append(cohen_kappa(votes[:, teacher], votes[:, student], n_classes))
         # CA adds the two directions of a pair, so it is twice their mean.
-        by_pair["judged-ca"].append(2 * (can_teach * advantage).mean(axis=1))
+        by_pair["judged-ca"].append(2 * (can_teach[:, judge.rows] * advantage).mean(axis=1))
         if skill is not None:
             by_pair["skilled-ca"].append(2 * can_teach.mean(axis=1) * skill[teacher].clip(0))
     return signals | {name: np.mean(values, axis=0) for name, values in by_pair.items()}

@@ -105,6 +105,8 @@ def _settle_centre(value: Any, case: Case) -> Any:
     return None
 
 
+_AT_MOST = values.TableForm("at_most", values.at_most)
+
 SEED = Axis("seed", "count", values.whole_number(0), default=range(10))
 # Which rows a fit has. These are the fields of the plan's `Sizes`.
 PARTITION = (
@@ -114,8 +116,8 @@ PARTITION = (
         values.size(0),
         table_form=values.TableForm("per_class", values.per_class),
     ),
-    Axis("unlabelled", "count", values.size(0, "rest")),
-    Axis("test", "count", values.size(1, "rest", "unlabelled")),
+    Axis("unlabelled", "count", values.size(0, "rest"), table_form=_AT_MOST),
+    Axis("test", "count", values.size(1, "rest", "unlabelled"), table_form=_AT_MOST),
     Axis("balanced", "flag", values.flag, default=False, neutral=False),
     Axis("validation", "count", values.size(0, "part")),
     Axis(
@@ -166,6 +168,7 @@ READING = (
     Axis("quantile_alpha", "pair", values.thresholds(1)),
     Axis("calibrated_alpha", "pair", values.thresholds(1)),
 )
+THRESHOLD_AXES = [axis.name for axis in READING if axis.column == "pair"]
 METHOD = (*PARTS_OF_A_METHOD, *SETTINGS)
 COMPONENT_AXES = [axis.name for axis in METHOD if axis.column == "component"]
 AXES = {axis.name: axis for axis in (SEED, *PARTITION, *METHOD, *READING)}

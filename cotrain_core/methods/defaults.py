@@ -12,7 +12,7 @@ ROUNDS = 30
 SHARE_TAKEN = 0.5  # of U, by the last round, which leaves out the least confident rows
 
 
-def picks_per_class(n_unlabelled: int, n_classes: int, rounds: int = ROUNDS) -> int:
+def picks_per_class(n_unlabelled: int, n_classes: int, rounds: int) -> int:
     """Return the m at which two classifiers take `SHARE_TAKEN` of U in `rounds` rounds."""
     return max(1, math.floor(SHARE_TAKEN * n_unlabelled / (2 * n_classes * rounds) + 0.5))
 

@@ -15,6 +15,12 @@ def joinable_views(corpus: Corpus, views: Sequence[int]) -> tuple[int, ...]:
     return tuple(view for view in views if corpus.features.view_kind(view) not in ("votes", "raw"))
 
 
+def views_without_embeddings(corpus: Corpus) -> tuple[int, ...]:
+    """Return the positions of all views but the embeddings, or of all if there is no other view."""
+    all_views = corpus.views_in(None)
+    return tuple(view for view in all_views if view not in corpus.features.embeddings) or all_views
+
+
 def views_read_by(algorithm: Algorithm, corpus: Corpus, views: tuple[int, ...]) -> tuple[int, ...]:
     """Return those of `views` that the algorithm reads, or all if it reads none and is refused."""
     votes = corpus.features.votes

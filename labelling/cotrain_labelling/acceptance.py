@@ -4,7 +4,8 @@ A fit's probabilities may be right on the whole and still wrong in one class, mo
 one. So each class gets a posterior over the ways in which its own log-odds may be off: stretched, as
 by a wrong calibration factor, and shifted, as by a wrong share. This is Platt scaling of one class
 against the rest, on the held-out labels. The class's most confident rows are then accepted as far as
-that posterior vouches for them. The priors were chosen on the exploring sources of the study.
+that posterior vouches for them. The priors were chosen on the exploring sources in
+`benchmarks/sources.toml`.
 """
 
 from typing import Any, NamedTuple

@@ -7,6 +7,7 @@ from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.common.errors import InputError
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods import defaults
+from cotrain_core.methods.view_rules import views_without_embeddings
 from cotrain_labelling.method_builder import build_method, default_m
 
 ROUNDS = 10  # each candidate is fitted five times over, so its iterations are few and large
@@ -30,11 +31,9 @@ class Candidate:
 
     def views(self, corpus: Corpus) -> tuple[int, ...]:
         """Return the positions of the corpus's views that this candidate learns from."""
-        all_views = corpus.views_in(None)
-        if not self.without_embeddings:
-            return all_views
-        other_views = tuple(view for view in all_views if view not in corpus.features.embeddings)
-        return other_views or all_views
+        return (
+            views_without_embeddings(corpus) if self.without_embeddings else corpus.views_in(None)
+        )
 
     def learner_for(self, corpus: Corpus) -> Any:
         """Return the candidate's learner, or else the default one for its views of this corpus."""

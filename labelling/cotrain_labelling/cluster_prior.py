@@ -8,7 +8,8 @@ import numpy as np
 from cotrain_core.algorithms.blend.neighbourhood import Neighbourhood
 from cotrain_core.arrays import Floats, Ints, Matrix
 
-# These were chosen on the exploring sources of the study, with and without a missing class.
+# These were chosen on the exploring sources in `benchmarks/sources.toml`, with and without a missing
+# class.
 PRIOR_ODDS = 0.06  # that a class was missed, for each class that was not
 WEAKNESS_WEIGHT = 1.8
 MOST_CLASSES = 20  # beyond so many, weakness counts for no more

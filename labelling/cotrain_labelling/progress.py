@@ -16,7 +16,7 @@ from cotrain_corpus.raw_data import RawData
 from cotrain_labelling.predictions import Labelling
 
 USUAL_BATCH = 20  # rows, whose gain is forecast if none are asked for
-# These were chosen on the exploring sources of the study in `analysis/study`.
+# These were chosen on the exploring sources in `benchmarks/sources.toml`.
 LEARNING_EXPONENT = 0.4
 LABELS_THAT_VOTES_ARE_WORTH = 5  # for each class
 GAIN_DEVIATION, GAIN_DEVIATION_WITH_VOTES = 0.07, 0.09

@@ -15,16 +15,23 @@ from pydantic import ConfigDict, PlainValidator, create_model
 
 from cotrain_core.common import values
 from cotrain_core.common.errors import InputError, located, suggestion
-from cotrain_core.methods.axes import AXES, Axis
+from cotrain_core.methods.axes import AXES, THRESHOLD_AXES, Axis
 from cotrain_corpus.dataset import Dataset, Model, parse_block
 from cotrain_corpus.encoding import decode
 
 SpecSource: TypeAlias = str | os.PathLike[str] | Mapping[str, Any]
 # The values of each axis. A value of None asks for the default that depends on the corpus.
-# The key "sample" is no axis: it has a number of settings, or None for all of them.
+# The keys in `GRID_OPTIONS` are no axes, and have one value each.
 Grid: TypeAlias = dict[str, Any]
 
 TOP_KEYS = ("baselines", "measures", "forecast", "predictions")  # They stand outside any block.
+# The check and the default of each key of a [grid] block that is no axis. By default a block takes
+# all its settings, and follows the `forecast` at the top of the spec.
+GRID_OPTIONS = {
+    "sample": (values.whole_number(1), None),
+    "forecast": (values.flag, None),
+    "thresholds": (values.one_of("product", "zip"), "product"),
+}
 MAX_SPEC_BYTES = 10 * 2**20
 MAX_DEPTH = 32
 TOO_DEEP = f"lists or tables are nested more than {MAX_DEPTH} deep, the limit. Check the brackets."
@@ -33,21 +40,25 @@ TOO_DEEP = f"lists or tables are nested more than {MAX_DEPTH} deep, the limit. C
 def _make_grid_field(axis: Axis) -> tuple[Any, Sequence[Any]]:
     """Return the type and the default of an axis, as pydantic wants them for a field."""
     assert axis.check
-    has_list_values = axis.column == "pair" or axis.name == "views"
     check = values.axis(
         axis.check,
-        of_lists=has_list_values,
+        of_lists=axis.column == "pair",
         ranges=axis.column == "count",
         table_form=axis.table_form,
     )
+    if axis.name == "views":
+        check = values.views_axis
     default = axis.default if isinstance(axis.default, range) else (axis.default,)
     return Annotated[Any, PlainValidator(check)], default
 
 
-# A [grid] block has the keys `dataset` and `sample`, and a key for each axis that a spec may set.
+# A [grid] block has the key `dataset`, its options, and a key for each axis that a spec may set.
 _GRID_FIELDS: dict[str, Any] = {
     "dataset": (Annotated[Any, PlainValidator(values.axis(values.name))], ()),
-    "sample": (Annotated[Any, PlainValidator(values.whole_number(1))], None),
+    **{
+        name: (Annotated[Any, PlainValidator(check)], default)
+        for name, (check, default) in GRID_OPTIONS.items()
+    },
     **{name: _make_grid_field(axis) for name, axis in AXES.items() if axis.check},
 }
 _GridBlock = create_model("Grid", __config__=ConfigDict(extra="forbid"), **_GRID_FIELDS)
@@ -57,6 +68,7 @@ _GridBlock = create_model("Grid", __config__=ConfigDict(extra="forbid"), **_GRID
 MISPLACED = {
     **dict.fromkeys(_GRID_FIELDS.keys() - {"unlabelled"}, "is an axis. Move it under [grid]."),
     "sample": "chooses among the settings of a grid. Move it under [grid].",
+    "thresholds": "says how a grid combines the thresholds of CA. Move it under [grid].",
     **dict.fromkeys(TOP_KEYS, "belongs at the top of the file, above every block."),
 }
 
@@ -70,7 +82,7 @@ class Spec:
         grids: The [grid] blocks. Each has every axis, with its default if the spec gives no value.
         baselines: Whether the plan adds the baselines of each run.
         measures: The extra measures, each a name or a table of a name and parameters.
-        forecast: Whether the forecast's signals are stored too.
+        forecast: Whether the forecast's signals are stored too, for the grids that do not say.
         predictions: Whether each run's test predictions are stored, with the partitions' rows.
         name: What messages call the spec: its path, or "spec" for a mapping.
         folder: Where relative paths start, and where the user's modules are sought.
@@ -182,7 +194,9 @@ def _parse(content: Mapping[str, Any], *, name: str, folder: Path, text: str, su
             measures = values.axis(values.name_or_table)(measures)
     datasets = _parse_blocks(Dataset, "dataset", content["dataset"])
     grids = tuple(map(dict, _parse_blocks(_GridBlock, "grid", content.get("grid", {}))))
+    datasets, grids = _split_into_levels(datasets, grids)
     _check_dataset_names(datasets, grids)
+    _check_zipped_thresholds(grids)
     return Spec(
         datasets, grids, baselines, measures, forecast, predictions, name, folder, text, suffix
     )
@@ -210,6 +224,34 @@ def _parse_blocks(model: type[Model], key: str, content: Any) -> tuple[Model, ..
         parse_block(model, key, block, f" (block {number})" if len(blocks) > 1 else "", MISPLACED)
         for number, block in enumerate(blocks, 1)
     )
+
+
+def _split_into_levels(
+    blocks: Sequence[Dataset], grids: Sequence[Grid]
+) -> tuple[tuple[Dataset, ...], tuple[Grid, ...]]:
+    """Return a data set for each level of `pair`, and grids that name those in place of the block."""
+    _check_dataset_names(blocks, ())
+    levels = {block.name: block.split_into_levels() for block in blocks}
+    names = {name: [dataset.name for dataset in datasets] for name, datasets in levels.items()}
+
+    def name_levels(grid: Grid) -> Grid:
+        named = [level for name in grid["dataset"] for level in names.get(name, [name])]
+        return {**grid, "dataset": tuple(dict.fromkeys(named))}
+
+    datasets = tuple(dataset for datasets in levels.values() for dataset in datasets)
+    return datasets, tuple(map(name_levels, grids))
+
+
+def _check_zipped_thresholds(grids: Sequence[Grid]) -> None:
+    for number, grid in enumerate(grids, 1):
+        lengths = {axis: len(grid[axis]) for axis in THRESHOLD_AXES if len(grid[axis]) > 1}
+        if grid["thresholds"] == "zip" and len(set(lengths.values())) > 1:
+            which = f" (block {number})" if len(grids) > 1 else ""
+            listed = ", ".join(f"{axis} has {length:,} pairs" for axis, length in lengths.items())
+            raise InputError(
+                f'grid.thresholds{which}: "zip" reads the lists side by side, but {listed}. Give '
+                "them the same length, or a single pair."
+            )
 
 
 def _check_dataset_names(datasets: Sequence[Dataset], grids: Sequence[Grid]) -> None:

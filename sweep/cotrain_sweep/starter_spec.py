@@ -16,6 +16,10 @@ LABELS_PER_CLASS = (3, 10, 30)
 MAX_TEST = 5000
 MAX_UNLABELLED = 5000
 MAX_UNLABELLED_WITH_EMBEDDING = 2000
+# These gained most on the exploring sources of the study in docs/findings.md.
+STARTING_M, STARTING_K = 10, 30
+# A round that asks for more rows than U has leaves none for the last classes, and loses much.
+MAX_SHARE_OF_U_IN_A_ROUND = 0.5
 # Quotas are proportional if the largest class is more than so many times the smallest.
 MAX_IMBALANCE_FOR_EQUAL_QUOTAS = 1.5
 
@@ -112,7 +116,8 @@ def write_starter_spec(
     """
     sizes = _choose_sizes(corpus)
     size_lines = "\n".join(toml_assignment(axis, size) for axis, size in sizes._asdict().items())
-    rounds = _write_rounds(corpus, sizes.unlabelled)
+    m = _starting_m(sizes.unlabelled, len(corpus.classes))
+    rounds = _write_rounds(corpus, m)
     has_blend = corpus.n_unlabelled > 0 and defaults.suits_blend(corpus)
     votes = corpus.features.votes
     has_vote_grid = bool(votes or unclaimed_votes)
@@ -142,8 +147,7 @@ def write_starter_spec(
     if has_blend:
         sections.append(GRID_FOR_BLEND.format(sizes=size_lines))
     if has_vote_grid:
-        m = defaults.picks_per_class(sizes.unlabelled, len(corpus.classes))
-        grid = GRID_FOR_VOTES.format(sizes=size_lines, m=m, k=defaults.ROUNDS)
+        grid = GRID_FOR_VOTES.format(sizes=size_lines, m=m, k=STARTING_K)
         sections.append(grid if votes else re.sub(r"(?m)^(?=[^#\n])", "# ", grid))
     return "\n".join(sections)
 
@@ -204,11 +208,12 @@ def _write_dataset(
     return DATASET.format(dataset="\n".join(lines))
 
 
-def _write_rounds(corpus: Corpus, n_unlabelled: int) -> str:
+def _starting_m(n_unlabelled: int, n_classes: int) -> int:
+    largest_m = int(MAX_SHARE_OF_U_IN_A_ROUND * n_unlabelled / (2 * n_classes))
+    return max(1, min(STARTING_M, largest_m))
+
+
+def _write_rounds(corpus: Corpus, m: int) -> str:
     class_sizes = corpus.sizes_by_part[TRAIN]
     is_skewed = class_sizes.max() > MAX_IMBALANCE_FOR_EQUAL_QUOTAS * class_sizes.min()
-    return ROUNDS.format(
-        m=defaults.picks_per_class(n_unlabelled, len(corpus.classes)),
-        k=defaults.ROUNDS,
-        quota="proportional" if is_skewed else "equal",
-    )
+    return ROUNDS.format(m=m, k=STARTING_K, quota="proportional" if is_skewed else "equal")

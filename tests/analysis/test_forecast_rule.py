@@ -5,9 +5,15 @@ import pandas as pd
 import pytest
 
 from cotrain_analysis.forecast.inputs import ANCHORS, STORED_SIGNALS
-from cotrain_analysis.forecast.regression import fit_models, forecast_from, out_of_fold
+from cotrain_analysis.forecast.regression import (
+    fit_forecast,
+    forecast_from,
+    held_out_forecasts,
+    out_of_fold,
+)
 from cotrain_analysis.forecast.rule import Rule
 from cotrain_analysis.statistics.association import auc
+from cotrain_core.common.errors import InputError
 from cotrain_core.common.metrics import METRICS
 
 TARGET = "supervised", "accuracy"
@@ -20,6 +26,7 @@ def study(effect, seed=0, n_sources=8, algorithm="co-training"):
     stay = random.uniform(size=n)
     return rows.assign(
         stay=stay,
+        change=1 - stay,
         gain=effect * rows.judge + 0.15 * (1.01 - stay) * random.normal(size=n),
         origin=np.arange(n) % n_sources,
         seed=0,
@@ -67,8 +74,8 @@ def test_a_source_has_no_say_in_its_own_forecast_or_its_interval():
 @pytest.mark.parametrize("metric", METRICS)
 def test_the_judge_is_forecast_without_its_own_word(anchor, metric):
     rule = Rule.load()
-    for algorithm, is_moved in (("smoothed-ridge", False), ("mine:Unknown", True)):
-        rows = study(0, n_sources=1, algorithm=algorithm)
+    for algorithm, is_moved in (("blend", False), ("mine:Unknown", True)):
+        rows = study(0, n_sources=1, algorithm=algorithm).assign(**{"reference-change": 0.3})
         praised = rows.assign(**{name: 0.2 for name in STORED_SIGNALS if "judge" in name})
         first, second = (rule.forecast(fits, anchor, metric) for fits in (rows, praised))
         assert first.notna().all(axis=None) and first.equals(second) != is_moved
@@ -76,6 +83,36 @@ def test_the_judge_is_forecast_without_its_own_word(anchor, metric):
 
 def test_a_line_is_not_followed_beyond_the_study():
     rows = study(0.5)
-    rule = Rule(fit_models(rows, *TARGET), {})
+    rule = fit_forecast({TARGET: rows})
     far, further = (rule.forecast(rows.assign(labelled=n), *TARGET) for n in (10**4, 10**6))
     assert far.equals(further)
+
+
+def test_a_fit_that_changes_nothing_is_expected_to_gain_nothing():
+    rows = study(0, n_sources=1).assign(**dict.fromkeys(STORED_SIGNALS, 0.0))
+    assert (Rule.load().forecast(rows, *TARGET).forecast == 0).all()
+
+
+def test_signals_of_version_1_are_neither_forecast_nor_fitted():
+    rows = study(0.5)
+    rows.loc[:9, "change"] = np.nan
+    is_unknown = Rule.load().forecast(rows, *TARGET).isna()
+    assert is_unknown[:10].all(axis=None) and not is_unknown[10:].any(axis=None)
+    with pytest.raises(InputError, match="lack the signal `change`"):
+        fit_forecast({TARGET: rows})
+
+
+def test_without_signals_the_rule_knows_the_settings_and_nothing_else(tmp_path):
+    rows = (
+        study(0.5, n_sources=6)
+        .assign(split=["random", "natural"] * 600)
+        .sample(frac=1, random_state=0)
+    )
+    rows["origin"] = np.arange(len(rows)) % 6
+    rows["gain"] += 0.1 * (rows.split == "natural")
+    settings = rows.drop(columns=STORED_SIGNALS)
+    fit_forecast({TARGET: rows}, signals=False).save(tmp_path / "rule.json")
+    rule = Rule.load(tmp_path / "rule.json")
+    assert rule.forecast(rows, *TARGET).equals(rule.forecast(settings, *TARGET))
+    means = held_out_forecasts(settings, *TARGET, signals=False).groupby("split").forecast.mean()
+    assert means.to_dict() == pytest.approx({"natural": 0.1, "random": 0}, abs=0.015)

@@ -387,6 +387,7 @@ def test_under_a_limit_on_address_space_the_report_names_the_diagrams_that_it_la
     assert (tmp_path / "tables/paired_tests.csv").exists()
 
 
+@pytest.mark.slow
 def test_two_sweeps_stand_side_by_side_and_other_settings_are_never_averaged(tmp_path):
     sweep(tiny_spec(m=1), tmp_path / "few")
     sweep(tiny_spec(m=4, pool=[16, "all"]), tmp_path / "many")

@@ -50,6 +50,7 @@ def test_the_estimates_are_those_of_scipy_and_scikit_learn():
 
 @pytest.mark.parametrize("shape", [(12, 5), (5, 20), (1, 20)], ids=["corpora", "few", "seeds"])
 @pytest.mark.parametrize("rho", [0, 0.5])
+@pytest.mark.slow
 def test_intervals_cover_at_about_their_stated_rate(rho, shape):
     large = simulated(0, rho, 1, 40_000, 1)
     truths = 0, 6 / np.pi * np.arcsin(rho / 2), roc_auc_score(large.gain > 0, large.x)

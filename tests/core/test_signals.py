@@ -8,8 +8,9 @@ from sklearn import metrics
 
 from cotrain_core.algorithms.committee import cohen_kappa
 from cotrain_core.common.metrics import METRICS
+from cotrain_core.forecast.judge import Judgement
 from cotrain_core.forecast.probe import Predictions, Probe
-from cotrain_core.forecast.signals import expected_metrics, judge_probabilities, member_signals
+from cotrain_core.forecast.signals import expected_metrics, member_signals
 
 SHAPES = st.integers(0, 10**6), st.integers(2, 5)
 
@@ -57,31 +58,18 @@ def test_two_that_always_name_one_class_stay_together():
     assert cohen_kappa(np.ones((1, 5), dtype=int), np.ones(5, dtype=int), 2) == 1
 
 
-def predictions(votes, confidence=None, scores=None):
-    return Predictions(np.array([[*votes, votes[0]]]), np.array([confidence]), scores)
+def predictions(votes, confidence):
+    return Predictions(np.array([[*votes, votes[0]]]), np.array([confidence]))
 
 
 def test_a_useless_view_earns_no_skilled_or_judged_ca():
     truth, guess = [0, 1, 0, 1], [0, 0, 1, 1]
     sure_of_other_rows = [[9, 9, 1, 1], [1, 1, 9, 9]]  # plain CA would be 1
-    signals = {}
+    signals, judgement = {}, Judgement(np.arange(4), np.eye(2)[truth])
     for name, second in (("good", truth), ("useless", guess)):
         both = predictions([truth, second], sure_of_other_rows)
-        signals[name] = member_signals(Probe(both, both), np.array(truth), np.eye(2)[truth])
+        signals[name] = member_signals(Probe(both, both), np.array(truth), judgement)
     assert [signals[name]["skilled-ca"] for name in signals] == [1, 0.5]
     assert [signals[name]["agreement"] for name in signals] == [1, 0]
     # It would be taught one row rightly, and would teach one wrongly.
     assert signals["useless"]["judged-ca"] == 0
-
-
-def test_the_judge_is_as_sure_as_its_held_out_rows_allow_and_keeps_the_shares_of_l():
-    random = np.random.default_rng(0)
-    labels = np.repeat([0, 1], [59, 19])
-    on_u = predictions([[0]], scores=random.normal(size=(500, 2)))
-    sureness = []
-    for signal in (0, 3):
-        scores = random.normal(size=(78, 2)) + signal * np.eye(2)[labels]
-        judge = judge_probabilities(Probe(on_u, predictions([[0]], scores=scores)), labels, labels)
-        assert judge.mean(axis=0) == pytest.approx([0.75, 0.25], abs=0.01)
-        sureness.append(judge.max(axis=1).mean())
-    assert sureness[0] < 0.77 < 0.85 < sureness[1]

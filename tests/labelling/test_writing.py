@@ -378,7 +378,9 @@ def read_cells(path):
     return [list(records[0]), *(list(record.values()) for record in records)]
 
 
-@pytest.mark.parametrize("suffix", FORMATS)
+@pytest.mark.parametrize(
+    "suffix", [FORMATS[0], *(pytest.param(one, marks=pytest.mark.slow) for one in FORMATS[1:])]
+)
 @settings(max_examples=8, phases=[Phase.generate])
 @given(columns=st.lists(COLUMNS, min_size=1, max_size=3), other=st.sampled_from(FORMATS))
 def test_every_cell_of_the_users_comes_out_as_it_went_in(tmp_path_factory, suffix, columns, other):

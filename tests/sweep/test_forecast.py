@@ -7,11 +7,13 @@ import pandas as pd
 import pytest
 from sklearn.metrics import cohen_kappa_score
 from sklearn.naive_bayes import MultinomialNB
+from threadpoolctl import threadpool_limits
 
 import cotrain_analysis as analysis
 from cotrain_analysis.forecast.inputs import STORED_SIGNALS
 from cotrain_core.algorithms import ALGORITHMS
 from cotrain_core.features.cross_validation import stratified_folds
+from cotrain_core.forecast import forecaster
 from cotrain_core.forecast.forecaster import Forecaster
 from cotrain_core.methods.task_builder import TaskBuilder
 from cotrain_labelling.method_builder import build_method
@@ -65,12 +67,13 @@ def test_a_sweeps_own_fit_gives_the_signals_of_a_fit_without_test_rows(algorithm
     )
     plan = make_plan(read_spec(spec | FORECAST | {"baselines": False}))
     (fit,), (corpus, rows) = plan.missing({}), corpus_and_rows(spec)
-    apart = Forecaster(TaskBuilder(corpus, rows, 0)).signals(fit.method, fit.work.k)
+    with threadpool_limits(1):  # as in a sweep, since the judge adds in single precision
+        apart = Forecaster(TaskBuilder(corpus, rows, 0)).signals(fit.method, fit.work.k)
     stored = at_the_end(sweep(spec | FORECAST | {"baselines": False}, tmp_path))
     assert stored.to_dict() == {name: curve[-1] for name, curve in apart.items()}
 
 
-def test_stay_and_cross_validation_are_those_of_a_plain_loop(tmp_path):
+def test_stay_change_and_cross_validation_are_those_of_a_plain_loop(tmp_path):
     views, y = word_counts(1, 200, 3, widths=(100, 100), rate=0.04)
     spec = tiny_spec(
         {"source": (views, y)}, algorithm="em", seed=0, labelled=24, k=1, doc_length="raw"
@@ -93,7 +96,9 @@ def test_stay_and_cross_validation_are_those_of_a_plain_loop(tmp_path):
         before, after = (predicted[-len(moved) :] == y[moved] for predicted in both)
         lead += [*(1.0 * after - before)]
     signals = at_the_end(sweep(spec | FORECAST, tmp_path))
-    stay = cohen_kappa_score(*predictions(rows.labelled, rows.unlabelled))
+    before, after = predictions(rows.labelled, rows.unlabelled)
+    stay = cohen_kappa_score(before, after)
+    assert signals["change"] == pytest.approx(np.mean(before != after))
     assert signals["stay"] == pytest.approx(stay) and stay < 1
     assert signals["cross-validation"] == pytest.approx(np.mean(lead) * 24 / 64) and np.mean(lead)
 
@@ -108,7 +113,7 @@ def test_every_algorithm_that_needs_only_l_has_them_and_supervised_has_no_lead(t
     )
     assert stored.value.notna().all() and not stored.needs_labels.any()
     supervised = stored[stored.algorithm == "supervised"].set_index("measure").value
-    assert supervised[["stay", "judge", "cross-validation"]].tolist() == [1, 0, 0]
+    assert supervised[["stay", "change", "judge", "cross-validation"]].tolist() == [1, 0, 0, 0]
 
 
 @pytest.mark.parametrize("labelled", [2, 10], ids=["nothing to hold out", "usual"])
@@ -140,3 +145,14 @@ def test_added_to_a_finished_sweep_it_stores_only_what_is_new_and_is_raced(tmp_p
     assert accuracy.stay.equals(f1.stay) and not accuracy.judge.equals(f1.judge)
     assert cli("report", later).exit_code == 0
     assert "for the forecast from L and U" in (later / "report.html").read_text()
+
+
+def test_signals_without_change_give_a_note_and_no_forecast(tmp_path, monkeypatch):
+    spec = tiny_spec(seed=0, k=1) | FORECAST
+    sweep(spec, tmp_path / "new")
+    monkeypatch.setattr(forecaster, "all_signals", lambda _: {"judge": np.zeros(2)})
+    sweep(spec, tmp_path / "old")
+    new, old = (analysis.Sweep(tmp_path / name) for name in ("new", "old"))
+    assert not new.notes and new.fits.forecast.notna().all()
+    assert [note.code for note in old.notes] == ["old-forecast-signals"]
+    assert old.fits.forecast.isna().all()

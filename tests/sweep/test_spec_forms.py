@@ -62,9 +62,11 @@ def test_per_class_leaves_the_smallest_class_a_test_row():
         planned(SKEWED, labelled={"per_class": smallest})
 
 
-def test_a_random_l_has_no_number_per_class():
-    plan = planned(SKEWED, labelled={"per_class": 3}, draw=["random", "stratified"])
-    assert plan.size.runs == 1 and "fixed number per class" in plan.left_out[0]
+def test_a_random_l_has_its_number_per_class_on_average():
+    n_labels = int(class_counts(planned(SKEWED))[0].min()) + 1  # more than the smallest class has
+    plan = planned(SKEWED, labelled={"per_class": n_labels}, draw="random")
+    assert run_ids(plan) == run_ids(planned(SKEWED, labelled=4 * n_labels, draw="random"))
+    assert np.ptp(class_counts(plan)[1]) > 1 and not plan.left_out
 
 
 @pytest.mark.parametrize(
@@ -107,6 +109,37 @@ def test_a_share_is_rounded_to_the_nearest_m_and_the_whole_of_u_upwards():
 def test_a_share_that_no_m_comes_near_is_reported(grid, words):
     (note,) = planned(**grid).notes
     assert note.code == "share-of-u-missed" and words in note.text
+
+
+@pytest.mark.parametrize(
+    ("grid", "n_asked", "words"),
+    [
+        ({"m": 15}, 60, None),
+        ({"m": 16}, 64, "co-training asks for 64 rows, but U has 60."),
+        ({"m": 30, "algorithm": "self-training"}, 60, None),
+        ({"m": 31, "algorithm": "self-training"}, 62, "Lower grid.m, or raise grid.unlabelled."),
+        ({"pool": 4}, 4, None),
+        ({"pool": 3}, 4, "none. Raise grid.pool."),
+        ({"pool": 2, "algorithm": "vct-2"}, 4, None),
+        ({"pool": 1, "algorithm": "vct-2"}, 4, "asks for 4 rows, but the pool has 2."),
+    ],
+    ids=str,
+)
+def test_a_warning_is_given_exactly_if_the_first_round_falls_short(grid, n_asked, words):
+    plan = planned(k=1, **grid)
+    (corpus,), (fit,) = plan.corpora.values(), plan.missing({})
+    task = Fitter.for_partition(corpus, fit.partition).task(fit.method, 1)
+    *_, block = trajectory(fit.method.algorithm.component, task)
+    assert (len(block.rows) < n_asked) == bool(words)
+    assert [(note.code, words in note.text) for note in plan.notes] == (
+        [("unmet-quotas", True)] if words else []
+    )
+
+
+def test_unmet_quotas_are_told_once_and_only_where_rows_are_picked_by_class():
+    assert len(planned(m=[20, 30], labelled=[6, 8]).notes) == 1
+    for grid in ({"k": 0}, {"unlabelled": 0}, {"algorithm": ["em", "random-labelling"]}):
+        assert not planned(m=100, **grid).notes
 
 
 def settings(plan, corpus_id=None):

@@ -1,9 +1,12 @@
 """The inputs of the forecast, from the signals that a fit stores.
 
-Three signals compare a fit with a supervised model, its *anchor*. `stay` is their agreement on U.
+Four signals compare a fit with a supervised model, its *anchor*. `stay` is their agreement on U,
+and `change` the share of U on which they differ.
 `judge` and `cross_validation` estimate the fit's lead over the anchor, in each metric.
 `docs/forecast.md` defines them.
 """
+
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -14,8 +17,12 @@ from cotrain_core.common.metrics import METRICS
 # supervised model, balanced logistic regression on all views.
 ANCHORS = ("supervised", "reference")
 LEAD_SIGNALS = ("judge", "cross_validation")
-SIGNALS = ("stay", *LEAD_SIGNALS)
-JUDGE_ALGORITHM = "smoothed-ridge"  # its predictions stand in for the true labels in `judge`
+SIGNALS = ("stay", "change", *LEAD_SIGNALS)
+RULE_SIGNALS = ("change", *LEAD_SIGNALS)
+WITHOUT_JUDGE = ("change", "cross_validation")
+SETTINGS = ("log_labels_per_class", "log_classes")
+SMALLEST_SIZE = 0.01  # added to the size of a signal, so that its logarithm is finite
+JUDGE_ALGORITHMS = ("blend", "vote-blend")  # the judge is a part of these
 
 
 def stored_name(signal: str, anchor: str, metric: str) -> str:
@@ -49,24 +56,31 @@ def select_signals(fits: pd.DataFrame, anchor: str, metric: str) -> pd.DataFrame
     return stored.set_axis(SIGNALS, axis=1).astype(float)
 
 
-def gain_inputs(fits: pd.DataFrame, anchor: str, metric: str, uses_judge: bool) -> pd.DataFrame:
-    """Return the inputs of the model of the gain, a row for each fit. A missing signal counts as 0."""
-    inputs = select_signals(fits, anchor, metric).fillna(0.0)
-    inputs = inputs.assign(
+def rule_inputs(
+    fits: pd.DataFrame, anchor: str, metric: str, signals: Sequence[str]
+) -> pd.DataFrame:
+    """Return these signals and the settings, a row for each fit. A missing signal counts as 0."""
+    inputs = select_signals(fits, anchor, metric)[list(signals)].fillna(0.0)
+    return inputs.assign(
         log_labels_per_class=np.log(fits.labelled / fits.n_classes),
         log_classes=np.log(fits.n_classes),
     )
-    return inputs if uses_judge else inputs.drop(columns="judge")
 
 
-def miss_inputs(inputs: pd.DataFrame) -> pd.DataFrame:
-    """Return the inputs of the model of how far the forecast misses, given the `gain_inputs`."""
-    leads = inputs[[signal for signal in LEAD_SIGNALS if signal in inputs]]
-    return np.sqrt(leads.abs()).assign(
-        log_drift=np.log(1.01 - inputs.stay),  # finite even where stay is 1
-        log_labels_per_class=inputs.log_labels_per_class,
-        log_classes=inputs.log_classes,
-    )
+def gain_terms(inputs: pd.DataFrame) -> pd.DataFrame:
+    """Return the terms of the model of the gain: the leads, and `change` alone and times each setting.
+
+    So a fit that changes no prediction is expected to gain nothing. Without signals, `change` is 1.
+    """
+    change = inputs.get("change", 1.0)
+    by_setting = {f"change * {setting}": change * inputs[setting] for setting in SETTINGS}
+    return inputs.filter(LEAD_SIGNALS).assign(change=change, **by_setting)
+
+
+def miss_terms(inputs: pd.DataFrame) -> pd.DataFrame:
+    """Return the terms of the model of the logarithm of the miss."""
+    sizes = inputs.filter(RULE_SIGNALS).abs() + SMALLEST_SIZE
+    return np.log(sizes).add_prefix("log_").join(inputs.filter(SETTINGS))
 
 
 def method_keys(fits: pd.DataFrame) -> pd.Series:
@@ -75,10 +89,12 @@ def method_keys(fits: pd.DataFrame) -> pd.Series:
     return fits.algorithm + split + ", " + fits.learner
 
 
-def group_by_use_of_judge(fits: pd.DataFrame) -> list[tuple[bool, pd.DataFrame]]:
-    """Return the fits whose forecast does not use the `judge` signal, and those whose forecast does.
+def group_by_signals(fits: pd.DataFrame, *, signals: bool) -> dict[tuple[str, ...], pd.DataFrame]:
+    """Return the fits by the signals that their forecast uses, which are none unless `signals`.
 
-    The judge always agrees with itself, so its own algorithm is forecast without that signal.
+    The judge would agree with itself, so the algorithms that contain it are forecast without it.
     """
-    groups = fits.groupby(fits.algorithm != JUDGE_ALGORITHM)
-    return [(bool(uses_judge), group) for uses_judge, group in groups]
+    if not signals:
+        return {(): fits}
+    groups = fits.groupby(fits.algorithm.isin(JUDGE_ALGORITHMS))
+    return {WITHOUT_JUDGE if is_judge else RULE_SIGNALS: group for is_judge, group in groups}

@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from cotrain_analysis.forecast.inputs import (
-    gain_inputs,
-    group_by_use_of_judge,
+    gain_terms,
+    group_by_signals,
     method_keys,
-    miss_inputs,
+    miss_terms,
+    rule_inputs,
+    select_signals,
 )
 
 RULE_FILE = Path(__file__).with_name("rule.json")
@@ -23,16 +25,18 @@ SAVED_DECIMALS = 5
 
 @dataclass(frozen=True)
 class LinearModel:
-    """A constant, plus a slope for each input, plus an offset for each method."""
+    """A constant, plus a slope for each term, plus an offset for each method."""
 
     constant: float
     slopes: dict[str, float]
     by_method: dict[str, float]
 
-    def predict(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.Series:
+    def predict(
+        self, terms: pd.DataFrame, methods: pd.Series, offset_factors: pd.Series | float = 1.0
+    ) -> pd.Series:
         """Return the model's value for each row. An unknown method has the offset 0."""
         offsets = methods.map(self.by_method).astype(float).fillna(0.0)
-        return self.constant + inputs @ pd.Series(self.slopes) + offsets
+        return self.constant + terms @ pd.Series(self.slopes) + offset_factors * offsets
 
 
 @dataclass(frozen=True)
@@ -42,7 +46,7 @@ class GainModel:
     Attributes:
         limits: The lowest and highest value of each input in the training data. Inputs are clipped
             to these, so that the model never extrapolates.
-        gain: Predicts the gain.
+        gain: Predicts the gain. Its offsets are multiplied by the fit's `change`.
         log_miss: Predicts the logarithm of the absolute error of `gain`, the expected miss.
         misses: The quantiles at `QUANTILE_LEVELS` of (true gain - forecast) / expected miss.
     """
@@ -53,11 +57,12 @@ class GainModel:
     misses: list[float]
 
     def predict(self, inputs: pd.DataFrame, methods: pd.Series) -> pd.DataFrame:
-        """Return the columns that `Rule.forecast` describes, for each row of `gain_inputs`."""
+        """Return the columns that `Rule.forecast` describes, for each row of `rule_inputs`."""
         lowest, highest = pd.DataFrame(self.limits)[inputs.columns].to_numpy()
         inputs = inputs.clip(lowest, highest, axis=1)
-        gain = self.gain.predict(inputs, methods)
-        expected_miss = np.exp(self.log_miss.predict(miss_inputs(inputs), methods))
+        terms = gain_terms(inputs)
+        gain = self.gain.predict(terms, methods, terms.change)
+        expected_miss = np.exp(self.log_miss.predict(miss_terms(inputs), methods))
         low_miss, high_miss = np.interp(INTERVAL_LEVELS, QUANTILE_LEVELS, self.misses)
         chance_of_loss = np.interp(-gain / expected_miss, self.misses, QUANTILE_LEVELS)
         columns = {
@@ -69,10 +74,12 @@ class GainModel:
         return pd.DataFrame(columns).clip(-1, 1)
 
 
-def model_name(anchor: str, metric: str, uses_judge: bool) -> str:
-    """Return the key of a model in `Rule.models`."""
+def model_name(anchor: str, metric: str, signals: tuple[str, ...]) -> str:
+    """Return the key in `Rule.models` of the model that uses these signals."""
     name = f"{metric} over {anchor}"
-    return name if uses_judge else f"{name}, without the judge"
+    if not signals:
+        return f"{name}, from the settings"
+    return name if "judge" in signals else f"{name}, without the judge"
 
 
 @dataclass(frozen=True)
@@ -82,10 +89,12 @@ class Rule:
     Attributes:
         models: A model for each anchor and metric, with and without the judge, by `model_name`.
         track_records: For each metric, how well the forecast did on sources that it had not seen.
+        uses_signals: False for a rule that knows only the method, the labels and the classes.
     """
 
     models: dict[str, GainModel]
     track_records: dict[str, Any]
+    uses_signals: bool = True
 
     @classmethod
     def load(cls, path: str | Path = RULE_FILE) -> Self:
@@ -100,7 +109,7 @@ class Rule:
             )
             for name, model in saved["models"].items()
         }
-        return cls(models, saved["track_records"])
+        return cls(models, saved["track_records"], saved["uses_signals"])
 
     def save(self, path: str | Path) -> None:
         """Write the rule to a JSON file, with its numbers rounded."""
@@ -123,11 +132,15 @@ class Rule:
 
         Returns:
             A table with the index of `fits` and four columns: the `forecast`, its 80% interval from
-            `low` to `high`, and the `chance` that the gain is positive.
+            `low` to `high`, and the `chance` that the gain is positive. They are NaN for a fit
+            without `change`: its signals are of version 1, which had another judge.
         """
         forecasts = []
-        for uses_judge, group in group_by_use_of_judge(fits):
-            model = self.models[model_name(anchor, metric, uses_judge)]
-            inputs = gain_inputs(group, anchor, metric, uses_judge)
+        for signals, group in group_by_signals(fits, signals=self.uses_signals).items():
+            model = self.models[model_name(anchor, metric, signals)]
+            inputs = rule_inputs(group, anchor, metric, signals)
             forecasts.append(model.predict(inputs, method_keys(group)))
-        return pd.concat(forecasts).reindex(fits.index)
+        table = pd.concat(forecasts).reindex(fits.index)
+        if not self.uses_signals:
+            return table
+        return table.where(select_signals(fits, anchor, metric).change.notna(), axis=0)

@@ -14,6 +14,7 @@ from scipy.stats import binomtest
 
 from cotrain_analysis.statistics.stored_predictions import Predicted, stored_predictions
 from cotrain_analysis.statistics.uncertainty import leads_over_rows
+from cotrain_analysis.sweeps.baselines import is_among
 from cotrain_analysis.sweeps.sweep import Sweep
 from cotrain_sweep.store.planned_settings import planned_settings
 
@@ -74,7 +75,7 @@ class Benchmark:
         runs of the store's last spec count.
         """
         planned = planned_settings(sweep.stores[0]).query("in_last_spec")
-        runs = sweep.runs[sweep.runs.run_id.isin(planned.run_id)]
+        runs = sweep.runs[is_among(sweep.runs.run_id, planned.run_id)]
         stored = stored_predictions(sweep)
         rows = []
         for task, task_query in self.tasks.items():

@@ -15,6 +15,7 @@ from cotrain_analysis.statistics.decisions import SHENS_RULE, regret, stopping
 from cotrain_analysis.statistics.prediction import calibration, predictor_table, threshold_table
 from cotrain_analysis.sweeps.signals import WINDOWS, describe_pair, describe_thresholds
 from cotrain_analysis.sweeps.sweep import Sweep
+from cotrain_analysis.tables import exceeds
 
 CA_CAPTIONS = {
     "predictors": "CA and its rivals: rank correlations with the gain or the exchange step, and "
@@ -182,7 +183,7 @@ def _on_pairs_left_out(
 
 def _on_datasets_without_auc(cases: pd.DataFrame, target: str) -> Iterator[str]:
     known = cases.dropna(subset=target)
-    share_positive = (known[target] > 0).groupby(known.dataset).mean()
+    share_positive = exceeds(known[target]).groupby(known.dataset).mean()
     reasons = {
         "gain": {0: "no fit gains", 1: "every fit gains"},
         "exchange": {0: "the exchange step never helps", 1: "the exchange step always helps"},
@@ -219,7 +220,10 @@ def _on_rivals(predictors: pd.DataFrame, measures: list[str], thresholds: str) -
     rivals = {
         "plain disagreement between the views": figure("auc", "disagreement"),
         "the forecast from L and U alone": figure("auc", "forecast", "end"),
-        **{measure: figure("auc", measure) for measure in measures},
+        **{
+            measure: figure("auc", measure) or figure("auc", measure, "start")
+            for measure in measures
+        },
     }
     if areas := [f"{area} for {name}" for name, area in rivals.items() if area]:
         yield (

@@ -119,7 +119,7 @@ class Chart:
         spec["params"] = [{"name": "methods", "value": methods}]
         spec["config"]["range"] = {"category": [colours[method] for method in methods]}
         drawn = [column for column in table if f'"{column}"' in text]
-        return spec | {"data": {"values": json.loads(table[drawn].to_json(orient="records"))}}
+        return spec | {"data": inline_data(table[drawn])}
 
     def _placed(self, table: pd.DataFrame) -> pd.DataFrame:
         """Return the rows of the first choices, with their `panel`, their `place`, and x and y."""
@@ -136,6 +136,16 @@ class Chart:
         for channel, axis in zip("xy", self.axes, strict=False):
             table[channel], table[f"{channel}_order"] = table[axis], table[f"order_{axis}"]
         return table
+
+
+def inline_data(table: pd.DataFrame) -> Spec:
+    """Return a table as the data of a chart."""
+    return {"values": json.loads(table.to_json(orient="records"))}
+
+
+def heading(title: str | None) -> Spec:
+    """Return the entry that puts a title at a chart's top left, or none without a title."""
+    return {"title": {"text": title, "anchor": "start"}} if title else {}
 
 
 def _cut(items: Any, n_drawn: int, noun: str) -> str:
@@ -189,7 +199,7 @@ def _gain_heat_map(squares: pd.DataFrame, varied_axes: list[str], pair: tuple[st
     labels = {label for axis in axes if axis in (*varied_axes, "m", "k") for label in squares[axis]}
     # One scale for all panels, filters and metrics, so that a colour always means the same gain
     largest = max(float(squares[[f"gain_{metric}" for metric in METRICS]].abs().max().max()), 0.01)
-    colour = _diverging("gain_METRIC", "gain in METRIC", [-largest, 0, largest], "+.1~%")
+    colour = diverging_colour("gain_METRIC", "gain in METRIC", [-largest, 0, largest], "+.1~%")
     tooltip = _tooltip("name", "seeds", gain_METRIC=("gain", "+.2%"))
     panel = _squares("X_AXIS", "Y_AXIS", colour, "text_METRIC", tooltip, _row_height(labels, 24))
     return Chart(
@@ -208,7 +218,7 @@ def _gain_heat_map(squares: pd.DataFrame, varied_axes: list[str], pair: tuple[st
 
 
 def _auc_heat_map() -> Chart:
-    colour = _diverging("estimate", "CA's AUC", [0, 0.5, 1], ".2~f")
+    colour = diverging_colour("estimate", "CA's AUC", [0, 0.5, 1], ".2~f")
     numbers = {name: (name, ".3f") for name in ("estimate", "low", "high")}
     tooltip = _tooltip("alpha1", "alpha2", "fits", **numbers)
     return Chart(
@@ -365,7 +375,8 @@ def _squares(x: str, y: str, colour: Spec, text: str, tooltip: list[Spec], heigh
     }
 
 
-def _diverging(column: str, title: str, domain: list[float], number_format: str) -> Spec:
+def diverging_colour(column: str, title: str, domain: list[float], number_format: str) -> Spec:
+    """Return an encoding from red through white to blue, at the three values of `domain`."""
     return {
         "field": column,
         "type": "quantitative",
@@ -386,7 +397,7 @@ def _lines(rows: pd.DataFrame, x: Spec, y: Spec, x_column: str) -> Spec:
         "tooltip": _tooltip("line", x_column, **{y["field"]: (y["title"], number_format)})
     }
     if (rows.line != rows.method).any():
-        points["shape"] = _shape("setting")
+        points["shape"] = shape_of("setting")
     panel = {
         "encoding": {"x": x, "y": y | {"scale": {"zero": False}}, "color": _method_colour()},
         "layer": [
@@ -407,7 +418,7 @@ def _intervals(rows: pd.DataFrame, y: str, x: Spec, null: float, kind: str | Non
     numbers = {name: (name, ".3f") for name in ("estimate", "low", "high")}
     points: Spec = {"tooltip": _tooltip(*([y, kind] if kind else [y]), **numbers)}
     if kind:
-        shared["yOffset"], points["shape"] = {"field": kind}, _shape(kind)
+        shared["yOffset"], points["shape"] = {"field": kind}, shape_of(kind)
     x = x | {"scale": {"zero": False}}
     # An estimate without an interval gets a whisker of no length.
     ends = [
@@ -443,7 +454,8 @@ def _method_colour() -> Spec:
     return {"field": "method", "scale": scale, "legend": legend}
 
 
-def _shape(column: str) -> Spec:
+def shape_of(column: str) -> Spec:
+    """Return an encoding with a shape for each value of the column."""
     legend = {"symbolFillColor": INK, "symbolStrokeWidth": 0}
     return {"field": column, "scale": {"range": SHAPES}, "legend": legend}
 

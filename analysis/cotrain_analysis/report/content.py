@@ -8,6 +8,7 @@ import pandas as pd
 from cotrain_analysis.intervals import means_by
 from cotrain_analysis.report.ca_findings import CA_CAPTIONS, ca_tables
 from cotrain_analysis.report.critical_difference import Diagram, diagrams
+from cotrain_analysis.report.paired_map import paired_maps
 from cotrain_analysis.statistics import effects
 from cotrain_analysis.statistics.comparison import (
     MAIN_TABLE_COLUMNS,
@@ -104,8 +105,8 @@ class Content:
 
     @cached_property
     def diagrams(self) -> list[Diagram]:
-        """Return the critical-difference diagrams."""
-        return list(diagrams(self.families))
+        """Return the critical-difference diagrams, and the map of paired data sets."""
+        return [*diagrams(self.families), *paired_maps(self.cases)]
 
 
 def content_of(sweep: Sweep) -> Content:

@@ -17,6 +17,10 @@ from cotrain_analysis.statistics.rank_tests import SIGNIFICANCE_LEVEL
 from cotrain_analysis.statistics.significance import Family
 from cotrain_core.common.metrics import METRICS
 
+CAPTION = (
+    "Mean ranks over the data sets. A bar joins methods that the paired tests cannot tell apart at "
+    "5%. Few data sets can tell none apart."
+)
 SUBTITLE_WIDTH = 96  # in characters
 # In pixels
 WIDTH = 320
@@ -28,9 +32,11 @@ OVERHANG = 12  # of a method's line, beyond the end of the axis
 
 
 class Diagram(NamedTuple):
-    """A critical-difference diagram: the name of its files, its labelled size and its chart."""
+    """A chart of one labelled size, which the page's other filters leave as it is."""
 
-    name: str
+    name: str  # of its files
+    title: str
+    caption: str
     size: str
     chart: dict[str, Any]
 
@@ -46,7 +52,13 @@ def diagrams(families: Sequence[Family]) -> Iterator[Diagram]:
         if name in names:  # sizes can differ in punctuation alone
             name += f"-{number}"
         names.add(name)
-        yield Diagram(name, family.size, critical_difference_chart(family))
+        yield Diagram(
+            name,
+            f"Critical differences, {family.size}",
+            CAPTION,
+            family.size,
+            critical_difference_chart(family),
+        )
 
 
 def joined_spans(ranks: pd.Series, pairs: pd.DataFrame) -> list[tuple[float, float]]:

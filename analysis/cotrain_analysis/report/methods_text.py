@@ -130,6 +130,12 @@ def _on_partitions(sweep: Sweep, corpora: dict[str, dict[str, Any]]) -> Iterator
         yield f"In {extent}{_join(transductive)}, the unlabelled rows were also the test rows."
     if with_parts := [name for name, facts in corpora.items() if "parts" in facts]:
         yield f"The official training and test parts of {_join(with_parts)} were kept apart."
+    if any(facts.get("pair") for facts in corpora.values()):
+        yield (
+            "In a paired data set, a row's second view is its own text (for the share same of each "
+            "class), that of a random row (for the share noise), or else that of another row of its "
+            "class, after Nigam and Ghani (2000)."
+        )
 
 
 def _on_embeddings(corpora: Iterable[dict[str, Any]]) -> list[str]:

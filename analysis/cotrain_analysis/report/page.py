@@ -41,10 +41,6 @@ from cotrain_sweep.store.output_files import write_outputs
 MAX_HEADLINES = 8  # The page folds further ones away, and so with notes.
 MAX_NOTES = 4
 SCRIPTS = ["page_rows.js", "page_exports.js", "page_tables.js", "page_charts.js", "page.js"]
-DIAGRAM_CAPTION = (
-    "Mean ranks over the data sets. A bar joins methods that the paired tests cannot tell apart at "
-    "5%. Few data sets can tell none apart."
-)
 
 
 def write_report(content: Content, folder: Folder, library: str | None) -> list[Note]:
@@ -200,13 +196,7 @@ def _page_data(
 ) -> dict[str, Any]:
     """Return all that the page's script reads. `charts` is None if it cannot draw."""
     diagrams = [
-        {
-            "name": diagram.name,
-            "title": f"Critical differences, {diagram.size}",
-            "caption": DIAGRAM_CAPTION,
-            "size": diagram.size,
-            "chart": _with_printable_texts(diagram.chart),
-        }
+        diagram._asdict() | {"chart": _with_printable_texts(diagram.chart)}
         for diagram in content.diagrams
     ]
     return {

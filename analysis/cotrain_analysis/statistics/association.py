@@ -17,11 +17,11 @@ from cotrain_analysis.statistics.jackknife import (
     estimates_from,
     replicate_weights,
 )
+from cotrain_analysis.tables import TIE_DECIMALS, exceeds
 
 Ints = NDArray[np.int64]
 
 MIN_ROWS = 8  # fewer rows than this give no statistic
-TIE_DECIMALS = 12  # values that agree in so many decimals are tied
 NEGLIGIBLE_WEIGHT = 1e-12
 QUESTIONS_AT_A_TIME = 64  # bounds the memory of a pass
 
@@ -171,7 +171,7 @@ def aucs(
     areas = [UNKNOWN] * len(questions)
     for sample in samples(rows, questions, within):
         rankings = {x: Ranking(sample.columns[x], sample.group) for x, _, _ in sample.questions}
-        is_positive = {y: sample.columns[y] > 0 for _, y, _ in sample.questions}
+        is_positive = {y: exceeds(sample.columns[y]) for _, y, _ in sample.questions}
         replicates = []
         for weight in replicate_weights(sample.units):
             ranks = {x: ranking.ranks(weight) for x, ranking in rankings.items()}

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from cotrain_analysis.intervals import UNKNOWN, ZERO_TO_ONE, Estimate, Floats, Units
 from cotrain_analysis.statistics.association import MIN_ROWS, Ints, Ranking
 from cotrain_analysis.statistics.jackknife import alike_in_known_rows, estimates_from
+from cotrain_analysis.tables import as_columns, as_numbers, exceeds, group_numbers, require_columns
 
 
 class CountedEstimate(NamedTuple):
@@ -23,6 +24,55 @@ class CountedEstimate(NamedTuple):
     estimate: Estimate
     datasets: int
     fits: int
+
+
+def auc_within(
+    rows: pd.DataFrame,
+    predictors: Sequence[str],
+    target: str,
+    within: Sequence[str],
+    above: float = 0.0,
+) -> pd.DataFrame:
+    """Return how well each predictor tells whether `target` exceeds `above`, among like rows.
+
+    Two rows make a pair if they have one source, agree in all columns `within`, and the target of
+    just one exceeds `above`. A source's AUC is the share of its pairs that the predictor puts in the
+    right order, and the estimate is the mean over the sources that have a pair.
+
+    Args:
+        rows: A table that also has the columns `origin` and `seed`.
+        predictors: The columns to judge. Each is judged on the rows in which it is known.
+        target: The outcome.
+        within: The columns in which the rows of a pair agree.
+        above: The value that the target must exceed by more than a rounding error.
+
+    Returns:
+        A row for each `predictor`, with the fields of `Estimate` and the numbers of `corpora`, `rows`
+        and `pairs` behind it. Fewer than eight rows in pairs give no estimate.
+    """
+    predictors, within = as_columns(predictors), as_columns(within)
+    require_columns(rows, ["origin", "seed", *predictors, target, *within])
+    source = group_numbers(rows, ["origin"])
+    # The columns get numbers for names, so that none of the user's can be overwritten.
+    columns = {str(number): as_numbers(rows, name) for number, name in enumerate(predictors)}
+    table = pd.DataFrame(
+        {
+            **columns,
+            "lead": as_numbers(rows, target) - above,
+            "group": group_numbers(rows, ["origin", *within]),
+            "dataset": source,
+            "origin": source,
+            "seed": rows.seed.to_numpy(),
+        }
+    )
+    records = [(name, *UNKNOWN, 0, 0, 0) for name in predictors]
+    for positions, sample in _samples(table, list(columns), "lead", "group", only_in_pairs=True):
+        counts = len(sample.dataset_names), len(sample.dataset), sample.n_pairs
+        for position, mean in zip(positions, _means_over_corpora(sample), strict=True):
+            records[position] = (predictors[position], *mean, *counts)
+    return pd.DataFrame(
+        records, columns=["predictor", *Estimate._fields, "corpora", "rows", "pairs"]
+    )
 
 
 def mean_aucs(
@@ -41,18 +91,7 @@ def mean_aucs(
     """
     means = [CountedEstimate(UNKNOWN, 0, 0)] * len(predictors)
     for positions, sample in _samples(rows, predictors, y, within):
-        if len(sample.dataset) < MIN_ROWS:
-            continue
-        units = Units.of(sample.origins_and_seeds)
-        origin_of_dataset = np.zeros(len(sample.dataset_names), dtype=int)
-        origin_of_dataset[sample.dataset] = units.origin
-        is_in_origin = np.eye(units.origin.max() + 1)[origin_of_dataset]
-        areas = _replicates(sample, units.number)
-        with np.errstate(invalid="ignore"):
-            by_origin = (np.nan_to_num(areas) @ is_in_origin) / (~np.isnan(areas) @ is_in_origin)
-            replicates = np.nansum(by_origin, axis=2) / (~np.isnan(by_origin)).sum(axis=2)
-        estimates = estimates_from(replicates, units, ZERO_TO_ONE)
-        for position, mean in zip(positions, estimates, strict=True):
+        for position, mean in zip(positions, _means_over_corpora(sample), strict=True):
             means[position] = CountedEstimate(mean, len(sample.dataset_names), len(sample.dataset))
     return means
 
@@ -90,24 +129,44 @@ class _Sample(NamedTuple):
     dataset: Ints
     dataset_names: list[str]
     origins_and_seeds: pd.DataFrame
+    n_pairs: int
+
+
+def _means_over_corpora(sample: _Sample) -> list[Estimate]:
+    """Return each predictor's AUC, averaged over the data sets of a corpus and then over corpora."""
+    if len(sample.dataset) < MIN_ROWS:
+        return [UNKNOWN] * len(sample.predictors)
+    units = Units.of(sample.origins_and_seeds)
+    origin_of_dataset = np.zeros(len(sample.dataset_names), dtype=int)
+    origin_of_dataset[sample.dataset] = units.origin
+    is_in_origin = np.eye(units.origin.max() + 1)[origin_of_dataset]
+    areas = _replicates(sample, units.number)
+    with np.errstate(invalid="ignore"):
+        by_origin = (np.nan_to_num(areas) @ is_in_origin) / (~np.isnan(areas) @ is_in_origin)
+        replicates = np.nansum(by_origin, axis=2) / (~np.isnan(by_origin)).sum(axis=2)
+    return estimates_from(replicates, units, ZERO_TO_ONE)
 
 
 def _samples(
-    rows: pd.DataFrame, predictors: Sequence[str], y: str, within: str
+    rows: pd.DataFrame, predictors: Sequence[str], y: str, within: str, only_in_pairs: bool = False
 ) -> Iterator[tuple[list[int], _Sample]]:
-    """Yield the positions of the predictors that are known in the same rows, and their sample."""
+    """Yield the positions of the predictors that are known in the same rows, and their sample.
+
+    With `only_in_pairs`, the sample also lacks the groups that have no pair.
+    """
     outcome = rows[y].to_numpy(dtype=float)
     columns = [rows[name].to_numpy(dtype=float) for name in predictors]
-    is_positive, group = outcome > 0, pd.factorize(rows[within])[0]
+    is_positive, group = exceeds(outcome), pd.factorize(rows[within])[0]
     dataset, names = pd.factorize(rows.dataset, sort=True)
     masks = [~np.isnan(column) & ~np.isnan(outcome) for column in columns]
     for is_known, positions in alike_in_known_rows(masks):
         positives = np.bincount(group, is_known & is_positive)
         negatives = np.bincount(group, is_known & ~is_positive)
-        has_pairs = np.bincount(dataset, (positives * negatives)[group]) > 0
+        pairs_in_group = positives * negatives
+        has_pairs = np.bincount(dataset, pairs_in_group[group]) > 0
         if not has_pairs.any():
             continue
-        is_kept = is_known & has_pairs[dataset]
+        is_kept = is_known & (pairs_in_group[group] > 0 if only_in_pairs else has_pairs[dataset])
         sample = _Sample(
             predictors=[columns[position][is_kept] for position in positions],
             is_positive=is_positive[is_kept],
@@ -115,6 +174,7 @@ def _samples(
             dataset=(has_pairs.cumsum() - 1)[dataset[is_kept]],
             dataset_names=list(names[has_pairs]),
             origins_and_seeds=rows[["origin", "seed"]][is_kept],
+            n_pairs=int(pairs_in_group.sum()),
         )
         yield positions, sample
 
@@ -139,13 +199,17 @@ def _replicates(sample: _Sample, unit: Ints) -> Floats:
     negatives_in_unit = _group_totals(negative, group_and_unit)
     pairs = without_each_unit(negatives_in_group, positives_in_group, negatives_in_unit)
     pairs[pairs == 0] = np.nan
+    units_split_groups = group_and_unit.max() + 1 > len(np.unique(sample.group))
     areas = []
     for values in sample.predictors:
-        in_group, in_unit = Ranking(values, sample.group), Ranking(values, group_and_unit)
+        in_group = Ranking(values, sample.group)
+        wins_in_group = wins_in_unit = in_group.weight_below(negative)
+        if units_split_groups:
+            wins_in_unit = Ranking(values, group_and_unit).weight_below(negative)
         wins = without_each_unit(
-            as_positive=in_group.weight_below(negative),
+            as_positive=wins_in_group,
             as_negative=positives_in_group - in_group.weight_below(positive),
-            inside=in_unit.weight_below(negative),
+            inside=wins_in_unit,
         )
         areas.append(wins / pairs)
     return np.stack(areas, axis=1)

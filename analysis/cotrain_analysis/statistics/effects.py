@@ -15,6 +15,7 @@ from cotrain_analysis.statistics.leads import (
     over_datasets,
     with_shared_m_and_k,
 )
+from cotrain_analysis.sweeps.baselines import is_among
 from cotrain_analysis.sweeps.outcomes import CELL, STEPS, Comparison
 from cotrain_analysis.sweeps.settings import (
     LEARNER_COLUMNS,
@@ -112,7 +113,7 @@ def axis_effects(source: Source) -> pd.DataFrame:
     Each pair of runs differs in that axis alone. The change is the mean over all such pairs.
     """
     sweep = Sweep.of(source)
-    rows = sweep.paired[sweep.paired.fit_id.isin(sweep.cases.fit_id)]
+    rows = sweep.paired[is_among(sweep.paired.fit_id, sweep.cases.fit_id)]
     names = {axis: names_with_params(rows, axis) for axis in ("algorithm", "split", "learner")}
     rows = rows.assign(
         **names, labels=(rows.labelled / rows.n_classes).round(1), pool=rows.pool.fillna(0)

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,8 +12,8 @@ from cotrain_analysis.intervals import ZERO_TO_ONE, Estimate, Floats
 from cotrain_analysis.statistics.association import Question, aucs, rank_correlations
 from cotrain_analysis.statistics.dataset_auc import CountedEstimate, dataset_aucs, mean_aucs
 from cotrain_analysis.statistics.jackknife import mean_intervals
-from cotrain_analysis.sweeps.rival_predictors import exact_setting_numbers
-from cotrain_analysis.sweeps.settings import names_with_params
+from cotrain_analysis.sweeps.rival_predictors import exact_setting_numbers, gain_from_settings
+from cotrain_analysis.sweeps.settings import PAIRING, SETTING_COLUMNS, names_with_params
 from cotrain_analysis.sweeps.signals import FORECAST_SIGNALS, SIGNALS, WINDOWS
 from cotrain_analysis.sweeps.sweep import Source, Sweep
 from cotrain_analysis.sweeps.threshold_pairs import (
@@ -22,10 +22,17 @@ from cotrain_analysis.sweeps.threshold_pairs import (
     ThresholdPair,
     comparable_ca,
 )
+from cotrain_analysis.tables import as_columns
 from cotrain_core.common.errors import InputError
 
 BEFORE_ANY_RUN = {"labels": "labels per class", "settings": "the settings alone"}
 TARGETS = ("gain", "exchange", "over_self_training")
+# The columns by which the cases may be divided. Algorithms are always kept apart.
+BY_COLUMNS = [
+    *(column for column in SETTING_COLUMNS if column != "algorithm"),
+    *("origin", "method", "size", "labels", "m_in_spec", *PAIRING),
+]
+By: TypeAlias = str | Sequence[str] | None
 
 # The statistics of each table, in the order of its rows
 AUCS = ("auc", "auc_within_setting")
@@ -53,13 +60,14 @@ class Entrant(NamedTuple):
     is_setting: bool = False
 
 
-def predictors(source: Source, target: str = "gain", by: str | None = None) -> pd.DataFrame:
+def predictors(source: Source, target: str = "gain", by: By = None) -> pd.DataFrame:
     """Return how well CA and each of its rivals predict `target`.
 
     Args:
         source: A folder of results, a list of folders, or a `Sweep`.
         target: "gain", "exchange" or "over_self_training".
-        by: "dataset" for each data set's own figures.
+        by: A column or a list of them, such as "dataset" or ["m", "k"], for each value's own
+            figures. With "k", every k of a fit is a case, and not only its largest.
 
     Returns:
         A row for each algorithm, predictor, window and statistic, with the numbers of `datasets`
@@ -78,9 +86,7 @@ def predictors(source: Source, target: str = "gain", by: str | None = None) -> p
     return predictor_table(Sweep.of(source), [target], by)
 
 
-def threshold_sensitivity(
-    source: Source, target: str = "gain", by: str | None = None
-) -> pd.DataFrame:
+def threshold_sensitivity(source: Source, target: str = "gain", by: By = None) -> pd.DataFrame:
     """Return how well CA predicts `target` at each stored pair of thresholds.
 
     The pairs of one algorithm, scale and window are compared on the same fits.
@@ -88,7 +94,8 @@ def threshold_sensitivity(
     Args:
         source: A folder of results, a list of folders, or a `Sweep`.
         target: "gain", "exchange" or "over_self_training".
-        by: "dataset" for each data set's own figures.
+        by: A column or a list of them, such as "dataset" or ["m", "k"], for each value's own
+            figures. With "k", every k of a fit is a case, and not only its largest.
 
     Returns:
         A row for each algorithm, `scale`, `alpha1`, `alpha2`, `window` and `statistic`. The scale
@@ -109,22 +116,29 @@ def calibration(source: Source) -> pd.DataFrame:
 
 
 def predictor_table(
-    sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
+    sweep: Sweep, targets: Sequence[str], by: By = None, only_aucs: bool = False
 ) -> pd.DataFrame:
     """Return `predictors` for several targets, which share much of the work."""
-    measures = sweep.details.label_free
-    return sweep.by_algorithm(
-        lambda cases: race(_with_exact_setting(cases), targets, measures, by, only_aucs)
-    )
+    by_dataset, others = _split_by(by)
+    measures = (sweep.details_by_k if "k" in others else sweep.details).label_free
+
+    def race_in_group(cases: pd.DataFrame) -> pd.DataFrame:
+        if others:  # A setting's lead is then over the other settings of its group alone.
+            cases = cases.assign(settings=gain_from_settings(cases))
+        return race(_with_exact_setting(cases), targets, measures, by_dataset, only_aucs)
+
+    return sweep.by_algorithm(race_in_group, others)
 
 
 def threshold_table(
-    sweep: Sweep, targets: Sequence[str], by: str | None = None, only_aucs: bool = False
+    sweep: Sweep, targets: Sequence[str], by: By = None, only_aucs: bool = False
 ) -> pd.DataFrame:
     """Return `threshold_sensitivity` for several targets, which share much of the work."""
     statistics = AUCS if only_aucs else THRESHOLD_STATISTICS
-    stored = sweep.details.by_thresholds
-    return sweep.by_algorithm(partial(_by_thresholds, stored, targets, statistics, by))
+    by_dataset, others = _split_by(by)
+    stored = (sweep.details_by_k if "k" in others else sweep.details).by_thresholds
+    analyse = partial(_by_thresholds, stored, targets, statistics, by_dataset)
+    return sweep.by_algorithm(analyse, others)
 
 
 def race(
@@ -150,11 +164,20 @@ def race(
     return _table(records, ["predictor", "window"], by)
 
 
-def _check_arguments(target: str, by: str | None) -> None:
+def _check_arguments(target: str, by: By) -> None:
     if target not in TARGETS:
         raise InputError(f"target must be one of {', '.join(TARGETS)}, got {target!r}.")
-    if by not in (None, "dataset"):
-        raise InputError(f'by must be None or "dataset", got {by!r}.')
+    for column in as_columns(by):
+        if column not in BY_COLUMNS:
+            raise InputError(f"by must be None or any of {', '.join(BY_COLUMNS)}, got {column!r}.")
+
+
+def _split_by(by: By) -> tuple[str | None, list[str]]:
+    """Return "dataset" if it is in `by`, and the other columns. All data sets share one pass."""
+    columns = as_columns(by)
+    return "dataset" if "dataset" in columns else None, [
+        name for name in columns if name != "dataset"
+    ]
 
 
 def _with_exact_setting(cases: pd.DataFrame) -> pd.DataFrame:

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cotrain_analysis.sweeps.settings import ACTIVE_LEARNERS, BASELINES
+from cotrain_core.common.metrics import METRICS
 from cotrain_sweep.store.results import Results
 
 OUTCOME = ["fit_id", "k"]  # the columns that identify an outcome
@@ -21,33 +22,41 @@ def one_per_outcome(runs: pd.DataFrame) -> pd.DataFrame:
     return runs.sort_values([*OUTCOME, "run_id"]).drop_duplicates(OUTCOME)
 
 
+def is_among(ids: pd.Series, others: pd.Series) -> pd.Series:
+    """Mark the `ids` that are in `others`. `Series.isin` would make a Python object of each of those."""
+    found = pc.is_in(pa.array(ids, pa.large_string()), pa.array(others, pa.large_string()))
+    return pd.Series(np.asarray(found), ids.index)
+
+
 def needs_self_training(runs: pd.DataFrame) -> pd.Series:
     """Mark the runs that label rows of U by quota, whose baselines thus include self-training."""
     return runs.m.notna() & ~runs.algorithm.isin([*BASELINES, *ACTIVE_LEARNERS])
 
 
-def baseline_pairs(stores: Sequence[Results], runs: pd.DataFrame, metric: str) -> pd.DataFrame:
+def baseline_pairs(stores: Sequence[Results], runs: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each outcome among `runs` and each of its baselines.
 
     The columns are `OUTCOME`, the baseline's `role`, its fit id in `baseline`, its
-    `baseline_k`, and its `metric`.
+    `baseline_k`, and its result in each of the `METRICS`.
     """
     runs = runs.drop_duplicates("run_id")
     pairs = _paired_run_ids(stores, runs)
-    baseline_results = runs[["run_id", *OUTCOME, metric]].rename(
+    baseline_results = runs[["run_id", *OUTCOME, *METRICS]].rename(
         columns={"run_id": "baseline_run_id", "fit_id": "baseline", "k": "baseline_k"}
     )
     pairs = pairs.merge(runs[["run_id", *OUTCOME]]).merge(baseline_results)
     return pairs.drop_duplicates([*OUTCOME, "role"])[
-        [*OUTCOME, "role", "baseline", "baseline_k", metric]
+        [*OUTCOME, "role", "baseline", "baseline_k", *METRICS]
     ]
 
 
 def _paired_run_ids(stores: Sequence[Results], runs: pd.DataFrame) -> pd.DataFrame:
     """Return the stores' `baselines` tables, with pairs inferred from settings where those lack any."""
     pairs = pd.concat([store.baselines for store in stores])
-    has_supervised = runs.run_id.isin(pairs.run_id[pairs.role == "supervised"])
-    has_self_training = runs.run_id.isin(pairs.run_id[pairs.role.str.startswith("self-training")])
+    has_supervised = is_among(runs.run_id, pairs.run_id[pairs.role == "supervised"])
+    has_self_training = is_among(
+        runs.run_id, pairs.run_id[pairs.role.str.startswith("self-training")]
+    )
     lacks_baseline = (runs.algorithm != "supervised") & ~has_supervised
     lacks_baseline |= needs_self_training(runs) & ~has_self_training
     if not lacks_baseline.any() or not runs.algorithm.isin(BASELINES).any():

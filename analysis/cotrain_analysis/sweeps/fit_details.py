@@ -1,8 +1,9 @@
 """The curves and signals of chosen fits, from the stores' large tables.
 
 The tables `iterations`, `ca` and `measures` may not fit in memory, so they are read part by part.
-Throughout, `fits` has a row for each fit, with its `fit_id`, the number of the `store` to read it
-from, and the last of its `iterations` to read. A fit's *position* is its row's number in `fits`.
+Throughout, `fits` has a row for each outcome, with its `fit_id`, the number of the `store` to read it
+from, and the last of its `iterations` to read. A fit may have several rows, in the order that `Spans`
+describes, and one pass over a table serves them all.
 """
 
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ from cotrain_analysis.sweeps.signals import (
     WindowMeans,
     signals_from_counts,
 )
+from cotrain_analysis.sweeps.spans import Spans
 from cotrain_analysis.sweeps.stale_runs import is_from_edited_code
 from cotrain_analysis.sweeps.threshold_pairs import StoredCA, ThresholdPair
 from cotrain_core.common.metrics import METRICS
@@ -52,51 +54,55 @@ class FitDetails:
         label_free: The names of the stored measures among the signals that need no labels.
         by_thresholds: The fits' CA at every stored pair of thresholds. Where a fit's members give
             both posteriors and margins, one pair varies and the other is the fit's own.
-        curves: For each metric, "disagreement" and "ca", the curves of all fits, end to end.
-        starts: Where each fit's curve begins in those arrays, and last where they end.
+        curves: For each metric, "disagreement", "n_labelled" and "ca", the value at each point.
+        spans: Which of those points each row covers.
     """
 
     signals: pd.DataFrame
     label_free: list[str]
     by_thresholds: dict[ThresholdPair, StoredCA]
     curves: dict[str, Floats]
-    starts: np.ndarray
+    spans: Spans
 
     def at_iteration_zero(self, name: str) -> Floats:
         """Return the first value of every fit's curve."""
-        values: Floats = self.curves[name][self.starts[:-1]]
+        values: Floats = self.curves[name][self.spans.starts]
+        return values
+
+    def at_last_iteration(self, name: str) -> Floats:
+        """Return the last value of every fit's curve."""
+        values: Floats = self.curves[name][self.spans.starts + self.spans.last_iterations]
         return values
 
     def curve_matrix(self, name: str, positions: np.ndarray, length: int) -> Floats:
         """Return some fits' curves as [fit, iteration]. A fit that ended early keeps its last value."""
-        last_iterations = np.diff(self.starts)[positions, None] - 1
-        iterations = np.minimum(np.arange(length), last_iterations)
-        matrix: Floats = self.curves[name][self.starts[positions, None] + iterations]
+        iterations = np.minimum(np.arange(length), self.spans.last_iterations[positions, None])
+        matrix: Floats = self.curves[name][self.spans.starts[positions, None] + iterations]
         return matrix
 
 
 def read_details(stores: Sequence[Results], fits: pd.DataFrame, metric: str) -> FitDetails:
     """Return the details of `fits`, which also has the `THRESHOLD_COLUMNS` to read each at."""
-    starts = np.concatenate([[0], np.cumsum(fits.iterations.to_numpy() + 1)])
-    curves, disagreement = _read_iterations(stores, fits, starts, metric)
-    ca = _read_ca(stores, fits, starts)
-    measures, label_free = _read_measures(stores, fits)
+    spans = Spans(fits)
+    curves, disagreement = _read_iterations(stores, fits, spans, metric)
+    ca = _read_ca(stores, fits, spans)
+    measures, label_free = _read_measures(stores, fits, spans)
     signals = pd.concat([ca.signals, disagreement, measures], axis=1).assign(is_alone=ca.is_alone)
-    return FitDetails(signals, label_free, ca.by_thresholds, {**curves, "ca": ca.curves}, starts)
+    return FitDetails(signals, label_free, ca.by_thresholds, {**curves, "ca": ca.curves}, spans)
 
 
 def _read_iterations(
-    stores: Sequence[Results], fits: pd.DataFrame, starts: np.ndarray, metric: str
+    stores: Sequence[Results], fits: pd.DataFrame, spans: Spans, metric: str
 ) -> tuple[dict[str, Floats], pd.DataFrame]:
-    """Return the curves of the metrics and of disagreement, and the latter's means in each window."""
-    names = [*METRICS, "disagreement"]
+    """Return the curves of the `iterations` table, and the means of disagreement in each window."""
+    names = [*METRICS, "disagreement", "n_labelled"]
     curves: dict[str, Floats] = {}
     for name in names:
-        is_analysed = name in (metric, "disagreement")  # the others are only drawn
-        curves[name] = np.full(starts[-1], np.nan, np.float64 if is_analysed else np.float32)
-    disagreement = WindowMeans(len(fits), ["disagreement"])
-    for rows in _read_rows(stores, fits, "iterations", ["fit_id", "iteration", *names]):
-        points = starts[rows.position] + rows.iteration.to_numpy()
+        is_only_drawn = name in METRICS and name != metric
+        curves[name] = np.full(spans.n_points, np.nan, np.float32 if is_only_drawn else np.float64)
+    disagreement = WindowMeans(spans, ["disagreement"])
+    for rows in _read_rows(stores, fits, spans, "iterations", ["fit_id", "iteration", *names]):
+        points = spans.starts[rows.position] + rows.iteration.to_numpy()
         for name in names:
             curves[name][points] = rows[name]
         disagreement.add(*_positions_and_iterations(rows), rows[["disagreement"]].to_numpy(float))
@@ -112,22 +118,23 @@ class _CADetails(NamedTuple):
     curves: Floats
 
 
-def _read_ca(stores: Sequence[Results], fits: pd.DataFrame, starts: np.ndarray) -> _CADetails:
+def _read_ca(stores: Sequence[Results], fits: pd.DataFrame, spans: Spans) -> _CADetails:
     """Return CA and its relatives on the test rows, averaged over the pairs of members."""
     main_thresholds = fits[CONFIDENCE_THRESHOLDS].fillna(NO_THRESHOLD).to_numpy(dtype=float)
     store_numbers = fits.store.to_numpy()
-    signals = WindowMeans(len(fits), COUNTED_SIGNALS)
-    is_alone = np.zeros(len(fits), dtype=bool)
-    curve_sums, curve_counts = np.zeros(starts[-1]), np.zeros(starts[-1], dtype=np.int32)
+    signals = WindowMeans(spans, COUNTED_SIGNALS)
+    is_alone = np.zeros(len(spans.fit_ids), dtype=bool)
+    curve_sums, curve_counts = np.zeros(spans.n_points), np.zeros(spans.n_points, dtype=np.int32)
     by_thresholds: dict[ThresholdPair, StoredCA] = {}
 
     # Another store may hold the same fit at other thresholds, so every store is read for all fits.
     for store_number, store in enumerate(stores):
-        at_pairs = _CAAtPairs(fits.iterations.to_numpy(), main_thresholds)
+        at_pairs = _CAAtPairs(spans, main_thresholds)
         is_on_test = pc.field("measured_on") == "test"
-        for rows in _read_rows([store], fits.assign(store=0), "ca", condition=is_on_test):
+        for rows in _read_rows([store], fits.assign(store=0), spans, "ca", condition=is_on_test):
             positions = rows.position.to_numpy()
-            is_alone[positions[rows.member_1.to_numpy() == rows.member_2.to_numpy()]] = True
+            has_one_member = rows.member_1.to_numpy() == rows.member_2.to_numpy()
+            is_alone[spans.fit[positions[has_one_member]]] = True
             rows[CONFIDENCE_THRESHOLDS] = rows[CONFIDENCE_THRESHOLDS].fillna(NO_THRESHOLD)
             at_pairs.add(rows)
 
@@ -140,7 +147,7 @@ def _read_ca(stores: Sequence[Results], fits: pd.DataFrame, starts: np.ndarray) 
             signals.add(*_positions_and_iterations(main), values)
 
             ca = main.ca.to_numpy(dtype=float)
-            points = (starts[main.position] + main.iteration.to_numpy())[~np.isnan(ca)]
+            points = (spans.starts[main.position] + main.iteration.to_numpy())[~np.isnan(ca)]
             np.add.at(curve_sums, points, ca[~np.isnan(ca)])
             np.add.at(curve_counts, points, np.int32(1))
         at_pairs.merge_into(by_thresholds)
@@ -149,17 +156,17 @@ def _read_ca(stores: Sequence[Results], fits: pd.DataFrame, starts: np.ndarray) 
         curves = curve_sums / curve_counts
     on_other_scales = [_on_other_scale(by_thresholds, fits, scale) for scale in OTHER_SCALES]
     table = pd.concat([signals.table(), *on_other_scales], axis=1)
-    return _CADetails(table, is_alone, by_thresholds, curves)
+    return _CADetails(table, is_alone[spans.fit], by_thresholds, curves)
 
 
 class _CAAtPairs:
     """CA's means at each pair of thresholds, added up from the parts of one store."""
 
-    def __init__(self, last_iterations: np.ndarray, main_thresholds: Floats) -> None:
-        self._last_iterations = last_iterations
+    def __init__(self, spans: Spans, main_thresholds: Floats) -> None:
+        self._spans = spans
         self._main_thresholds = main_thresholds
         self._means: dict[ThresholdPair, WindowMeans] = {}
-        self._is_stored: dict[ThresholdPair, np.ndarray] = {}
+        self._last_stored: dict[ThresholdPair, np.ndarray] = {}  # an iteration for each fit
 
     def add(self, rows: pd.DataFrame) -> None:
         """Count some rows of the `ca` table."""
@@ -184,14 +191,15 @@ class _CAAtPairs:
         self, pair: ThresholdPair, positions: np.ndarray, iterations: np.ndarray, ca: Floats
     ) -> None:
         if pair not in self._means:
-            self._means[pair] = WindowMeans(len(self._last_iterations), ["ca"])
-            self._is_stored[pair] = np.zeros(len(self._last_iterations), dtype=bool)
+            self._means[pair] = WindowMeans(self._spans, ["ca"])
+            self._last_stored[pair] = np.full(len(self._spans.fit_ids), -1, iterations.dtype)
         self._means[pair].add(positions, iterations, ca)
-        self._is_stored[pair][positions[iterations == self._last_iterations[positions]]] = True
+        np.maximum.at(self._last_stored[pair], self._spans.fit[positions], iterations)
 
     def merge_into(self, by_thresholds: dict[ThresholdPair, StoredCA]) -> None:
         """Enter the fits that have a pair up to their last iteration, and not only for a shorter k."""
-        for pair, is_stored in self._is_stored.items():
+        for pair, last_stored in self._last_stored.items():
+            is_stored = last_stored[self._spans.fit] >= self._spans.last_iterations
             means = self._means.pop(pair).means()[0]
             nothing = StoredCA(np.zeros_like(is_stored), np.full_like(means, np.nan))
             stored = by_thresholds.setdefault(pair, nothing)
@@ -216,21 +224,29 @@ def _positions_and_iterations(rows: pd.DataFrame) -> tuple[np.ndarray, np.ndarra
     return rows.position.to_numpy(), rows.iteration.to_numpy()
 
 
-def _read_measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
+def _read_measures(
+    stores: Sequence[Results], fits: pd.DataFrame, spans: Spans
+) -> tuple[pd.DataFrame, list[str]]:
     """Return each stored measure's means in each window, and the measures that need no labels.
 
-    Only a measure's highest version and latest source count.
+    Only a measure's highest version and latest source count. One that is taken only at iteration 0
+    has only the window `start`.
     """
     keys = ["measure", "measure_params", "measure_version", "measured_on", "needs_labels"]
     sums: dict[Any, WindowMeans] = {}
-    for rows in _read_rows(stores, fits, "measures", condition=~IS_FORECAST_SIGNAL):
+    taken_later = set()
+    for rows in _read_rows(stores, fits, spans, "measures", condition=~IS_FORECAST_SIGNAL):
         for key, group in rows.groupby(keys):
             if key not in sums:
-                sums[key] = WindowMeans(len(fits), ["value"])
+                sums[key] = WindowMeans(spans, ["value"])
             sums[key].add(*_positions_and_iterations(group), group[["value"]].to_numpy(float))
+            if group.iteration.any() or not spans.last_iterations.any():
+                taken_later.add(key)
     if not sums:
         return pd.DataFrame(index=range(len(fits))), []
-    measures = pd.DataFrame(list(sums), columns=keys).assign(sums=list(sums.values()))
+    measures = pd.DataFrame(list(sums), columns=keys).assign(
+        sums=list(sums.values()), is_taken_later=[key in taken_later for key in sums]
+    )
     digests = last_source_digests(store.survey for store in stores)
     measures = measures[~is_from_edited_code(measures, "measure", digests)]
     highest_version = measures.groupby("measure").measure_version.transform("max")
@@ -246,9 +262,21 @@ def _read_measures(stores: Sequence[Results], fits: pd.DataFrame) -> tuple[pd.Da
         f"{measure.name}_{window}": column
         for measure in measures.sort_values("name").itertuples()
         for window, column in zip(WINDOWS, measure.sums.means()[0].T, strict=True)
+        if measure.is_taken_later or window == "start"
     }
     table = pd.DataFrame(columns, index=range(len(fits)))
     return table, sorted(set(measures.name[~measures.needs_labels]))
+
+
+def has_old_forecast_signals(store: Results) -> bool:
+    """Return True if the store has signals of the forecast, but only of version 1, without `change`."""
+    has_any = False
+    for piece in store.read_in_pieces("measures", ["measure"]):
+        names = piece.filter(IS_FORECAST_SIGNAL)["measure"].unique().to_pylist()
+        if "change" in names:
+            return False
+        has_any |= bool(names)
+    return has_any
 
 
 def read_forecast_signals(stores: Sequence[Results], fits: pd.DataFrame) -> pd.DataFrame:
@@ -257,29 +285,36 @@ def read_forecast_signals(stores: Sequence[Results], fits: pd.DataFrame) -> pd.D
     The table has the index of `fits`, but lacks the fits for which none are stored.
     """
     columns = ["fit_id", "iteration", "measure", "measure_version", "value"]
-    last_iterations = fits.iterations.to_numpy()
+    spans = Spans(fits)
     final_rows = [
-        rows[rows.iteration == last_iterations[rows.position]]
-        for rows in _read_rows(stores, fits, "measures", columns, IS_FORECAST_SIGNAL)
+        rows[rows.iteration == spans.last_iterations[rows.position]]
+        for rows in _read_rows(stores, fits, spans, "measures", columns, IS_FORECAST_SIGNAL)
     ]
     if not final_rows:
         return pd.DataFrame(index=fits.index[:0])
     rows = pd.concat(final_rows)
     rows = rows[rows.measure_version == rows.measure_version.max()]
     table = rows.pivot(index="position", columns="measure", values="value")
-    return table.set_axis(fits.index[table.index])
+    # Once U is empty, several values of k end at the same iteration, and share its signals.
+    positions = spans.first_spanning(spans.fit, spans.last_iterations)
+    has_signals = np.isin(positions, table.index)
+    return table.loc[positions[has_signals]].set_axis(fits.index[has_signals])
 
 
 def _read_rows(
     stores: Sequence[Results],
     fits: pd.DataFrame,
+    spans: Spans,
     table: str,
     columns: list[str] | None = None,
     condition: pc.Expression | None = None,
 ) -> Iterator[pd.DataFrame]:
-    """Yield a table's rows for `fits` in chunks, with each fit's `position` in place of its id."""
-    fit_ids = pd.Index(fits.fit_id)
-    store_numbers, last_iterations = fits.store.to_numpy(), fits.iterations.to_numpy()
+    """Yield a table's rows for `fits` in chunks, with a `position` in place of each fit's id.
+
+    The position is that of the fit's shortest outcome that spans the row's iteration.
+    """
+    store_numbers = fits.store.to_numpy()[spans.longest]
+    last_iterations = spans.last_iterations[spans.longest]
     for store_number, store in enumerate(stores):
         for chunk in _in_chunks(store.read_in_pieces(table, columns)):
             if condition is not None:
@@ -290,16 +325,17 @@ def _read_rows(
                 # Its condition has fixed this column, and strings are slow to convert.
                 chunk = chunk.drop_columns("measured_on")
 
-            # Each distinct id is looked up once. One that is not in `fits` gets the position -1.
+            # Each distinct id is looked up once. One that is not in `fits` gets the number -1.
             encoded_ids = chunk["fit_id"].combine_chunks().dictionary_encode()
-            distinct_positions = fit_ids.get_indexer(encoded_ids.dictionary.to_pylist())
-            positions = distinct_positions[encoded_ids.indices.to_numpy()]
+            distinct_numbers = spans.fit_ids.get_indexer(encoded_ids.dictionary.to_pylist())
+            numbers = distinct_numbers[encoded_ids.indices.to_numpy()]
+            iterations = chunk["iteration"].to_numpy()
 
-            kept = np.flatnonzero(positions >= 0)
-            kept = kept[store_numbers[positions[kept]] == store_number]
-            kept = kept[chunk["iteration"].to_numpy()[kept] <= last_iterations[positions[kept]]]
+            kept = np.flatnonzero(numbers >= 0)
+            kept = kept[store_numbers[numbers[kept]] == store_number]
+            kept = kept[iterations[kept] <= last_iterations[numbers[kept]]]
             rows = chunk.drop_columns("fit_id").take(kept).to_pandas()
-            yield rows.assign(position=positions[kept])
+            yield rows.assign(position=spans.first_spanning(numbers[kept], iterations[kept]))
 
 
 def _in_chunks(parts: Iterator[pa.Table]) -> Iterator[pa.Table]:

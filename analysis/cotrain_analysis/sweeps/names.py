@@ -84,6 +84,8 @@ def _sizes(settings: pd.DataFrame) -> pd.DataFrame:
     number = per_class.fillna(100 * share).fillna(settings.labelled)
     unit = pd.Series(" labels", settings.index).mask(share.notna(), "% labelled")
     unit = unit.mask(per_class.notna(), " labels per class")
+    is_random = settings.labelled_per_class.gt(0) & settings.draw.str.startswith("random", na=False)
+    unit = unit.mask(is_random, " labels per class on average")
     return pd.DataFrame({"size": number.map("{:g}".format) + unit, "size_order": number})
 
 

@@ -18,6 +18,7 @@ import pyarrow.compute as pc
 from cotrain_analysis.sweeps.baselines import OUTCOME
 from cotrain_analysis.sweeps.names import SPEC_VALUES, with_names
 from cotrain_analysis.sweeps.settings import MAJORITY_CLASS, WITHOUT_UNLABELLED, is_unranked
+from cotrain_analysis.tables import exceeds
 from cotrain_core.common.metrics import METRICS
 from cotrain_core.methods import axes
 from cotrain_sweep.store.results import Results
@@ -218,7 +219,7 @@ def _with_gains(rows: pd.DataFrame, baselines: pd.DataFrame, metric: str) -> pd.
         reference_fit_id=reference.baseline_fit_id,
         reference_k=reference.baseline_k,
         gain=gain,
-        hurt=np.where(gain.isna(), np.nan, gain < 0),
+        hurt=np.where(gain.isna(), np.nan, exceeds(-gain)),
         ensemble=start - reference[metric],
         self_labelling=no_exchange - start,
         exchange=final - no_exchange,

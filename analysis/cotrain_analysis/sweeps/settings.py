@@ -16,6 +16,7 @@ BASELINES = (
 ACTIVE_LEARNERS = ("co-testing", "random-labelling")  # they ask for true labels of rows of U
 GIVEN_MORE_LABELS = ("all-labels", "supervised-with-validation", *ACTIVE_LEARNERS)
 CONTROLS = ("duplicate", "noise")  # splits under which an exchange of labels should not help
+PAIRING = ("same", "noise")  # the shares with which `pair` made a data set's second view
 
 # Which rows a fit has
 PARTITION_COLUMNS = [axis.name for axis in axes.PARTITION]

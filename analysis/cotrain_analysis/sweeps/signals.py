@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from cotrain_analysis.intervals import Floats
+from cotrain_analysis.sweeps.spans import Spans
 from cotrain_sweep.store.derived_measures import ca_measures
 
 EARLY_ITERATIONS = 10
@@ -64,30 +65,33 @@ def signals_from_counts(ca: pd.DataFrame) -> pd.DataFrame:
 
 
 class WindowMeans:
-    """The means of some signals in each window, for each fit, added up from the parts of a store."""
+    """The means of some signals in each window, for each outcome, added up from a store's parts."""
 
-    def __init__(self, n_fits: int, signals: Sequence[str]) -> None:
-        self._signals = signals
-        self._sums, self._counts = np.zeros((2, len(signals), n_fits, len(WINDOWS)))
+    def __init__(self, spans: Spans, signals: Sequence[str]) -> None:
+        self._spans, self._signals = spans, signals
+        self._sums, self._counts = np.zeros((2, len(signals), len(spans) * len(WINDOWS)))
 
     def add(self, positions: np.ndarray, iterations: np.ndarray, values: Floats) -> None:
-        """Count the `values` [row, signal] of the fits at `positions`, apart from those that are NaN."""
+        """Count the `values` [row, signal] of the outcomes at `positions`, unless they are NaN."""
         # Each window holds the one before, so a row is counted in the first that holds it.
-        first_window = np.searchsorted([1, EARLY_ITERATIONS], iterations, side="right")
-        cells = positions * len(WINDOWS) + first_window
+        cells = positions * len(WINDOWS) + (iterations >= 1) + (iterations >= EARLY_ITERATIONS)
         for sums, counts, column in zip(self._sums, self._counts, values.T, strict=True):
             is_known = ~np.isnan(column)
-            sums += np.bincount(cells[is_known], column[is_known], sums.size).reshape(sums.shape)
-            counts += np.bincount(cells[is_known], minlength=sums.size).reshape(sums.shape)
+            np.add.at(sums, cells[is_known], column[is_known])
+            np.add.at(counts, cells[is_known], 1.0)
 
     def means(self) -> Floats:
-        """Return the means as [signal, fit, window], with NaN where nothing was counted."""
+        """Return the means as [signal, outcome, window], with NaN where nothing was counted."""
         with np.errstate(invalid="ignore"):
-            means: Floats = self._sums.cumsum(axis=2) / self._counts.cumsum(axis=2)
+            means: Floats = self._totals(self._sums) / self._totals(self._counts)
         return means
 
+    def _totals(self, cells: Floats) -> Floats:
+        by_signal = cells.reshape(len(self._signals), len(self._spans), len(WINDOWS))
+        return np.array([self._spans.accumulate(sums).cumsum(axis=1) for sums in by_signal])
+
     def table(self) -> pd.DataFrame:
-        """Return a row for each fit, with the means in columns such as `ca_early`."""
+        """Return a row for each outcome, with the means in columns such as `ca_early`."""
         means = self.means()
         return pd.DataFrame(
             {

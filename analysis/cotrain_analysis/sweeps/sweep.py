@@ -1,5 +1,6 @@
 """`Sweep`: the results of one or more folders, as the tables that the analyses start from."""
 
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import TypeAlias
@@ -12,6 +13,7 @@ from cotrain_analysis.sweeps.baselines import (
     OUTCOME,
     baseline_pairs,
     baseline_values,
+    is_among,
     needs_self_training,
     one_per_outcome,
     random_labelling_at_same_budget,
@@ -19,6 +21,7 @@ from cotrain_analysis.sweeps.baselines import (
 from cotrain_analysis.sweeps.fit_details import (
     THRESHOLD_COLUMNS,
     FitDetails,
+    has_old_forecast_signals,
     read_details,
     read_forecast_signals,
 )
@@ -31,22 +34,25 @@ from cotrain_analysis.sweeps.rival_predictors import (
 from cotrain_analysis.sweeps.settings import (
     BASELINES,
     CONTROLS,
+    PAIRING,
     SETTING_COLUMNS,
+    WITHOUT_UNLABELLED,
     is_baseline,
     method_names,
     names_with_params,
 )
 from cotrain_analysis.sweeps.stale_runs import current_runs
+from cotrain_analysis.sweeps.threshold_pairs import ca_columns
 from cotrain_core.common.errors import InputError
 from cotrain_core.common.metrics import METRICS
-from cotrain_core.common.notes import Note
+from cotrain_core.common.notes import Note, named_notes
 from cotrain_core.methods.axes import VARYING_QUOTAS
 from cotrain_sweep.store.folder import Location
 from cotrain_sweep.store.planned_settings import planned_settings
 from cotrain_sweep.store.results import Results
 from cotrain_sweep.store.survey import last_source_digests
 
-__all__ = ["METRICS", "Source", "Sweep", "signals_and_gains"]
+__all__ = ["METRICS", "Source", "Sweep", "cases_by_k", "signals_and_gains"]
 
 Source: TypeAlias = "Location | Sequence[Location] | Sweep"
 
@@ -113,12 +119,18 @@ class Sweep:
             )
             notes.append(Note("no-self-training-baseline", text))
         in_last_spec = self._planned.run_id[self._planned.in_last_spec]
-        if n_earlier := self.runs.run_id[~self.runs.run_id.isin(in_last_spec)].nunique():
+        if n_earlier := self.runs.run_id[~is_among(self.runs.run_id, in_last_spec)].nunique():
             text = (
                 f"{n_earlier:,} runs are not in the spec that was run last. They are kept: further "
                 "seeds of a setting count in its mean, and other settings are marked."
             )
             notes.append(Note("not-in-last-spec", text))
+        if any(has_old_forecast_signals(store) for store in self.stores):
+            text = (
+                "The forecast's signals were stored by an earlier release, and give no forecast. "
+                "`cotrain run` on their spec adds the present ones."
+            )
+            notes.append(Note("old-forecast-signals", text))
         return notes
 
     @cached_property
@@ -130,14 +142,12 @@ class Sweep:
     def data_warnings(self) -> list[Note]:
         """Return the warnings that `run` gave about each data set, with its name in front."""
         names = self.runs.groupby("corpus_id").dataset.first()
-        notes = {
-            note.about(names[corpus_id]): None
-            for store in self.stores
-            for corpus_id, corpus_notes in store.data_notes.items()
-            for note in corpus_notes
-            if note.is_warning and corpus_id in names
-        }
-        return list(notes)
+        warnings: dict[str, list[Note]] = defaultdict(list)
+        for store in self.stores:
+            for corpus_id, notes in store.data_notes.items():
+                if corpus_id in names:
+                    warnings[names[corpus_id]] += [note for note in notes if note.is_warning]
+        return list(dict.fromkeys(named_notes(warnings)))
 
     def _count_runs_without_self_training(self) -> int:
         needing = self.paired[needs_self_training(self.paired) & self.paired.gain.notna()]
@@ -148,7 +158,7 @@ class Sweep:
     @cached_property
     def pairs(self) -> pd.DataFrame:
         """Return a row for each fit, k and baseline, as `baseline_pairs` describes."""
-        return baseline_pairs(self.stores, self._runs_as_stored, self.metric)
+        return baseline_pairs(self.stores, self._runs_as_stored)
 
     @cached_property
     def paired(self) -> pd.DataFrame:
@@ -244,10 +254,22 @@ class Sweep:
         longest = self.paired[self.paired.k.notna()].sort_values("k", kind="stable")
         longest = longest.drop_duplicates("fit_id", keep="last")
         thresholds = _preferred_thresholds(self.runs.merge(longest[OUTCOME]))
-        longest = longest.drop(columns=[*THRESHOLD_COLUMNS, "store"]).merge(thresholds)
         if not is_baseline(longest).all():
             longest = longest[~is_baseline(longest)]
-        return longest.sort_values("fit_id", ignore_index=True)
+        return self._at_thresholds(longest, thresholds)
+
+    def _at_thresholds(self, outcomes: pd.DataFrame, thresholds: pd.DataFrame) -> pd.DataFrame:
+        """Return the outcomes in order, each with the `run_id` and `ca` of its fit's `thresholds`.
+
+        A k that was run only at other thresholds keeps its `run_id`, and has no `ca`.
+        """
+        of_fit, keys = [*THRESHOLD_COLUMNS, "store"], [*OUTCOME, *THRESHOLD_COLUMNS]
+        outcomes = outcomes.drop(columns=of_fit).merge(thresholds[["fit_id", *of_fit]])
+        outcomes = outcomes.sort_values(OUTCOME, ignore_index=True)
+        found = outcomes[keys].merge(
+            self.runs[[*keys, "run_id", "ca"]].drop_duplicates(keys), "left"
+        )
+        return outcomes.assign(run_id=found.run_id.fillna(outcomes.run_id), ca=found.ca)
 
     @cached_property
     def details(self) -> FitDetails:
@@ -255,27 +277,69 @@ class Sweep:
         return read_details(self.stores, self.longest_runs, self.metric)
 
     @cached_property
+    def _runs_by_k(self) -> pd.DataFrame:
+        """Return the rows of `paired` at every k of the `longest_runs`, at those runs' thresholds."""
+        return self._at_thresholds(self.paired[self.paired.k.notna()], self.longest_runs)
+
+    @cached_property
+    def details_by_k(self) -> FitDetails:
+        """Return the `details` of every fit at each of its k. The index of `cases_by_k` points into them."""
+        if len(self._runs_by_k) == len(self.longest_runs):
+            return self.details
+        return read_details(self.stores, self._runs_by_k, self.metric)
+
+    @cached_property
     def fits(self) -> pd.DataFrame:
         """Return `longest_runs` with each fit's signals, its forecast and the steps of its gain."""
-        fits = pd.concat([self.longest_runs, self.details.signals, self._forecasts()], axis=1)
-        start, final = self.details.at_iteration_zero(self.metric), fits[self.metric]
+        return self._with_details(self.longest_runs, self.details)
+
+    def _with_details(self, runs: pd.DataFrame, details: FitDetails) -> pd.DataFrame:
+        fits = pd.concat([runs, details.signals, self._forecasts(runs)], axis=1)
+        start, final = details.at_iteration_zero(self.metric), fits[self.metric]
+        names = self.table.rows.groupby("fit_id")[["size", "m_in_spec"]].first()
+        n_taken = details.at_last_iteration("n_labelled") - details.at_iteration_zero("n_labelled")
         return fits.assign(
             method=method_names(fits),
             is_control=fits.split.isin(CONTROLS),
             ensemble=start - fits.reference,
-            size=fits.fit_id.map(self.table.rows.groupby("fit_id")["size"].first()),
+            size=fits.fit_id.map(names["size"]),
+            m_in_spec=fits.fit_id.map(names.m_in_spec),
             self_labelling=fits.no_exchange - start,
             exchange=final - fits.no_exchange,
             over_self_training=final - fits.self_training,
             over_random_labelling=final - fits.random_labelling,
+            **self._balanced_leads(fits),
             labels=fits.labelled / fits.n_classes,
+            share_taken=n_taken / fits.unlabelled.where(fits.unlabelled > 0),
             start_of_others=start_of_others(fits),
+            **{name: fits.corpus_id.map(self._pairing(name)).astype(float) for name in PAIRING},
         )
 
-    def _forecasts(self) -> pd.DataFrame:
-        """Return the forecast and its three signals, for the fits that have those stored."""
-        stored_signals = read_forecast_signals(self.stores, self.longest_runs)
-        fits = self.longest_runs.join(stored_signals, how="inner")
+    def _balanced_leads(self, fits: pd.DataFrame) -> dict[str, pd.Series]:
+        def lead_over(role: str) -> pd.Series:
+            baseline = baseline_values(fits, self.pairs, role, "balanced_accuracy")
+            return fits.balanced_accuracy - baseline
+
+        return {
+            "balanced_gain": lead_over(WITHOUT_UNLABELLED).fillna(lead_over("supervised")),
+            "balanced_exchange": lead_over("no-exchange"),
+            "balanced_over_self_training": lead_over("self-training"),
+        }
+
+    def _pairing(self, name: str) -> dict[str, float]:
+        """Return the share `same` or `noise` of each paired corpus, by its id."""
+        # A later spec may have given a data set's name to another corpus, so all records are read.
+        return {
+            facts["corpus_id"]: facts["pair"][name]
+            for store in self.stores
+            for record in (*store.survey.provenance.values(), {"datasets": store.datasets})
+            for facts in record.get("datasets", {}).values()
+            if facts.get("pair")
+        }
+
+    def _forecasts(self, runs: pd.DataFrame) -> pd.DataFrame:
+        """Return the forecast and its signals, for the runs that have those stored."""
+        fits = runs.join(read_forecast_signals(self.stores, runs), how="inner")
         if fits.empty:
             return pd.DataFrame(index=fits.index)
         forecasts = Rule.load().forecast(fits, "supervised", self.metric)
@@ -292,32 +356,67 @@ class Sweep:
         with its parameters, `setting` numbers the settings, and `settings` is the gain to be
         expected from the setting alone.
         """
-        fits = self.fits
-        is_excluded = (
-            fits.is_control
-            | fits.is_alone
-            | fits.gain.isna()
-            | is_baseline(fits)
-            | (fits.algorithm == "co-testing")
-        )
-        cases = fits[~is_excluded]
-        cases = cases.assign(
-            setting=setting_numbers(cases), variant=names_with_params(cases, "algorithm")
-        )
-        expected_gains = [gain_from_settings(group) for _, group in cases.groupby("variant")]
-        return cases.assign(settings=pd.concat(expected_gains) if expected_gains else 0.0)
+        return _as_cases(self.fits[~self.fits.is_control])
 
-    def by_algorithm(self, analyse: Callable[[pd.DataFrame], pd.DataFrame]) -> pd.DataFrame:
+    @cached_property
+    def cases_by_k(self) -> pd.DataFrame:
+        """Return the `cases` and the controls, with a row for each fit and each of its k."""
+        return _as_cases(self._with_details(self._runs_by_k, self.details_by_k))
+
+    def by_algorithm(
+        self,
+        analyse: Callable[[pd.DataFrame], pd.DataFrame],
+        by: Sequence[str] = (),
+    ) -> pd.DataFrame:
         """Return `analyse` of each algorithm's cases in one table, led by the column `algorithm`.
 
         If algorithms were pooled, a signal could seem to predict a gain merely by telling them apart.
+        The columns `by` divide the cases further. If "k" is among them, every k of a fit is a case.
         """
+        cases = self.cases_by_k[~self.cases_by_k.is_control] if "k" in by else self.cases
+        leading = ["algorithm", *by]
+        groups = list(cases.groupby(["variant", *by], dropna=False))
         # Without any case, one empty table still gives the result its columns.
-        groups = list(self.cases.groupby("variant")) or [("", self.cases)]
-        tables = [analyse(cases).assign(algorithm=name) for name, cases in groups]
+        tables = [
+            analyse(group).assign(**dict(zip(leading, values, strict=True)))
+            for values, group in groups or [([""] * len(leading), cases)]
+        ]
         filled_tables = [table for table in tables if len(table)]
         stacked = pd.concat(filled_tables or tables[:1], ignore_index=True)
-        return stacked[["algorithm", *stacked.columns.drop("algorithm")]]
+        return stacked[[*leading, *stacked.columns.drop(leading)]]
+
+
+def cases_by_k(source: Source, thresholds: bool = False) -> pd.DataFrame:
+    """Return a table like `Sweep.cases`, with a row for each fit and each k that a spec asked for.
+
+    A row has the gain and its steps after k rounds, and the signals' means up to that round. A k
+    beyond the round at which U was empty repeats the last result. The controls are kept, and marked
+    by `is_control`.
+
+    Args:
+        source: A folder of results, a list of folders, or a `Sweep`.
+        thresholds: Whether to add CA at every stored pair of thresholds, in the windows `start` and
+            `whole`, in columns such as "ca quantile 0.5 0.5 whole".
+    """
+    sweep = Sweep.of(source)
+    cases = sweep.cases_by_k
+    if thresholds:
+        cases = cases.join(ca_columns(sweep.details_by_k.by_thresholds, cases.index))
+    return cases.reset_index(drop=True).copy()  # A copy joins the columns, or pandas would warn.
+
+
+def _as_cases(fits: pd.DataFrame) -> pd.DataFrame:
+    """Return the fits that are cases or controls, with the columns that `Sweep.cases` adds."""
+    is_excluded = (
+        fits.is_alone | fits.gain.isna() | is_baseline(fits) | (fits.algorithm == "co-testing")
+    )
+    cases = fits[~is_excluded]
+    cases = cases.assign(
+        setting=setting_numbers(cases), variant=names_with_params(cases, "algorithm")
+    )
+    variants = cases[~cases.is_control].groupby("variant")
+    expected_gains = [gain_from_settings(group) for _, group in variants]
+    return cases.assign(settings=pd.concat(expected_gains) if expected_gains else 0.0)
 
 
 def signals_and_gains(source: Source) -> pd.DataFrame:
@@ -337,9 +436,8 @@ def signals_and_gains(source: Source) -> pd.DataFrame:
     table = table.join(sweep.details.signals.set_axis(sweep.longest_runs.fit_id), on="fit_id")
     leads = {}
     for metric in METRICS:
-        pairs = baseline_pairs(sweep.stores, sweep.runs, metric)
         for role in ("supervised", "self-training", "no-exchange"):
-            baseline = baseline_values(table, pairs, role, metric)
+            baseline = baseline_values(table, sweep.pairs, role, metric)
             leads[f"{metric} over {role}"] = table[metric] - baseline
     return table.assign(method=method_keys(table), **leads)
 

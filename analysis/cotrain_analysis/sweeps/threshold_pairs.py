@@ -35,6 +35,18 @@ class StoredCA(NamedTuple):
     means: Floats
 
 
+def ca_columns(stored: Mapping[ThresholdPair, StoredCA], positions: pd.Index) -> pd.DataFrame:
+    """Return CA at `positions` for each pair, in columns such as "ca quantile 0.5 0.5 whole"."""
+    columns = {
+        f"ca {scale} {alpha1:.15g} {alpha2:.15g} {window}": means[positions, number]
+        for (scale, alpha1, alpha2), (is_stored, means) in sorted(stored.items())
+        if is_stored[positions].any()
+        for number, window in enumerate(WINDOWS)
+        if window in ("start", "whole")
+    }
+    return pd.DataFrame(columns, index=positions)
+
+
 def comparable_ca(
     stored: Mapping[ThresholdPair, StoredCA], cases: pd.DataFrame
 ) -> Iterator[tuple[ThresholdPair, str, dict[str, Floats]]]:

@@ -43,7 +43,7 @@ def _load_digit_halves(dataset: Dataset) -> RawData:
 BUILT_IN = {
     "20newsgroups": BuiltIn(
         newsgroups.load_20newsgroups,
-        TEXT_KEYS | {"part", "embed", "character_view"},
+        TEXT_KEYS | {"part", "embed", "character_view", "pair"},
         origin="20newsgroups",
         description="18,846 posts, 20 classes, one view; by-date parts",
         credit="Ken Lang; by-date edition by Jason Rennie",
@@ -51,7 +51,7 @@ BUILT_IN = {
     ),
     "news-2x2": BuiltIn(
         newsgroups.load_news_2x2,
-        TEXT_KEYS | {"embed", "character_view"},
+        TEXT_KEYS | {"embed", "character_view", "pair"},
         origin="20newsgroups",
         description="1,685 pairs of posts, 2 classes, two independent views",
         credit="20 Newsgroups, joined as by Nigam and Ghani",
@@ -59,7 +59,7 @@ BUILT_IN = {
     ),
     "webkb-course": BuiltIn(
         webkb.load_course_pages,
-        TEXT_KEYS | {"embed", "character_view"},
+        TEXT_KEYS | {"embed", "character_view", "pair"},
         origin="webkb",
         description="1,051 web pages, 2 classes, page and link text",
         credit="CMU WebKB project; Blum and Mitchell",

@@ -25,6 +25,7 @@ from cotrain_corpus.preparation.embedding_models import describe_model, make_emb
 from cotrain_corpus.preparation.embeddings import Progress, embed_texts
 from cotrain_corpus.preparation.markup import visible_text
 from cotrain_corpus.preparation.name_votes import plan_name_votes
+from cotrain_corpus.preparation.paired_views import Unpaired, with_one_text
 from cotrain_corpus.preparation.prepared_view import PreparedView
 from cotrain_corpus.preparation.scales import look_like_counts, scale_columns
 from cotrain_corpus.preparation.vote_views import prepare_votes
@@ -58,6 +59,26 @@ def prepare_corpus(
         folder: Where a relative path to an embedding model starts.
         progress: It is told how many texts have been embedded.
     """
+    if dataset.pair:
+        return prepare_unpaired(raw, dataset, folder, progress).paired(dataset)
+    return _prepare_views(raw, dataset, folder, progress)
+
+
+def prepare_unpaired(
+    raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None = None
+) -> Unpaired:
+    """Return the part of the preparation that is the same at every level of the key `pair`."""
+    raw = with_one_text(raw, dataset)
+    # Here `embed` adds no view: `with_one_text` has marked the only one to be embedded.
+    one_view = dataset.model_copy(
+        update={"name": dataset.plain_name, "embed": False, "views": None}
+    )
+    return Unpaired.of(_prepare_views(raw, one_view, folder, progress), raw)
+
+
+def _prepare_views(
+    raw: RawData, dataset: Dataset, folder: Path, progress: Progress | None
+) -> Corpus:
     dataset = dataset.with_stop_words(is_built_in=raw.is_built_in)
     given, raw = raw, _add_requested_views(raw, dataset)
     classes, class_notes = choose_classes(raw, dataset)

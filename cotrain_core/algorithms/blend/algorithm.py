@@ -10,16 +10,16 @@ from cotrain_core.algorithms.base import Algorithm, Iteration
 from cotrain_core.algorithms.blend.base_classifiers import (
     BaseClassifier,
     BaseClassifiers,
-    train_base_classifiers,
+    cross_validate_base_classifiers,
 )
 from cotrain_core.algorithms.blend.bayesian_calibration import BayesianCalibration, ScoreScaler
-from cotrain_core.algorithms.blend.kernel_ridge import KernelModel, KernelRidge
+from cotrain_core.algorithms.blend.kernel_ridge import KernelModel
 from cotrain_core.algorithms.blend.neighbourhood import RIDGE, Neighbourhood, blended_views
 from cotrain_core.algorithms.blend.shares import cautious_shift, estimate_shares
 from cotrain_core.algorithms.blend.weights import agreement, fit_weights, prior_weights
 from cotrain_core.algorithms.recent.smoothed_ridge import SmoothedModel
-from cotrain_core.arrays import Floats, Ints, Matrix
-from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
+from cotrain_core.arrays import Floats, Matrix
+from cotrain_core.features.cross_validation import HeldOut
 from cotrain_core.features.task import Member, Task
 from cotrain_core.learners.base import Learner, LinearModel, Model
 from cotrain_core.scores import predicted
@@ -93,7 +93,9 @@ class Blend(Algorithm):
         shares = estimate_shares(task, is_chosen=is_chosen)
 
         # Train the base classifiers, and weigh them by their held-out scores.
-        base, held_out = self._train(neighbourhood, shares)
+        base, held_out = cross_validate_base_classifiers(
+            neighbourhood, shares, N_FOLDS, exchange=self.exchange
+        )
         prior = prior_weights(neighbourhood, agreement(neighbourhood, base.plain))
         weights = fit_weights(prior, held_out.scores, task.labels[held_out.rows], shares)
 
@@ -130,27 +132,6 @@ class Blend(Algorithm):
             calibration=calibration.shifted(shift),
             weights=weights,
         )
-
-    def _train(
-        self, neighbourhood: Neighbourhood, shares: Floats
-    ) -> tuple[BaseClassifiers, HeldOut]:
-        """Return the base classifiers, and their held-out scores as [kind, view, row, class]."""
-        task, labelled = neighbourhood.task, neighbourhood.labelled
-        kernel_ridge = KernelRidge(neighbourhood)
-
-        def train(rows: Ints) -> BaseClassifiers:
-            return train_base_classifiers(
-                neighbourhood, kernel_ridge, rows, shares, exchange=self.exchange
-            )
-
-        def score_fold(fold: Fold) -> Floats:
-            return train(fold.training).scores()[:, :, np.searchsorted(labelled, fold.held_out)]
-
-        base = train(task.labelled)
-        among = np.intersect1d(labelled, task.uncorrected)
-        folds = stratified_folds(task.labels, task.seed, N_FOLDS, task.groups, among=among)
-        kinds_by_views = len(BaseClassifiers._fields), len(neighbourhood.views)
-        return base, cross_validate(folds, score_fold, task.n_classes, model_shape=kinds_by_views)
 
 
 def _as_members(

@@ -11,6 +11,7 @@ from cotrain_core.algorithms.blend.kernel_ridge import KernelRidge
 from cotrain_core.algorithms.blend.neighbourhood import FLOW, RIDGE, Neighbourhood
 from cotrain_core.algorithms.calibration import DEFAULT_FACTOR, probabilities_with_shares
 from cotrain_core.arrays import Floats, Ints, Matrix
+from cotrain_core.features.cross_validation import Fold, HeldOut, cross_validate, stratified_folds
 from cotrain_core.features.task import View
 from cotrain_core.learners.base import LinearModel
 
@@ -140,6 +141,26 @@ def train_base_classifiers(
         co_trained.append(_centroids(X, soft_labels))
     kernel = _self_trained_kernel(neighbourhood, kernel_ridge, known, one_hot)
     return BaseClassifiers(plain, smoothed, co_trained, kernel)
+
+
+def cross_validate_base_classifiers(
+    neighbourhood: Neighbourhood, shares: Floats, n_folds: int, *, exchange: bool
+) -> tuple[BaseClassifiers, HeldOut]:
+    """Return the base classifiers, and their held-out scores as [kind, view, row, class]."""
+    task, labelled = neighbourhood.task, neighbourhood.labelled
+    kernel_ridge = KernelRidge(neighbourhood)
+
+    def train(rows: Ints) -> BaseClassifiers:
+        return train_base_classifiers(neighbourhood, kernel_ridge, rows, shares, exchange=exchange)
+
+    def score_fold(fold: Fold) -> Floats:
+        return train(fold.training).scores()[:, :, np.searchsorted(labelled, fold.held_out)]
+
+    base = train(task.labelled)
+    among = np.intersect1d(labelled, task.uncorrected)
+    folds = stratified_folds(task.labels, task.seed, n_folds, task.groups, among=among)
+    kinds_by_views = len(BaseClassifiers._fields), len(neighbourhood.views)
+    return base, cross_validate(folds, score_fold, task.n_classes, model_shape=kinds_by_views)
 
 
 def _ridge(neighbourhood: Neighbourhood, view: View, training_rows: Ints) -> BaseClassifier:

@@ -1,7 +1,7 @@
 """Calibrates a fit, and estimates its accuracy, from the held-out scores of a few labels.
 
 A few labels cannot fix the factor of a `Calibration`, so this keeps a posterior over a grid of
-factors. The constants were chosen on the exploring sources of the study in `analysis/study`.
+factors. The constants were chosen on the exploring sources in `benchmarks/sources.toml`.
 """
 
 from dataclasses import dataclass, replace

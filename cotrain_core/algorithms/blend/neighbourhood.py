@@ -24,6 +24,10 @@ FLOW = 0.9  # the weight of the neighbours' scores, against 1 for a row's own
 class Neighbourhood:
     """A bounded random sample of a task's L and U, with a graph of neighbours on each view.
 
+    Args:
+        task: The task.
+        most_unlabelled: The bound on the sample of U, if not `MOST_UNLABELLED`.
+
     Attributes:
         task: The task.
         views: Its `blended_views`.
@@ -37,10 +41,10 @@ class Neighbourhood:
         view_weights: The weight of each of `views`. They add up to 1.
     """
 
-    def __init__(self, task: Task) -> None:
+    def __init__(self, task: Task, most_unlabelled: int | None = None) -> None:
         self.task = task
         self.labelled = _sample(task.labelled, MOST_LABELLED, task.seed)
-        n_unlabelled = min(MOST_UNLABELLED, MOST_ROWS - len(self.labelled))
+        n_unlabelled = min(most_unlabelled or MOST_UNLABELLED, MOST_ROWS - len(self.labelled))
         self.unlabelled = _sample(task.unlabelled, n_unlabelled, task.seed)
         self.rows = np.append(self.labelled, self.unlabelled)
         self.views = blended_views(task)

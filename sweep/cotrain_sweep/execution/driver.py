@@ -12,7 +12,7 @@ from itertools import product, starmap
 from typing import Any, TypeAlias
 
 from cotrain_core.common.errors import StoreError
-from cotrain_core.common.notes import Note
+from cotrain_core.common.notes import Note, named_notes
 from cotrain_core.features.corpus import Corpus
 from cotrain_corpus.diagnostics import describe_corpus, find_warnings
 from cotrain_sweep.execution.batch import Batch, Failure, Outcome, fault_kind
@@ -142,9 +142,9 @@ def _opening_notes(
     store: Survey,
 ) -> Iterator[Note]:
     """Yield what the user should know of the data, the plan and the store before any fit runs."""
-    for corpus in plan.corpora.values():
-        for note in corpus_notes[corpus.id]:
-            yield note.about(corpus.name)
+    corpora = plan.corpora.values()
+    yield from named_notes({corpus.name: corpus_notes[corpus.id] for corpus in corpora})
+    for corpus in corpora:
         stored_name = names_in_store.get(corpus.id, corpus.name)
         if stored_name != corpus.name:
             text = f'"{corpus.name}" is stored as "{stored_name}", and stays so.'

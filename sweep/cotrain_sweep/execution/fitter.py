@@ -11,13 +11,28 @@ from cotrain_core.arrays import Floats
 from cotrain_core.engine.jobs import Job, run_jobs
 from cotrain_core.engine.measuring import Hidden, Measured, Wanted
 from cotrain_core.features.cache import Cache
-from cotrain_core.features.corpus import Corpus
+from cotrain_core.features.corpus import Corpus, Partition
+from cotrain_core.features.task import Task
 from cotrain_core.forecast.forecaster import Forecaster, Request, signals_of_fits
 from cotrain_core.measures.ca import Thresholds
 from cotrain_core.methods.axes import Reading
+from cotrain_core.methods.method import Method
 from cotrain_core.methods.task_builder import TaskBuilder
-from cotrain_sweep.plan.fits import FORECAST, Fit, PartitionKey
+from cotrain_core.quality.estimates import estimated_quality
+from cotrain_core.quality.members import Members
+from cotrain_core.quality.truth import true_quality
+from cotrain_sweep.plan.fits import FORECAST, VIEW_QUALITY, Fit, PartitionKey
 from cotrain_sweep.plan.partitions import draw_partition
+
+
+class Quality(NamedTuple):
+    """The measures of a split's views by name: those from L and U, and those from the test labels."""
+
+    estimated: dict[str, float]
+    true: dict[str, float]
+
+
+NO_QUALITY = Quality({}, {})
 
 
 class FitResult(NamedTuple):
@@ -30,6 +45,7 @@ class FitResult(NamedTuple):
         majority_share: The share of the test rows that truly belong to their largest class.
         test_classes: The number of classes that truly occur among the test rows.
         signals: The forecast's signals by name, if the fit asks for them.
+        quality: The quality of its views, if it asks for that.
     """
 
     measured: Measured
@@ -37,10 +53,17 @@ class FitResult(NamedTuple):
     majority_share: float
     test_classes: int
     signals: dict[str, Floats]
+    quality: Quality
 
 
 class Fitter(TaskBuilder):
     """Makes the jobs of one partition's fits, which are measured against its hidden labels."""
+
+    def __init__(
+        self, corpus: Corpus, rows: Partition, seed: int, cache: Cache | None = None
+    ) -> None:
+        super().__init__(corpus, rows, seed, cache)
+        self._qualities: dict[object, Quality] = {}
 
     @classmethod
     def for_partition(cls, corpus: Corpus, key: PartitionKey, cache: Cache | None = None) -> Self:
@@ -57,9 +80,28 @@ class Fitter(TaskBuilder):
             measures=[named.component for named in fit.work.score_measures],
             predict_at=fit.work.final_iterations,
             votes_from=0 if has_forecast else None,
-            last_scores=has_forecast,
         )
         return Job(algorithm, self.task(fit.method, fit.work.k), wanted)
+
+    def view_quality(self, method: Method, task: Task) -> Quality:
+        """Return the quality of the views of a method's task. Its algorithm and picks play no part."""
+        if len(task.views) < 2:
+            return NO_QUALITY
+        forms = tuple(task.form_of(task.learner_of(view)) for view in task.views)
+        key = (
+            method.split,
+            method.views,
+            method.learner,
+            forms,
+            task.n_labelled,
+            task.n_unlabelled,
+        )
+        if key not in self._qualities:
+            members = Members.trained_on(task)
+            self._qualities[key] = Quality(
+                estimated_quality(task, members), true_quality(members, self._labels.test)
+            )
+        return self._qualities[key]
 
     @cached_property
     def forecaster(self) -> Forecaster:
@@ -81,8 +123,17 @@ def run_fits(fits: Sequence[tuple[Fitter, Fit]]) -> list[FitResult]:
     """Run fits together, each by the fitter of its partition, and then their forecasts together."""
     jobs = [fitter.job(fit) for fitter, fit in fits]
     results = [
-        FitResult(measured, len(job.task.views), fitter.majority_share, fitter.test_classes, {})
-        for (fitter, _), job, measured in zip(fits, jobs, run_jobs(jobs), strict=True)
+        FitResult(
+            measured,
+            len(job.task.views),
+            fitter.majority_share,
+            fitter.test_classes,
+            signals={},
+            quality=fitter.view_quality(fit.method, job.task)
+            if VIEW_QUALITY in fit.work.measures
+            else NO_QUALITY,
+        )
+        for (fitter, fit), job, measured in zip(fits, jobs, run_jobs(jobs), strict=True)
     ]
     requests, receivers = [], []
     for (fitter, fit), result in zip(fits, results, strict=True):

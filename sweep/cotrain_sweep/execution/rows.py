@@ -23,11 +23,20 @@ from cotrain_core.methods.components import NamedComponent
 from cotrain_core.methods.method import Method
 from cotrain_sweep.execution.fitter import (
     FitResult,
+    Quality,
     ca_thresholds,
     largest_class_share,
     last_ca_iterations,
 )
-from cotrain_sweep.plan.fits import FORECAST, Fit, fit_id, fit_identity, run_id, version_suffix
+from cotrain_sweep.plan.fits import (
+    FORECAST,
+    VIEW_QUALITY,
+    Fit,
+    fit_id,
+    fit_identity,
+    run_id,
+    version_suffix,
+)
 from cotrain_sweep.store import schema
 from cotrain_sweep.store.list_columns import class_name_lists
 from cotrain_sweep.store.part_files import StorePart, encode_results
@@ -94,6 +103,7 @@ class PartBuilder:
         self._add_iterations(fit, measured)
         self._add_ca(fit, measured.pairs, counts)
         self._add_measures(fit, measured, result.signals)
+        self._add_quality(fit, result.quality)
         self._add_predictions(fit, measured)
         roles = self._add_baselines(fit, result.n_views)
         last_iterations = tuple((named.identity, last) for named, last in work.measures.items())
@@ -158,6 +168,14 @@ class PartBuilder:
         for name, signal in signals.items():
             description = name, FORECAST.params, FORECAST.version, "unlabelled", False
             self._add_measure(fit, FORECAST, description, signal)
+
+    def _add_quality(self, fit: Fit, quality: Quality) -> None:
+        named = VIEW_QUALITY
+        groups = (quality.estimated, "unlabelled", False), (quality.true, "test", True)
+        for values, measured_on, needs_labels in groups:
+            for name, value in values.items():
+                description = name, named.params, named.version, measured_on, needs_labels
+                self._add_measure(fit, named, description, [value])
 
     def _add_measure(
         self, fit: Fit, named: NamedComponent[Any], description: tuple[Any, ...], values: Any

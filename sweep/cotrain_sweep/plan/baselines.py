@@ -9,6 +9,7 @@ A run with votes also has the `VOTE_BASELINES`.
 import json
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -131,9 +132,17 @@ def _match_picks(method: Method, n_views: int, k: int, sizes: Sizes) -> Point:
     multiplied, exact = run_picks.for_baseline(*method.algorithm.component.pickers(n_views))
     # With no labels, proportional quotas follow the votes, which the plan does not count.
     follows_votes = run_picks.quota == "proportional" and not sizes.labelled
-    if not (follows_votes or has_varying_quotas(method, sizes)):
-        class_sizes = np.array(sizes.by_class.labelled)
-        rows_taken = multiplied.rows_picked(class_sizes, sizes.unlabelled, k)
-        if rows_taken == exact.rows_picked(class_sizes, sizes.unlabelled, k):
-            return {"m": multiplied.m}
+    has_fixed_quotas = not (follows_votes or has_varying_quotas(method, sizes))
+    class_sizes = tuple(sizes.by_class.labelled)
+    if has_fixed_quotas and _pick_alike(multiplied, exact, class_sizes, sizes.unlabelled, k):
+        return {"m": multiplied.m}
     return exact._asdict() if exact.pickers > 1 else {}
+
+
+@lru_cache(maxsize=4096)  # Most corpora of a large plan ask the same.
+def _pick_alike(
+    first: PickSettings, second: PickSettings, labelled: tuple[int, ...], n_unlabelled: int, k: int
+) -> bool:
+    """Return True if both take as many rows of each class in k rounds, given L's class sizes."""
+    arguments = np.array(labelled), n_unlabelled, k
+    return first.rows_picked(*arguments) == second.rows_picked(*arguments)

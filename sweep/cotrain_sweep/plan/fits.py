@@ -15,7 +15,7 @@ from cotrain_core.forecast import VERSION
 from cotrain_core.measures.base import Measure
 from cotrain_core.methods import axes
 from cotrain_core.methods.axes import Reading
-from cotrain_core.methods.components import NamedComponent
+from cotrain_core.methods.components import NamedComponent, resolve
 from cotrain_core.methods.method import Method
 from cotrain_core.quotas import PickSettings
 from cotrain_sweep.plan.partitions import Sizes
@@ -26,6 +26,8 @@ from cotrain_sweep.store.stored_fits import StoredFit
 FORECAST: NamedComponent[Any] = NamedComponent(
     Measure, "forecast", "{}", f"forecast {VERSION}", VERSION
 )
+# This stands for all measures of the views' quality, which are taken of a fit's split.
+VIEW_QUALITY = resolve(Measure, "view-quality")
 
 
 class Pairing(NamedTuple):
@@ -92,8 +94,8 @@ class Work(NamedTuple):
 
     @property
     def score_measures(self) -> list[NamedComponent[Measure]]:
-        """Return the measures that are computed from the fit's scores: all but the forecast."""
-        return [measure for measure in self.measures if measure != FORECAST]
+        """Return the measures that are computed from the fit's scores, at every iteration."""
+        return [measure for measure in self.measures if measure not in (FORECAST, VIEW_QUALITY)]
 
     def subtract(self, stored: StoredFit) -> "Work | None":
         """Return the part of this work that is not yet stored, or None if all of it is."""

@@ -1,13 +1,15 @@
 """The expansion of a [grid] block into methods and their readings, for one corpus."""
 
-from collections.abc import Sequence
-from itertools import combinations, product
+import math
+from collections.abc import Iterator, Sequence
+from itertools import combinations, cycle, islice, product
 from typing import Any, NamedTuple, TypeAlias
 
 from cotrain_core.algorithms.base import Algorithm
-from cotrain_core.common.errors import located
+from cotrain_core.common.errors import InputError, located
+from cotrain_core.common.values import WITHOUT_EMBEDDINGS
 from cotrain_core.features.corpus import Corpus
-from cotrain_core.methods import axes, view_learners
+from cotrain_core.methods import axes, view_learners, view_rules
 from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.class_weights import with_class_numbers
 from cotrain_core.methods.components import resolve
@@ -60,7 +62,7 @@ def expand_grid(grid: Grid, context: Context, *, is_transductive: bool = False) 
     settings = [axis.name for axis in axes.SETTINGS if axis.check]
     for axis in ("learner", "doc_length", "split", "algorithm", *settings):
         choices[axis] = grid[axis]
-    readings = [Reading(*values) for values in product(*(grid[axis] for axis in Reading._fields))]
+    readings = [Reading(k, *pairs) for k, pairs in product(grid["k"], _combine_thresholds(grid))]
 
     methods: ReadingsByMethod = {}
     left_out: dict[str, None] = {}  # an ordered set
@@ -74,6 +76,20 @@ def expand_grid(grid: Grid, context: Context, *, is_transductive: bool = False) 
             elif method not in methods:
                 methods[method] = {restrict_reading(reading, method): None for reading in readings}
     return Expansion(methods, list(left_out))
+
+
+def count_thresholds(grid: Grid) -> int:
+    """Return the number of readings that a grid has for each k."""
+    lengths = [len(grid[axis]) for axis in axes.THRESHOLD_AXES]
+    return max(lengths) if grid["thresholds"] == "zip" else math.prod(lengths)
+
+
+def _combine_thresholds(grid: Grid) -> Iterator[tuple[Any, ...]]:
+    """Return the grid's combinations of thresholds, each with a pair or None for every scale."""
+    lists = [grid[axis] for axis in axes.THRESHOLD_AXES]
+    if grid["thresholds"] == "zip":
+        return islice(zip(*map(cycle, lists), strict=True), count_thresholds(grid))
+    return product(*lists)
 
 
 def has_rounds(method: Method) -> bool:
@@ -106,12 +122,23 @@ def _choose_views(entries: Sequence[Any], corpus: Corpus) -> list[Views]:
     for names in entries:
         if names is None:  # the default: every pair
             choices += combinations(all_views, 2) if len(all_views) > 2 else [all_views]
+        elif names == WITHOUT_EMBEDDINGS:
+            _check_is_no_view(names, corpus)
+            choices.append(view_rules.views_without_embeddings(corpus))
         elif names == "all" or (len(names) > 1 and not has_choice):
             choices.append(all_views)
         else:
             numbers = [view_learners.view_number(name, corpus, "views") for name in names]
             choices.append(tuple(numbers))
     return [None if views == all_views else views for views in dict.fromkeys(choices)]
+
+
+def _check_is_no_view(word: str, corpus: Corpus) -> None:
+    if word in (name.strip().casefold() for name in corpus.view_names):
+        raise InputError(
+            f'grid.views = "{word}" is ambiguous, since "{corpus.name}" has a view of that name. '
+            f'For that view write [["{word}"]], and otherwise list the views that you want.'
+        )
 
 
 def _explain_refusal(method: Method, corpus: Corpus, axis: str, reason: str) -> str:

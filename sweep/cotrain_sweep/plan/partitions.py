@@ -90,9 +90,10 @@ def resolve_sizes(
 ) -> Sizes:
     """Return the sizes that a point of the grid asks for, or raise InputError if rows are lacking.
 
-    With `draw = "given"`, `labelled` must be 0 or the size of one of the corpus's draws.
+    With `draw = "given"`, `labelled` must be 0 or the size of one of the corpus's draws. No size
+    may be an `AtMost`, which `size_limits.py` turns into a count.
     """
-    _check_has_labels(corpus)
+    check_has_labels(corpus)
     official_counts = _count_official_sets(corpus, test, validation)
     asked = _fill_in_defaults(
         corpus, labelled, unlabelled, test, has_parts="test" in official_counts
@@ -107,7 +108,7 @@ def resolve_sizes(
     totals = asked | {"labelled": count_labelled(corpus, asked["labelled"])}
     if totals["labelled"]:
         _check_every_class_has_rows(corpus, asked["labelled"])
-    if isinstance(labelled, PerClass):
+    if isinstance(labelled, PerClass) and draw != "random":
         _check_class_sizes(corpus, labelled, has_test_part="test" in official_counts)
     counts = {key: _to_count(size, n_rows) for key, size in totals.items() if size != "rest"}
     _check_not_too_few(corpus, asked, counts)
@@ -158,9 +159,16 @@ def resolve_sizes(
 
 def count_labelled(corpus: Corpus, labelled: GridSize) -> int:
     """Return the number of rows that a value of `labelled` stands for on this corpus."""
+    if labelled is None:
+        return DEFAULT_LABELS_PER_CLASS * len(corpus.classes)
     if isinstance(labelled, PerClass):
         return labelled.count * len(corpus.classes)
-    return _to_count(labelled, _count_train_rows(corpus))
+    return count_rows(corpus, labelled)
+
+
+def count_rows(corpus: Corpus, size: float) -> int:
+    """Return the number of rows in a count, or in a share of the train part."""
+    return _to_count(size, _count_train_rows(corpus))
 
 
 def _count_train_rows(corpus: Corpus) -> int:
@@ -179,7 +187,7 @@ def _fill_in_defaults(
     A test set that is U takes no rows of its own, and so is left out.
     """
     if labelled is None:
-        labelled = DEFAULT_LABELS_PER_CLASS * len(corpus.classes)
+        labelled = count_labelled(corpus, None)
     if test == TEST_ON_U:
         return {"labelled": labelled, "unlabelled": "rest" if unlabelled is None else unlabelled}
     if has_parts:  # the test set has its own rows, so it does not compete with U
@@ -250,7 +258,8 @@ def _part_or_train(corpus: Corpus, part: int) -> int:
     return part if corpus.sizes_by_part[part].any() else TRAIN
 
 
-def _check_has_labels(corpus: Corpus) -> None:
+def check_has_labels(corpus: Corpus) -> None:
+    """Raise InputError if no row of the corpus has a label."""
     if not corpus.class_sizes.any():
         raise InputError(
             f'dataset.label: no row of "{corpus.name}" has a label, so a sweep has nothing to test '

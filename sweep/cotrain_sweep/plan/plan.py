@@ -13,24 +13,31 @@ from cotrain_core.common.errors import InputError, located
 from cotrain_core.common.notes import Note
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.measures.base import Measure
-from cotrain_core.methods.axes import VOTE_BASELINES, Reading
+from cotrain_core.methods.axes import THRESHOLD_AXES, VOTE_BASELINES, Reading
 from cotrain_core.methods.components import NamedComponent, resolve
 from cotrain_core.methods.method import Context, Method
 from cotrain_corpus.preparation.embeddings import Progress
-from cotrain_corpus.sources import load_corpus
+from cotrain_corpus.sources import CorpusLoader
 from cotrain_sweep.plan import fits
 from cotrain_sweep.plan.baselines import find_pairings
-from cotrain_sweep.plan.fits import FORECAST, Fit, Pairing, PartitionKey, Work
+from cotrain_sweep.plan.fits import FORECAST, VIEW_QUALITY, Fit, Pairing, PartitionKey, Work
 from cotrain_sweep.plan.grid import (
     ReadingsByMethod,
+    count_thresholds,
     has_rounds,
     resolve_components,
 )
 from cotrain_sweep.plan.outline import trace_runs
 from cotrain_sweep.plan.partitions import Sizes
-from cotrain_sweep.plan.requests import Request, Requests, group_by_seed, merge_methods
+from cotrain_sweep.plan.requests import (
+    Request,
+    Requests,
+    find_baseline_readings,
+    find_forecast_rounds,
+    group_by_seed,
+)
 from cotrain_sweep.plan.sample import SAMPLED_AXES
-from cotrain_sweep.spec import Spec
+from cotrain_sweep.spec import GRID_OPTIONS, Spec
 from cotrain_sweep.store.planned_settings import OutlinedBlock
 from cotrain_sweep.store.stored_fits import StoredFit
 
@@ -198,6 +205,7 @@ def make_plan(
         blocks: list[Block] = []
         left_out: list[str] = []
         notes: list[Note] = []
+        loader = CorpusLoader(spec.folder, progress)
         for dataset in spec.datasets:
             grids = spec.select_grids(dataset.name)
             if not grids:
@@ -205,7 +213,7 @@ def make_plan(
             step(f'Preparing "{dataset.name}"')
             corpus = prepared_by_name.get(dataset.name)
             if corpus is None:
-                corpus = load_corpus(dataset, spec.folder, progress)
+                corpus = loader.load(dataset)
             _check_is_new(corpus, corpora)
             corpora[corpus.id] = corpus
 
@@ -223,8 +231,10 @@ def make_plan(
 
 def _check_size(spec: Spec) -> None:
     n_points = n_points_per_seed = 0
+    not_counted = (*GRID_OPTIONS, *THRESHOLD_AXES)
     for grid in spec.grids:
-        lengths = {axis: len(values) for axis, values in grid.items() if axis != "sample"}
+        lengths = {axis: len(values) for axis, values in grid.items() if axis not in not_counted}
+        lengths["thresholds"] = count_thresholds(grid)
         lengths["dataset"] = lengths["dataset"] or len(spec.datasets)
         n_settings = math.prod([lengths.pop(axis) for axis in SAMPLED_AXES])
         n_seeds = lengths.pop("seed")
@@ -241,8 +251,7 @@ def _check_size(spec: Spec) -> None:
 
 def _resolve_measures(spec: Spec) -> list[NamedComponent[Measure]]:
     with located("measures"):
-        measures = [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
-    return [*measures, FORECAST] if spec.forecast else measures
+        return [resolve(Measure, entry, str(spec.folder)) for entry in spec.measures]
 
 
 def _check_is_new(corpus: Corpus, earlier: Mapping[str, Corpus]) -> None:
@@ -264,32 +273,34 @@ def _make_blocks(
     requests_by_sizes = {sizes: found for sizes, found in requests.by_sizes.items() if found}
     for number, sizes in enumerate(requests_by_sizes, 1):
         for seeds, group in group_by_seed(requests_by_sizes[sizes]):
-            methods = merge_methods(group)
+            methods = {method for request in group for method in request.methods}
             step(
                 f'Pairing {len(methods):,} methods with their baselines on "{corpus.name}", for '
                 f"size {number:,} of {len(requests_by_sizes):,}"
             )
-            work = _plan_work(methods, requests.context(sizes), sizes, spec, measures)
+            work = _plan_work(group, requests.context(sizes), sizes, spec, measures)
             yield Block(corpus.id, sizes, seeds, tuple(work), group)
 
 
 def _plan_work(
-    requested: ReadingsByMethod,
+    requests: Sequence[Request],
     context: Context,
     sizes: Sizes,
     spec: Spec,
     measures: list[NamedComponent[Measure]],
 ) -> Iterator[tuple[Method, Work]]:
     """Yield each method of a block, added baselines included, with what is wanted of its fits."""
+    requested = find_baseline_readings(requests)
+    forecast_rounds = find_forecast_rounds(requests, spec.forecast)
 
     @cache
     def pairings(method: Method, reading: Reading) -> tuple[Pairing, ...]:
         return tuple(find_pairings(method, reading, context, sizes))
 
     planned: ReadingsByMethod = defaultdict(dict)
-    for method, readings in requested.items():
-        planned[method] |= readings
-        for reading in readings if spec.baselines else ():
+    for method, baseline_readings in requested.items():
+        planned[method] |= dict.fromkeys(baseline_readings)
+        for reading in dict.fromkeys(baseline_readings.values()) if spec.baselines else ():
             for pairing in pairings(method, reading):
                 # A run without rounds is a baseline itself, and brings only those of its votes.
                 if has_rounds(method) or pairing.role in VOTE_BASELINES:
@@ -297,17 +308,27 @@ def _plan_work(
 
     for method, readings in planned.items():
         # A run is paired with every baseline that is planned, even if it did not add that itself.
-        planned_pairings = tuple(
-            pairing
-            for reading in readings
-            for pairing in pairings(method, reading)
-            if pairing.baseline_reading in planned.get(pairing.baseline, ())
-        )
-        has_forecast = method in requested and _uses_only_labels_of_l(method.algorithm.component)
-        last_iteration = max(reading.k or 0 for reading in readings)
-        wanted_measures = {
-            measure: last_iteration for measure in measures if has_forecast or measure != FORECAST
+        baseline_readings = requested.get(method, {})
+        wanted_at = {reading: baseline_readings.get(reading, reading) for reading in readings}
+        found = {
+            reading: [
+                pairing[1:]
+                for pairing in pairings(method, reading)
+                if pairing.baseline_reading in planned.get(pairing.baseline, ())
+            ]
+            for reading in set(wanted_at.values())
         }
+        planned_pairings = tuple(
+            Pairing(reading, *link) for reading in readings for link in found[wanted_at[reading]]
+        )
+        last_iteration = max(reading.k or 0 for reading in readings)
+        wanted_measures = dict.fromkeys(measures, last_iteration)
+        if method in forecast_rounds and _uses_only_labels_of_l(method.algorithm.component):
+            wanted_measures[FORECAST] = forecast_rounds[method]
+        if VIEW_QUALITY in wanted_measures:
+            wanted_measures[VIEW_QUALITY] = 0
+            if method not in requested or method.split is None:
+                del wanted_measures[VIEW_QUALITY]
         work = Work(tuple(readings), planned_pairings, wanted_measures)
         yield method, work.with_predictions() if spec.predictions else work
 

@@ -1,7 +1,7 @@
 """What the grids of a spec ask for on one corpus, before any baseline is added."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import product
 from typing import Any, NamedTuple
@@ -10,6 +10,7 @@ from cotrain_core.common.notes import Note
 from cotrain_core.common.values import PerClass, ShareOfU
 from cotrain_core.features.corpus import Corpus
 from cotrain_core.methods import axes
+from cotrain_core.methods.axes import Reading
 from cotrain_core.methods.method import Context, Method
 from cotrain_sweep.plan.given_draws import GIVEN, count_draws, draw_sizes, explain_missing_draw
 from cotrain_sweep.plan.grid import (
@@ -19,22 +20,45 @@ from cotrain_sweep.plan.grid import (
     number_class_weights,
     resolve_components,
 )
-from cotrain_sweep.plan.partitions import GridSize, Sizes, count_labelled, resolve_sizes
-from cotrain_sweep.plan.picks import count_picks
+from cotrain_sweep.plan.partitions import (
+    GridSize,
+    Sizes,
+    check_has_labels,
+    count_labelled,
+    resolve_sizes,
+)
+from cotrain_sweep.plan.picks import count_picks, warn_of_unmet_quotas
 from cotrain_sweep.plan.sample import sample_grid
+from cotrain_sweep.plan.size_limits import (
+    apply_limits,
+    count_largest_usable,
+    explain_too_large,
+    has_limit,
+)
 from cotrain_sweep.spec import Grid
 from cotrain_sweep.store.planned_settings import SpecValues
 
 # The user is told if the share of U that is taken differs from `m.share` by more than this factor.
 SHARE_TOLERANCE = 1.5
+SETS_BESIDE_L = ("unlabelled", "test", "validation")
 
 
 class Request(NamedTuple):
-    """Methods that a grid asks for on some seeds, and the values in it that gave their L and m."""
+    """Methods that a grid asks for on some seeds.
+
+    Attributes:
+        seeds: The seeds.
+        methods: The methods, with their readings.
+        spec_values: The values in the grid that gave their L and m.
+        forecast: Whether the forecast's signals are stored, or None if the grid does not say.
+        is_zipped: Whether the grid has `thresholds = "zip"`.
+    """
 
     seeds: Sequence[int]
     methods: ReadingsByMethod
     spec_values: SpecValues
+    forecast: bool | None
+    is_zipped: bool
 
 
 class Requests:
@@ -54,10 +78,14 @@ class Requests:
         self._contexts: dict[Context, Context] = {}
         self._resolve_sizes = cache(partial(resolve_sizes, corpus))
         self._missed_shares: set[ShareOfU] = set()
+        self._has_unmet_quotas = False
+        check_has_labels(corpus)
         for grid in grids:
+            # These two belong to the whole block, whichever of its settings are sampled.
+            largest_labelled = cache(partial(self._count_largest_labelled, grid))
             longest_k = grid["k"][-1] if isinstance(grid["k"], range) else max(grid["k"])
             for part in sample_grid(resolve_components(number_class_weights(grid, corpus), folder)):
-                self._add_grid(part, longest_k)
+                self._add_grid(part, longest_k, largest_labelled)
 
     def context(self, sizes: Sizes) -> Context:
         """Return the context at these sizes. Equal ones are one object, with its cached answers."""
@@ -70,9 +98,9 @@ class Requests:
         )
         return self._contexts.setdefault(context, context)
 
-    def _add_grid(self, grid: Grid, longest_k: int) -> None:
+    def _add_grid(self, grid: Grid, longest_k: int, largest_labelled: Callable[..., int]) -> None:
         expansions: dict[tuple[Context, bool], Expansion] = {}  # most sizes allow the same methods
-        for sizes, spec_values in dict.fromkeys(self._list_sizes(grid)):
+        for sizes, spec_values in dict.fromkeys(self._list_sizes(grid, largest_labelled)):
             seeds = self._usable_seeds(grid["seed"], sizes)
             if not seeds:
                 continue
@@ -81,46 +109,58 @@ class Requests:
                 expansions[key] = expand_grid(grid, context, is_transductive=is_transductive)
                 self.left_out += expansions[key].left_out
             methods_by_share = self._count_m(expansions[key].methods, sizes, longest_k)
+            options = grid["forecast"], grid["thresholds"] == "zip"
             self.by_sizes[sizes] += [
-                Request(seeds, methods, spec_values._replace(m_share=share))
+                Request(seeds, methods, spec_values._replace(m_share=share), *options)
                 for share, methods in methods_by_share.items()
             ]
 
-    def _list_sizes(self, grid: Grid) -> Iterator[tuple[Sizes, SpecValues]]:
+    def _list_sizes(
+        self, grid: Grid, largest_labelled: Callable[..., int]
+    ) -> Iterator[tuple[Sizes, SpecValues]]:
         """Yield the grid's sizes that can exist, each with the value that gave its L."""
-        for point in self._list_points(grid):
-            sizes, spec_values = (
-                self._resolve_sizes(**point),
-                _values_of_labelled(point["labelled"]),
-            )
+        for point in self._list_points(grid, self.left_out):
+            if has_limit(point):
+                if reason := explain_too_large(self._corpus, point):
+                    self.left_out.append(reason)
+                    continue
+                largest = largest_labelled(**{axis: point[axis] for axis in SETS_BESIDE_L})
+                point = apply_limits(self._corpus, point, largest)
+            sizes = self._resolve_sizes(**point)
             if not sizes.labelled and not sizes.unlabelled:
                 self.left_out.append(
                     "grid.labelled = 0 with an empty U: no row is left to learn from"
                 )
-            elif sizes.draw == "random" and sizes.balanced:
-                self.left_out.append('grid.draw = "random": a random L cannot also be balanced')
-            elif sizes.draw == "random" and spec_values.labelled_per_class:
-                self.left_out.append(
-                    'grid.draw = "random": a random L cannot have a fixed number per class, so give '
-                    "grid.labelled as a count"
-                )
             else:
-                yield sizes, spec_values
+                yield sizes, _values_of_labelled(point["labelled"])
 
-    def _list_points(self, grid: Grid) -> Iterator[dict[str, Any]]:
-        """Yield each combination of the axes of a partition. A given L gets the size of a draw."""
+    def _count_largest_labelled(self, grid: Grid, **other_sizes: GridSize) -> int:
+        """Return the rows in the grid's largest usable L, beside other sets of these sizes."""
+        labelled = grid["labelled"]
+        if isinstance(labelled, range):  # Under `sample` it may be too long to list.
+            labelled = labelled[: len(self._corpus.labels)]
+        narrowed = grid | {axis: [size] for axis, size in other_sizes.items()}
+        points = self._list_points(narrowed | {"labelled": labelled}, left_out=[])
+        return count_largest_usable(self._corpus, points)
+
+    def _list_points(self, grid: Grid, left_out: list[str]) -> Iterator[dict[str, Any]]:
+        """Yield each combination of the axes of a partition. A given L gets the size of a draw.
+
+        For a combination that cannot exist, a sentence is added to `left_out` instead.
+        """
         names = [axis.name for axis in axes.PARTITION]
         for values in product(*(grid[name] for name in names)):
             point = dict(zip(names, values, strict=True))
-            if point["draw"] != GIVEN:
+            draw = point["draw"]
+            if point["balanced"] and draw in ("random", GIVEN):
+                left_out.append(f'grid.draw = "{draw}": a {draw} L cannot also be balanced')
+            elif draw != GIVEN:
                 yield point
-            elif point["balanced"]:
-                self.left_out.append('grid.draw = "given": a given L cannot also be balanced')
             else:
-                for labelled in self._given_sizes(point["labelled"]):
+                for labelled in self._given_sizes(point["labelled"], left_out):
                     yield point | {"labelled": labelled}
 
-    def _given_sizes(self, labelled: GridSize) -> list[GridSize]:
+    def _given_sizes(self, labelled: GridSize, left_out: list[str]) -> list[GridSize]:
         """Return `labelled` if the corpus has such a draw, or for None the sizes of all its draws."""
         corpus = self._corpus
         reason: str | None
@@ -131,7 +171,7 @@ class Requests:
         else:
             reason = explain_missing_draw(corpus, labelled, count_labelled(corpus, labelled))
         if reason:
-            self.left_out.append(reason)
+            left_out.append(reason)
         return [] if reason else [labelled]
 
     def _usable_seeds(self, seeds: Sequence[int], sizes: Sizes) -> Sequence[int]:
@@ -163,6 +203,8 @@ class Requests:
             wanted = method.point["m"]
             if not isinstance(wanted, ShareOfU):
                 by_share[None][method] = readings
+                if longest_k:
+                    self._check_quotas(method, context, sizes)
                 continue
             counted, share_taken = count_picks(method, context, sizes.unlabelled, longest_k)
             by_share[wanted.share][counted] = readings
@@ -172,6 +214,14 @@ class Requests:
                 note = _describe_missed_share(wanted, counted, share_taken, longest_k)
                 self.notes.append(note.about(self._corpus.name))
         return by_share
+
+    def _check_quotas(self, method: Method, context: Context, sizes: Sizes) -> None:
+        """Warn, once for the corpus, of a method whose first round cannot fill its quotas."""
+        if self._has_unmet_quotas:
+            return
+        if note := warn_of_unmet_quotas(method, context, sizes.unlabelled):
+            self._has_unmet_quotas = True
+            self.notes.append(note.about(self._corpus.name))
 
 
 def _values_of_labelled(labelled: Any) -> SpecValues:
@@ -211,10 +261,29 @@ def group_by_seed(requests: list[Request]) -> list[tuple[Sequence[int], list[Req
     ]
 
 
-def merge_methods(requests: Sequence[Request]) -> ReadingsByMethod:
-    """Return each method that any of the requests has, with all the readings that are asked of it."""
-    methods: ReadingsByMethod = {}
+def find_baseline_readings(requests: Sequence[Request]) -> dict[Method, dict[Reading, Reading]]:
+    """Return, for each run that is asked for, the reading at which it wants its baselines.
+
+    That is its own, or under "zip" its grid's first at the same k, since a baseline's CA at every
+    threshold would cost much and serve nothing. Of several grids that ask for a run, the first decides.
+    """
+    by_method: dict[Method, dict[Reading, Reading]] = defaultdict(dict)
     for request in requests:
         for method, readings in request.methods.items():
-            methods.setdefault(method, {}).update(readings)
-    return methods
+            found = by_method[method]
+            first_by_k: dict[int | None, Reading] = {}
+            for reading in readings:
+                first = first_by_k.setdefault(reading.k, reading)
+                found.setdefault(reading, first if request.is_zipped else reading)
+    return dict(by_method)
+
+
+def find_forecast_rounds(requests: Sequence[Request], by_default: bool) -> dict[Method, int]:
+    """Return the methods whose signals are stored, each with the longest k at which they are."""
+    rounds: dict[Method, int] = {}
+    for request in requests:
+        if by_default if request.forecast is None else request.forecast:
+            for method, readings in request.methods.items():
+                longest_k = max(reading.k or 0 for reading in readings)
+                rounds[method] = max(longest_k, rounds.get(method, 0))
+    return rounds

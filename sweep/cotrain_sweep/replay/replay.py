@@ -207,13 +207,13 @@ def _in_users_terms(
     in_corpus = corpus_row_of_task_row[picks.row]
     in_source = corpus.source_rows[in_corpus]
     classes, truth = np.array(corpus.classes, dtype=object), corpus.labels[in_corpus]
-    texts = _text_views(rebuilt.raw)
+    teachers = np.array(_teacher_names(rebuilt, n_members), dtype=object)[picks.teacher]
     picks = picks.assign(
         row=in_source + 1,
-        teacher=np.array(_teacher_names(rebuilt, n_members), dtype=object)[picks.teacher],
+        teacher=teachers,
         given=classes[picks.given],
         truth=np.where(truth == UNLABELLED, None, classes[truth]),
-        text=["\n".join(view[row] for view in texts) or None for row in in_source],
+        text=_texts_of(in_corpus, teachers.tolist(), rebuilt),
     )
     return picks[PICK_COLUMNS].reset_index(drop=True)
 
@@ -230,6 +230,26 @@ def _teacher_names(rebuilt: RebuiltFit, n_members: int) -> list[str]:
     if method.algorithm.component.asks_oracle:
         return [*names, "oracle"]
     return [*names, "all" if n_members > 1 else "1"]
+
+
+def _texts_of(rows: Ints, teachers: Sequence[str], rebuilt: RebuiltFit) -> list[str | None]:
+    """Return the text of each of these rows of the corpus.
+
+    A paired row has two, each after its view's name. Its teacher's leads, since tables cut the rest.
+    """
+    corpus, views = rebuilt.corpus, _text_views(rebuilt.raw)
+
+    def own_text(row: int) -> str:
+        return "\n".join(view[corpus.source_rows[row]] for view in views)
+
+    if corpus.partners is None:
+        return [own_text(row) or None for row in rows]
+    first, second = corpus.view_names
+    texts: list[str | None] = []
+    for row, teacher in zip(rows, teachers, strict=True):
+        both = [f"{first}: {own_text(row)}", f"{second}: {own_text(corpus.partners[row])}"]
+        texts.append("\n".join(reversed(both) if teacher == second else both))
+    return texts
 
 
 def _text_views(raw: RawData) -> list[list[str]]:
