@@ -52,21 +52,20 @@ bench: install
 # Needs COTRAIN_DATA.
 bench-label: models
 	for third in explore confirm; do \
-		PYTHONPATH=examples:analysis/study $(BIN)/python benchmarks/labelling/quality.py $$third || exit; done
-	PYTHONPATH=examples:analysis/study $(BIN)/python benchmarks/labelling/missing_class.py
+		PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/quality.py $$third || exit; done
+	PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/missing_class.py
 	PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/passes.py
 	PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/widths.py
 
 # Needs COTRAIN_DATA.
 bench-votes: models
-	PYTHONPATH=examples:analysis/study $(BIN)/python benchmarks/labelling/votes.py all
+	PYTHONPATH=benchmarks $(BIN)/python benchmarks/labelling/votes.py all
 
 # Needs COTRAIN_DATA; docs/findings.md says where the corpora can be had.
 STUDY ?= results/study
 study: export COTRAIN_CACHE ?= $(abspath $(STUDY))/cache
 study: models
-	PYTHONPATH=examples $(RUN) $(BIN)/python analysis/study/design.py $(STUDY) explore
-	PYTHONPATH=examples $(RUN) $(BIN)/python analysis/study/design.py $(STUDY) confirm
-	$(RUN) $(BIN)/cotrain run analysis/study/dials.toml --out $(STUDY)/dials
+	for spec in analysis/study/explore/*.toml analysis/study/confirm/*.toml; do \
+		store=$${spec#analysis/study/}; \
+		$(RUN) $(BIN)/cotrain run $$spec --out $(STUDY)/$${store%.toml} || exit; done
 	$(BIN)/python analysis/study/summarise.py $(STUDY)
-	$(RUN) $(BIN)/python analysis/study/embeddings.py $(STUDY)/embeddings

@@ -1,6 +1,6 @@
 """Time and memory of `advise` on 20,000 texts, and of `report` on any stores named. Needs COTRAIN_DATA.
 
-python benchmarks/advise.py [results/study/explore results/study/confirm]
+python benchmarks/advise.py [STORE ...]
 """
 
 import os

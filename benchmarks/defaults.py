@@ -1,6 +1,6 @@
 """Supervised learning under each candidate default for a user's data: the tables of docs/spec.md.
 
-PYTHONPATH=examples:analysis/study python benchmarks/defaults.py
+python benchmarks/defaults.py
 """
 
 import os
@@ -10,11 +10,11 @@ from itertools import product
 from pathlib import Path
 
 import pandas as pd
-from design import HERE, SOURCES, blocks
 from sklearn import datasets
 
 import cotrain
 from cotrain_core.methods.defaults import REFERENCE_LEARNER
+from public_corpora import dataset_blocks
 
 METRICS = ["accuracy", "balanced_accuracy"]
 LABELS_PER_CLASS = (5, 20)
@@ -39,10 +39,10 @@ def supervised_scores(X, y, dataset_keys, learner=None):
 
 def english_corpora():
     """Yield the origin and name, the texts and the labels of each English exploring corpus."""
-    for block in blocks():
-        if block["origin"] not in SOURCES["explore"] or block["name"] == "news-2x2":  # artificial
+    for block in dataset_blocks("explore"):
+        if block["name"] == "news-2x2":  # artificial
             continue
-        dataset = cotrain.read_dataset(block, HERE)
+        dataset = cotrain.read_dataset(block)
         text_views = [view for view in dataset.views.values() if isinstance(view, list)]
         is_english = block.get("stop_words") is not False
         if not text_views or not is_english:

@@ -1,4 +1,4 @@
-"""This checkout against the last release, on one core: the study's mix of methods, and single fits.
+"""This checkout against the last release, on one core: a mix of methods, and single fits.
 
 python benchmarks/mixed.py [sweep] [forecast] [estimators]
 

@@ -1,50 +1,153 @@
 """How good the forecast is.
 
-Except for `fits_to_forecast`, each function takes the table of `held_out_forecasts`: fits with their
-true `gain`, and with a forecast by a rule that has not seen their source.
+The functions after `evaluate` take the table of `held_out_forecasts`: fits with their true `gain`,
+and with a forecast by a rule that has not seen their source.
 """
+
+from collections import defaultdict
 
 import numpy as np
 import pandas as pd
-from outcomes import REFERENCE
 
 from cotrain import CANDIDATES
-from cotrain_analysis import auc, best_elsewhere, mean_interval
+from cotrain_analysis import (
+    METRICS,
+    auc,
+    auc_within,
+    best_elsewhere,
+    fit_forecast,
+    held_out_forecasts,
+    interval_chart,
+    mean_interval,
+    signals_and_gains,
+)
 
-SIGNALS = ["forecast", "chance", "judge", "cross_validation", "stay"]
-CA_SIGNALS = ["ca_start", "ca_whole"]
-LIKE_WITH_LIKE = "co-training, like with like"  # only fits of one split and learner are compared
+REFERENCE = "supervised"  # the advisor's name for the best supervised model
+ANCHORS = ("supervised", "reference")  # what a gain is measured against
+PREDICTORS = {
+    "ca_start": "CA at iteration 0",
+    "ca_whole": "CA over the fit",
+    "settings": "the settings alone",
+    "cross_validation": "cross-validation",
+    "judge": "the judge",
+    "forecast": "the forecast gain",
+    "chance": "the forecast chance",
+}
 CA_THRESHOLD = 0.3  # Shen et al. find co-training useful from about this CA
 CA_RULE = f"CA > {CA_THRESHOLD}"
 # A fixed rule that co-trains takes the first of these that the data set allows.
 USUAL_CO_TRAINING = ["co-training-embedding", "co-training-natural", "co-training-random"]
 
 
-def fits_to_forecast(fits, anchor, metric):
-    """Return the main fits with their `gain` over the anchor, without the controls and the anchor."""
-    fits = fits.assign(gain=fits[f"{metric} over {anchor}"])
-    is_anchor = {
-        "supervised": fits.algorithm == "supervised",
-        "reference": fits.candidate == REFERENCE,
+def read_fits(stores):
+    """Return the `signals_and_gains` of the fits that have the forecast's signals, by their id.
+
+    They gain the advisor's name for the method, if it has one (`candidate`), the `labels` per class,
+    and their lead in each metric "over reference".
+    """
+    fits = signals_and_gains(stores).dropna(subset="change").set_index("fit_id")
+    fits = fits.assign(candidate=candidate_names(fits), labels=fits.labelled // fits.n_classes)
+    reference = fits[fits.candidate == REFERENCE].set_index("partition_id")
+    for metric in METRICS:
+        fits[f"{metric} over reference"] = fits[metric] - fits.partition_id.map(reference[metric])
+    return fits
+
+
+def candidate_names(fits):
+    """Return the name that `cotrain advise` has for each fit's method, or None."""
+    names = pd.Series(None, index=fits.index, dtype=object)
+    for name, candidate in CANDIDATES.items():
+        matches = fits.algorithm == candidate.algorithm
+        matches &= fits.split.fillna("") == (candidate.split or "")
+        if isinstance(candidate.learner, dict):
+            matches &= fits.learner == candidate.learner["name"]
+        elif candidate.learner:
+            matches &= fits.learner == candidate.learner
+        names[matches] = name
+    return names
+
+
+def with_gain(fits, anchor, metric):
+    """Return the fits with their `gain` over the anchor, without the anchor itself."""
+    is_anchor = fits.algorithm == "supervised"
+    if anchor == "reference":
+        is_anchor = fits.candidate == REFERENCE
+    return fits.assign(gain=fits[f"{metric} over {anchor}"])[~is_anchor]
+
+
+def held_out(fits, anchor, metric, training_fits):
+    """Return `held_out_forecasts`, with the forecast from the settings alone in further columns."""
+    fits = with_gain(fits, anchor, metric)
+    if training_fits is not None:
+        training_fits = with_gain(training_fits, anchor, metric)
+    rival = held_out_forecasts(fits, anchor, metric, training_fits, signals=False)
+    return held_out_forecasts(fits, anchor, metric, training_fits).assign(
+        settings=rival.forecast, settings_low=rival.low, settings_high=rival.high
+    )
+
+
+def evaluate(trials):
+    """Return the tables on the forecast by name.
+
+    `trials` maps the name of a group of sources to its fits, and to the fits that its rule is fitted
+    to. Where those are None, each source is left out in turn.
+    """
+    tables = defaultdict(list)
+    for sources, (fits, training_fits) in trials.items():
+        for metric in ("accuracy", "balanced_accuracy"):
+            rows = held_out(fits, "supervised", metric, training_fits)
+            parts = {
+                "forecast_auc": forecast_auc(rows),
+                "forecast_intervals": forecast_intervals(rows, "supervised"),
+                "co_train_or_not": co_train_or_not(rows),
+            }
+            if (fits.candidate == REFERENCE).any():
+                rows = held_out(fits, "reference", metric, training_fits)
+                parts["advisor_intervals"] = forecast_intervals(rows, "reference")
+                parts["choice_among_all"] = choice_among_all(rows)
+            for name, part in parts.items():
+                tables[name].append(part.assign(sources=sources, metric=metric))
+    return {name: pd.concat(parts, ignore_index=True) for name, parts in tables.items()}
+
+
+def shipped_rule(fits):
+    """Return the rule that is fitted to all these fits, with its record on sources left out."""
+    by_target = {
+        (anchor, metric): with_gain(fits, anchor, metric)
+        for anchor in ANCHORS
+        for metric in METRICS
     }
-    return fits[fits.has_forecast & ~fits.is_control & ~is_anchor[anchor]]
+    track_records = {
+        metric: track_record(held_out(fits, "reference", metric, None)) for metric in METRICS
+    }
+    return fit_forecast(by_target, track_records)
 
 
 def forecast_auc(fits):
-    """Return each signal's AUC for a gain: for each algorithm, and each method of co-training."""
-    co_training = fits[fits.algorithm == "co-training"]
-    groups = [*fits.groupby("algorithm"), *co_training.groupby("method")]
-    groups.append((LIKE_WITH_LIKE, co_training))
+    """Return each predictor's AUC for a gain, among fits of one split and learner.
+
+    It is given for each algorithm, and for co-training of words against the embedding with ridge.
+    """
+    groups = [
+        *fits.groupby("algorithm"),
+        *fits.groupby(fits.candidate.where(fits.split == "embedding")),
+    ]
     records = []
     for name, group in groups:
-        if group.origin.nunique() < 2:
-            continue
-        within = "method" if name == LIKE_WITH_LIKE else None
-        has_ca = not group.is_alone.all()
-        for signal in [*SIGNALS, *CA_SIGNALS] if has_ca else SIGNALS:
-            area = auc(group, signal, "gain", within)
-            records.append({"algorithm": name, "signal": signal, **area._asdict()})
-    return pd.DataFrame(records).dropna()
+        predictors = [
+            predictor
+            for predictor in PREDICTORS
+            if not (predictor.startswith("ca_") and group.is_alone.all())
+        ]
+        within = auc_within(group, predictors, "gain", ["dataset", "method"]).set_index("predictor")
+        for predictor in predictors:
+            areas = {
+                "pooled": auc(group, predictor, "gain", within="method")._asdict(),
+                "within corpora": within.loc[predictor, "estimate":"over"].to_dict(),
+            }
+            for scope, area in areas.items():
+                records.append({"fits": name, "scope": scope, "predictor": predictor, **area})
+    return pd.DataFrame(records)
 
 
 def forecast_intervals(fits, anchor):
@@ -61,6 +164,8 @@ def forecast_intervals(fits, anchor):
         measures = {
             "coverage": group.gain.between(group.low, group.high),
             "width": group.high - group.low,
+            "coverage, settings alone": group.gain.between(group.settings_low, group.settings_high),
+            "width, settings alone": group.settings_high - group.settings_low,
         }
         for measure, values in measures.items():
             mean = mean_interval(group, values, bounds=(0, 1))
@@ -147,5 +252,19 @@ def track_record(fits):
     return {
         "corpora": fits.origin.nunique(),
         "regret": regrets.estimate.to_dict(),
-        **intervals.estimate.to_dict(),
+        **intervals.estimate[["coverage", "width"]].to_dict(),
     }
+
+
+def chart(areas):
+    """Return the figure of `forecast_auc`, for co-training's gain in accuracy."""
+    rows = areas.query("fits == 'co-training' and metric == 'accuracy'")
+    return interval_chart(
+        rows.assign(predictor=rows.predictor.map(PREDICTORS)),
+        y="predictor",
+        color="sources",
+        facet="scope",
+        reference=0.5,
+        title="Will co-training raise accuracy, on views as they come?",
+        x_title="AUC; a coin has 0.5",
+    )

@@ -1,97 +1,103 @@
-"""Turns the study's results into its tables, its figure and the shipped forecast.
+"""Turns the study's results into its tables, its figures and the shipped forecast.
 
     python analysis/study/summarise.py RESULTS
 
-RESULTS holds the stores `explore`, `confirm` and `dials`. The files in this checkout are replaced.
+RESULTS holds a store for each spec, such as explore/paired. The files in this checkout are replaced.
+Until RESULTS/confirm exists, only the exploring sources are summarised, and the forecast is kept.
 """
 
 import sys
-from collections import defaultdict
-from itertools import product
 from pathlib import Path
 
-import conditions
+import follow_ups
 import forecasts
+import leads
 import pandas as pd
-from figure import FIGURE_FILE, auc_chart
-from outcomes import read_outcomes
+import quality
+import thresholds
+from cases import read_cases
 
-from cotrain_analysis import (
-    METRICS,
-    Sweep,
-    fit_forecast,
-    held_out_forecasts,
-    means_by,
-    save_chart,
-)
+from cotrain_analysis import save_chart
 
 HERE = Path(__file__).parent
+FIGURES = HERE.parents[1] / "docs/figures"
 RULE_FILE = HERE.parent / "cotrain_analysis/forecast/rule.json"
-ANCHORS = ("supervised", "reference")  # what a gain is measured against
-DIAL_MEASURES = ["gain", "exchange", "over_self_training", "ca_whole", "disagreement_whole"]
+EXPLORING, CONFIRMING, ALL = "exploring", "confirming", "all"
+FOLDERS = {EXPLORING: "explore", CONFIRMING: "confirm"}
 
 
-def write_table(name, table):
-    """Write tables/NAME.csv, to four decimals."""
-    path = HERE / "tables" / f"{name}.csv"
-    table.round(4).to_csv(path, index=False, float_format="%.6g", lineterminator="\n")
+def by_sources(analyse, inputs):
+    """Return `analyse` of each group's input as one table, with the column `sources`."""
+    return pd.concat(
+        [analyse(rows).assign(sources=sources) for sources, rows in inputs.items()],
+        ignore_index=True,
+    )
 
 
-def stack(tables, key_columns):
-    """Return a dict of tables as one table, with the dict's keys in its first columns."""
-    return pd.concat(tables, names=key_columns).reset_index(key_columns)
-
-
-def evaluate_forecast(fits_by_sources):
-    """Return the tables on the forecast by name, and the rule fitted to all sources.
-
-    The confirming sources are forecast from the exploring ones alone. For "explore" and "all",
-    each source is left out in turn.
-    """
-    tables = defaultdict(dict)
-    training_fits, track_records = {}, {}
-    for anchor, metric in product(ANCHORS, METRICS):
-        fits = {
-            sources: forecasts.fits_to_forecast(outcomes, anchor, metric)
-            for sources, outcomes in fits_by_sources.items()
-        }
-        held_out = {
-            "explore": held_out_forecasts(fits["explore"], anchor, metric),
-            "confirm": held_out_forecasts(fits["confirm"], anchor, metric, fits["explore"]),
-            "all": held_out_forecasts(fits["all"], anchor, metric),
-        }
-        for sources, rows in held_out.items():
-            key = sources, metric, anchor
-            tables["forecast_auc"][key] = forecasts.forecast_auc(rows)
-            tables["forecast_intervals"][key] = forecasts.forecast_intervals(rows, anchor)
-            tables["co_train_or_not"][key] = forecasts.co_train_or_not(rows)
-            if anchor == "reference":
-                tables["choice_among_all"][key] = forecasts.choice_among_all(rows)
-        training_fits[anchor, metric] = fits["all"]
-        if anchor == "reference":
-            track_records[metric] = forecasts.track_record(held_out["all"])
-    stacked = {
-        name: stack(parts, ["sources", "metric", "anchor"]) for name, parts in tables.items()
+def grid_tables(cases):
+    """Return the tables on the grid by name, from each group's cases."""
+    areas = {sources: thresholds.every_auc(rows) for sources, rows in cases.items()}
+    choices = thresholds.best_choices(areas[EXPLORING])
+    tables = {
+        "chosen_thresholds": by_sources(
+            lambda table: thresholds.chosen_thresholds(table, choices), areas
+        ),
+        "usual_thresholds": by_sources(thresholds.usual_thresholds, areas),
+        "spread_of_aucs": by_sources(thresholds.spread_of_aucs, areas),
+        "quality_measures": by_sources(
+            lambda rows: quality.quality_measures(rows, cases[EXPLORING]), cases
+        ),
     }
-    return stacked, fit_forecast(training_fits, track_records)
+    analyses = (*leads.ANALYSES, *follow_ups.ANALYSES)
+    return tables | {analyse.__name__: by_sources(analyse, cases) for analyse in analyses}
+
+
+def forecast_tables(folders):
+    """Return the tables on the forecast by name, and the fits of all sources."""
+    fits = {
+        sources: forecasts.read_fits(sorted(folder.glob("natural*")))
+        for sources, folder in folders.items()
+    }
+    all_fits = pd.concat(fits.values())
+    trials = {EXPLORING: (fits[EXPLORING], None)}
+    if CONFIRMING in folders:
+        paired = forecasts.read_fits(folders[CONFIRMING] / "paired")
+        trials[CONFIRMING] = fits[CONFIRMING], fits[EXPLORING]
+        trials[f"{CONFIRMING}, paired"] = paired, fits[EXPLORING]
+        trials[ALL] = all_fits, None
+    return forecasts.evaluate(trials), all_fits
+
+
+def draw_figures(tables, cases):
+    """Draw the figures of docs/findings.md. The map has both groups of sources together."""
+    areas = tables["forecast_auc"]
+    charts = {
+        "thresholds": thresholds.chart(tables["chosen_thresholds"]),
+        "map": leads.map_chart(pd.concat(cases.values(), ignore_index=True).copy()),
+        "quality": quality.chart(tables["quality_measures"]),
+        "self-training": leads.self_training_chart(tables["over_self_training"]),
+        "settings": leads.settings_chart(tables["leads_by_setting"]),
+        "forecast": forecasts.chart(areas[areas.sources.isin(FOLDERS)]),
+    }
+    for name, chart in charts.items():
+        save_chart(chart, FIGURES / f"study-{name}.png")
 
 
 def main(results):
-    """Write the tables, the figure and the rule, from the stores in the folder `results`."""
-    explore = read_outcomes(results / "explore").set_index("fit_id")
-    confirm = read_outcomes(results / "confirm").set_index("fit_id")
-    fits_by_sources = {"explore": explore, "confirm": confirm, "all": pd.concat([explore, confirm])}
-
-    tables, rule = evaluate_forecast(fits_by_sources)
-    for analyse in conditions.ANALYSES:
-        parts = {sources: analyse(fits) for sources, fits in fits_by_sources.items()}
-        tables[analyse.__name__] = stack(parts, ["sources"])
-    tables["dials"] = means_by(Sweep(results / "dials").cases, ["dataset"], DIAL_MEASURES)
-
-    rule.save(RULE_FILE)
+    """Write the tables, the figures and the rule, from the stores in the folder `results`."""
+    folders = {
+        sources: results / name for sources, name in FOLDERS.items() if (results / name).exists()
+    }
+    cases = {sources: read_cases(folder) for sources, folder in folders.items()}
+    tables, all_fits = forecast_tables(folders)
+    tables |= grid_tables(cases)
     for name, table in tables.items():
-        write_table(name, table)
-    save_chart(auc_chart(tables["forecast_auc"]), FIGURE_FILE)
+        keys = table.filter(["sources", "metric"]).columns
+        table = table[[*keys, *table.columns.drop(keys)]].round(4)
+        table.to_csv(HERE / f"tables/{name}.csv", index=False, lineterminator="\n")
+    draw_figures(tables, cases)
+    if CONFIRMING in folders:
+        forecasts.shipped_rule(all_fits).save(RULE_FILE)
 
 
 if __name__ == "__main__":

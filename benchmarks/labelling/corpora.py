@@ -1,16 +1,16 @@
-"""The study's corpora of raw text, each cut to a sample, as a user's spreadsheet would hold them."""
+"""The public corpora of raw text, each cut to a sample, as a user's spreadsheet would hold them."""
 
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from design import SOURCES, blocks
 
 from cotrain_corpus.dataset import Dataset
 from cotrain_corpus.preparation.embeddings import looks_english
 from cotrain_corpus.preparation.markup import visible_text
 from cotrain_corpus.sources import load_raw
+from public_corpora import dataset_blocks
 
 N_ROWS = 1500
 MIN_CLASS_SIZE = 10
@@ -28,9 +28,8 @@ class TextSample(NamedTuple):
 
 def text_samples(group):
     """Yield a sample of each text corpus in a group of sources, "explore" or "confirm"."""
-    for block in blocks():
-        is_made_up = block["name"] == "news-2x2"
-        if block["origin"] not in SOURCES[group] or is_made_up:
+    for block in dataset_blocks(group):
+        if block["name"] == "news-2x2":  # artificial
             continue
         dataset = Dataset(**block)
         raw = load_raw(dataset, Path())

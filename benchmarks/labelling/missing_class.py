@@ -1,6 +1,6 @@
 """Measures what `TextLabeller` does with the rows of a class that nobody labelled.
 
-PYTHONPATH=examples:analysis/study python benchmarks/labelling/missing_class.py
+PYTHONPATH=benchmarks python benchmarks/labelling/missing_class.py
 """
 
 from itertools import chain

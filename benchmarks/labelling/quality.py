@@ -1,6 +1,6 @@
 """Measures how well `TextLabeller` labels the exploring or the confirming sources.
 
-PYTHONPATH=examples:analysis/study python benchmarks/labelling/quality.py explore|confirm [ROWS.csv]
+PYTHONPATH=benchmarks python benchmarks/labelling/quality.py explore|confirm [ROWS.csv]
 """
 
 import sys

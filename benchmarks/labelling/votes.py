@@ -1,6 +1,6 @@
 """Measures `TextLabeller` with votes, and with nothing but the names of the classes.
 
-PYTHONPATH=examples:analysis/study python benchmarks/labelling/votes.py explore|all [ROWS.csv]
+PYTHONPATH=benchmarks python benchmarks/labelling/votes.py explore|all [ROWS.csv]
 """
 
 import os

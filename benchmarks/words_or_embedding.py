@@ -1,8 +1,8 @@
 """Compares words with an embedding, under each algorithm, on the English exploring corpora.
 
-    python analysis/study/embeddings.py RESULTS
+    python benchmarks/words_or_embedding.py RESULTS
 
-It writes tables/embeddings.csv, and prints the rows of the table in docs/embeddings.md.
+It prints the rows of the table in docs/embeddings.md.
 """
 
 import math
@@ -11,11 +11,10 @@ import sys
 from pathlib import Path
 
 import pandas as pd
-from design import SOURCES
-from summarise import write_table
 
 import cotrain
 from cotrain_analysis import Sweep, mean_interval
+from public_corpora import SOURCES
 
 DATA = Path(os.environ["COTRAIN_DATA"])
 LABELS_PER_CLASS = (5, 20)
@@ -148,6 +147,5 @@ if __name__ == "__main__":
     results = sys.argv[1]
     cotrain.run_sweep(spec(), results)
     table = summary_table(Sweep(results).runs)
-    write_table("embeddings", table)
     for method, rows in table.groupby("method"):
         print(f"| {method} | {' | '.join(map(markdown_cell, rows.itertuples()))} |")

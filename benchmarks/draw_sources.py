@@ -1,6 +1,6 @@
-"""Divides the public corpora by source: two thirds to explore, and a third to confirm claims on.
+"""Divides the public corpora by source: two thirds to explore, and a third to confirm settings on.
 
-    python analysis/study/draw_sources.py > analysis/study/sources.toml
+    python benchmarks/draw_sources.py > benchmarks/sources.toml
 
 Sources are shuffled within each kind, and every third one is set aside, so that both lists hold
 every kind. Nothing but names and languages is read.
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 
-# The seed of the one draw that the study rests on. It must never change.
+# The seed of the one draw that the benchmarks rest on. It must never change.
 SEED = int.from_bytes(hashlib.blake2b(b"0/sources", digest_size=16).digest(), "little")
 
 ENGLISH = "English text"
@@ -53,7 +53,7 @@ def divide(kinds):
 
 if __name__ == "__main__":
     print(
-        "# Written by draw_sources.py. Look at no result on `confirm` until the claims are fixed."
+        "# Written by draw_sources.py. Look at no result on `confirm` until the settings are fixed."
     )
     for group, names in divide(read_kinds(Path(os.environ["COTRAIN_DATA"]))).items():
         print(f"\n{group} = {json.dumps(names, indent=4)}")
