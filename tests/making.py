@@ -60,6 +60,16 @@ def tickets(n_rows=90, n_labelled=30, signal=0.6, seed=0):
     return pd.DataFrame({"text": texts, "label": truth.where(truth.index < n_labelled)}), truth
 
 
+def tickets_with_votes(folder, n_rows):
+    """Write tickets with a voter that guesses every third row, and return their [[dataset]] keys."""
+    table, truth = tickets(n_rows)
+    guesses = np.random.default_rng(0).choice(["garden", "kitchen", ""], len(truth))
+    votes = truth.where(np.arange(len(truth)) % 3 > 0, guesses)
+    table.assign(label=truth, llm=votes).to_csv(folder / "tickets.csv", index=False)
+    views = {"words": "text", "llm": {"votes": ["llm"]}}
+    return {"source": str(folder / "tickets.csv"), "label": "label", "views": views}
+
+
 def measure(algorithm, task, hidden, thresholds=()):
     return run_jobs([Job(algorithm, task, Wanted(hidden, thresholds=thresholds))])[0]
 

@@ -10,7 +10,7 @@ from cotrain_sweep.execution.fitter import Fitter, run_fits
 from cotrain_sweep.plan.partitions import draw_partition
 from cotrain_sweep.plan.plan import make_plan
 from cotrain_sweep.spec import read_spec
-from making import assert_same_rows, snapshot, sweep, tickets, tiny_spec
+from making import assert_same_rows, snapshot, sweep, tickets_with_votes, tiny_spec
 
 QUALITY = {"measures": ["view-quality"]}
 TRUE = {"true-dependence", "true-weaker-skill", "true-stronger-skill"}
@@ -87,12 +87,7 @@ def test_the_controls_come_out_at_zero_and_one(tmp_path):
 
 @pytest.mark.slow
 def test_a_voter_is_compared_with_the_text_from_no_label_up(tmp_path):
-    table, truth = tickets(300)
-    guesses = np.random.default_rng(0).choice(["garden", "kitchen", ""], len(truth))
-    votes = truth.where(np.arange(len(truth)) % 3 > 0, guesses)
-    table.assign(label=truth, llm=votes).to_csv(tmp_path / "tickets.csv", index=False)
-    views = {"words": "text", "llm": {"votes": ["llm"]}}
-    dataset = {"source": str(tmp_path / "tickets.csv"), "label": "label", "views": views}
+    dataset = tickets_with_votes(tmp_path, 300)
     spec = tiny_spec(dataset, seed=0, labelled=[0, 20], unlabelled=180, test=100) | QUALITY
     values = values_by(sweep(spec, tmp_path / "out"), "labelled")
     assert (values["canonical-correlation"] > 0.4).all()

@@ -8,18 +8,13 @@ import pytest
 import cotrain
 import cotrain_analysis as analysis
 from cotrain_core.algorithms import ALGORITHMS
-from making import cli, sweep, tickets
+from making import cli, sweep, tickets_with_votes
 
 VOTE_ROLES = {"votes-alone", "trained-on-votes"}
 
 
 def voting_spec(folder, **grid):
-    table, truth = tickets(160)
-    guesses = np.random.default_rng(0).choice(["garden", "kitchen", ""], len(truth))
-    votes = truth.where(np.arange(len(truth)) % 3 > 0, guesses)
-    table.assign(label=truth, llm=votes).to_csv(folder / "tickets.csv", index=False)
-    views = {"words": "text", "llm": {"votes": ["llm"]}}
-    dataset = {"source": str(folder / "tickets.csv"), "label": "label", "views": views}
+    dataset = tickets_with_votes(folder, 160)
     axes = {"seed": 0, "labelled": [0, 6], "unlabelled": 80, "test": 60, "k": 2} | grid
     return {"dataset": dataset, "grid": axes}
 
